@@ -1,0 +1,143 @@
+//! Turns a script's rows into the lines of a section.
+
+use super::model::{Change, Line, Section};
+use super::pair::Pair;
+use super::source::Quoter;
+use super::{marks, text};
+use crate::module::spell_version;
+use crate::script::Row;
+use rustc_hash::FxHashMap;
+
+pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>) -> Section {
+    let mut writer = Writer {
+        pair,
+        section: Section { is_module: true, title, ..Section::default() },
+        functions: FxHashMap::default(),
+        quoters: [Quoter::new(pair.old.program), Quoter::new(pair.new.program)],
+    };
+    writer.version(context.is_none());
+    let (rows, context) = (&pair.script.rows, context.unwrap_or(usize::MAX));
+    let (mut start, mut gaps) = (0, Vec::new());
+    for run in rows.chunk_by(|a, b| a.is_kept() == b.is_kept()) {
+        let (is_first, is_last) = (start == 0, start + run.len() == rows.len());
+        start += run.len();
+        if !run[0].is_kept() {
+            writer.changes(run);
+            continue;
+        }
+        let after_change = if is_first && writer.section.lines.is_empty() { 0 } else { context.min(run.len()) };
+        let before_change = if is_last && context != usize::MAX { 0 } else { context.min(run.len() - after_change) };
+        run[..after_change].iter().for_each(|&row| writer.push(row));
+        if after_change + before_change < run.len() {
+            gaps.push(writer.section.lines.len());
+        }
+        run[run.len() - before_change..].iter().for_each(|&row| writer.push(row));
+    }
+    for gap in gaps {
+        writer.section.lines.get_mut(gap).into_iter().for_each(|line| line.after_gap = true);
+    }
+    marks::mark(&mut writer.section.lines);
+    writer.section
+}
+
+struct Writer<'a> {
+    pair: &'a Pair<'a>,
+    section: Section,
+    /// Indexes the section's functions, by whether the function is the old side's and its index there.
+    functions: FxHashMap<(bool, u32), u32>,
+    quoters: [Quoter<'a>; 2],
+}
+
+impl Writer<'_> {
+    fn version(&mut self, even_if_same: bool) {
+        let [old, new] = [&self.pair.old, &self.pair.new].map(|shown| &shown.program.header);
+        let mut push = |change, old, new, version: Option<u32>| {
+            let text = version.map(|version| format!("; Version: {}", spell_version(version)));
+            self.section.lines.extend(text.map(|text| Line { change, old, new, text, ..Line::default() }));
+        };
+        if old.version != new.version {
+            push(Change::Removed, Some(old.version_line), None, old.version);
+            push(Change::Added, None, Some(new.version_line), new.version);
+        } else if even_if_same {
+            push(Change::Same, Some(old.version_line), Some(new.version_line), new.version);
+        }
+    }
+
+    fn push(&mut self, row: Row) {
+        let mut lines = std::mem::take(&mut self.section.lines);
+        self.write(row, &mut lines);
+        self.section.lines = lines;
+    }
+
+    /// Lists what is removed before what is added. A string of several lines gets a line diff against its successor.
+    fn changes(&mut self, run: &[Row]) {
+        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        for &row in run {
+            self.write(row, if matches!(row, Row::Removed(_)) { &mut removed } else { &mut added });
+        }
+        if !removed.iter().any(|line| line.in_string) || !added.iter().any(|line| line.in_string) {
+            self.section.lines.append(&mut removed);
+            return self.section.lines.append(&mut added);
+        }
+        let instructions = |lines: &[Line], is_long: bool| -> Vec<Line> {
+            lines
+                .chunk_by(|_, next| next.in_string)
+                .filter(|lines| (lines.len() > 1) == is_long)
+                .flatten()
+                .cloned()
+                .collect()
+        };
+        self.section.lines.extend(instructions(&removed, false).into_iter().chain(instructions(&added, false)));
+        let (removed, added) = (instructions(&removed, true), instructions(&added, true));
+        let texts = |lines: &[Line]| Vec::from_iter(lines.iter().map(|line| line.text.clone()));
+        let (old_texts, new_texts) = (texts(&removed), texts(&added));
+        if old_texts == new_texts {
+            return self.section.lines.extend(removed.into_iter().chain(added));
+        }
+        let line =
+            |(_, i, j): (Change, Option<usize>, Option<usize>)| match (i.map(|i| &removed[i]), j.map(|j| &added[j])) {
+                (Some(old), Some(new)) => Some(Line { change: Change::Same, old: old.old, ..new.clone() }),
+                (old, new) => old.or(new).cloned(),
+            };
+        self.section.lines.extend(text::line_diff(&old_texts, &new_texts).into_iter().filter_map(line));
+    }
+
+    fn write(&mut self, row: Row, lines: &mut Vec<Line>) {
+        let pair = self.pair;
+        let (shown, position) = pair.locate(row);
+        let is_old = matches!(row, Row::Removed(_));
+        let function = shown.program.place(position).function.map(|index| {
+            *self.functions.entry((is_old, index)).or_insert_with(|| {
+                let id = shown.program.result(shown.program.functions[index as usize].range.start);
+                self.section.functions.push(id.map(|id| shown.printer.id(id)).unwrap_or_default());
+                self.section.functions.len() as u32 - 1
+            })
+        });
+        let change = match row {
+            Row::Kept(..) => Change::Same,
+            Row::Removed(_) => Change::Removed,
+            Row::Added(_) => Change::Added,
+        };
+        let source = if row.is_kept() { None } else { self.quoters[usize::from(!is_old)].quote(position) };
+        let old = row.old_position().map(|position| pair.old.program.at(position).line);
+        let new = row.new_position().map(|position| pair.new.program.at(position).line);
+        let (text, debug) = (shown.printer.instruction(position), shown.is_debug[position as usize]);
+        let line = Line { change, old, new, debug, function, source, ..Line::default() };
+        if !text.contains('\n') {
+            return lines.push(Line { text, ..line });
+        }
+        // Where the file escapes its line breaks, the whole string is on one line of it.
+        let last = |shown: &super::pair::Shown, position: Option<u32>| {
+            let next = shown.program.instructions.get(position? as usize + 1);
+            Some(next.map_or(u32::MAX, |next| next.line.saturating_sub(1)))
+        };
+        let (old_last, new_last) = (last(&pair.old, row.old_position()), last(&pair.new, row.new_position()));
+        lines.extend((0..).zip(text.split('\n')).map(|(index, text)| Line {
+            old: old.map(|first| first + index).min(old_last),
+            new: new.map(|first| first + index).min(new_last),
+            text: text.to_owned(),
+            in_string: index > 0,
+            ..line.clone()
+        }));
+    }
+}

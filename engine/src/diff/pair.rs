@@ -1,0 +1,154 @@
+//! Compares one pair of modules, and adds the result to their file's diff.
+
+use super::model::{FileDiff, ModuleDiff, Note, Reason, Side};
+use super::{Options, interface, lines};
+use crate::check::{self, Unconfirmed};
+use crate::matching::{self, Distrust};
+use crate::module::{Format, Module, Position};
+use crate::program::Program;
+use crate::render::{self, Names, Printer};
+use crate::script::{NewId, OldId, Row, Script};
+use rustc_hash::FxHashMap;
+
+/// How many broken ordering rules are noted for one module. The diff shows them all.
+const RULE_NOTE_LIMIT: usize = 5;
+
+/// One side of a matched pair, ready to be shown.
+pub(super) struct Shown<'a> {
+    pub program: &'a Program<'a>,
+    pub printer: Printer<'a>,
+    pub is_debug: Vec<bool>,
+}
+
+pub(super) struct Pair<'a> {
+    pub old: Shown<'a>,
+    pub new: Shown<'a>,
+    pub script: &'a Script,
+}
+
+impl Pair<'_> {
+    /// The side and position that a row is shown from.
+    pub fn locate(&self, row: Row) -> (&Shown<'_>, Position) {
+        match row {
+            Row::Removed(position) => (&self.old, position),
+            Row::Kept(_, position) | Row::Added(position) => (&self.new, position),
+        }
+    }
+}
+
+pub(super) fn title(module: &Module) -> String {
+    let names: Vec<_> = module.entry_points().map(|(_, name)| render::escape_invalid(name)).collect();
+    if names.is_empty() { "without an entry point".to_owned() } else { names.join(", ") }
+}
+
+pub(super) fn compare(
+    modules: (Option<&Module>, Option<&Module>),
+    positions: (Option<usize>, Option<usize>),
+    title: Option<String>,
+    options: &Options,
+    diff: &mut FileDiff,
+) -> Result<(), Unconfirmed> {
+    let missing = Module::empty(Format::Assembly);
+    let (old, new) = (Program::new(modules.0.unwrap_or(&missing)), Program::new(modules.1.unwrap_or(&missing)));
+    let distrust = Distrust { set_and_binding: options.ignore_set_binding, location: options.ignore_location };
+    let script = matching::match_modules(&old, &new, distrust);
+    check::confirm(&old, &new, &script)?;
+    diff.modules.push(module_diff(&old, &new, &script, positions, options));
+
+    let same_version = old.header.version == new.header.version;
+    diff.reasons.extend((!same_version && positions.0.and(positions.1).is_some()).then_some(Reason::Version));
+    if same_version && script.changed_rows().next().is_none() {
+        diff.reasons.extend(differences_of_form(&old, &new, &script));
+        return Ok(());
+    }
+    let new_names = Names::of(&new, options.grammar, options.raw_ids);
+    let old_names = Names::shared_with(&new_names, &old, &script.map, options.grammar, options.raw_ids);
+    let show = |program, names| Shown {
+        program,
+        printer: Printer::new(program, options.grammar, names),
+        is_debug: program.debug_instructions(),
+    };
+    let pair = Pair { old: show(&old, &old_names), new: show(&new, &new_names), script: &script };
+    classify(&pair, diff);
+    if positions.0.and(positions.1).is_some() {
+        let prefix = title.as_ref().map(|title| format!("{title}: ")).unwrap_or_default();
+        diff.interface.extend(interface::changes(&pair).into_iter().map(|change| format!("{prefix}{change}")));
+    } else if let Some(title) = &title {
+        diff.interface.push(format!("Module {title} {}", if positions.0.is_none() { "added" } else { "removed" }));
+    }
+    diff.sections.push(lines::section(&pair, title, options.context));
+    Ok(())
+}
+
+fn module_diff(
+    old: &Module,
+    new: &Module,
+    script: &Script,
+    positions: (Option<usize>, Option<usize>),
+    options: &Options,
+) -> ModuleDiff {
+    let sorted = |position: fn(Row) -> Option<Position>| {
+        let mut positions: Vec<Position> = script.changed_rows().filter_map(position).collect();
+        positions.sort_unstable();
+        positions
+    };
+    let spell = |(OldId(a), NewId(b))| (old.spellings[a].to_string(), new.spellings[b].to_string());
+    ModuleDiff {
+        old: positions.0,
+        new: positions.1,
+        removed: sorted(Row::old_position),
+        added: sorted(Row::new_position),
+        id_map: options.id_map.then(|| script.map.pairs().map(spell).collect()),
+    }
+}
+
+/// Why two modules of equal meaning are not the same text.
+fn differences_of_form(old: &Module, new: &Module, script: &Script) -> impl Iterator<Item = Reason> {
+    let is_reordered = |row: &Row| match *row {
+        Row::Kept(a, b) if a == b && old.unordered_operands(a).is_some() => {
+            !old.uses(a).map(|id| script.map.to_new(OldId(id))).eq(new.uses(b).map(|id| Some(NewId(id))))
+        }
+        _ => row.old_position() != row.new_position(),
+    };
+    let differences = [
+        (script.map.pairs().any(|(OldId(a), NewId(b))| old.spellings[a] != new.spellings[b]), Reason::Ids),
+        (script.rows.iter().any(is_reordered), Reason::Order),
+        (old.format == new.format && old.header.provenance != new.header.provenance, Reason::Header),
+        (old.header.comments != new.header.comments, Reason::Comments),
+        (old.format != new.format, Reason::Format),
+    ];
+    differences.into_iter().filter_map(|(differs, reason)| differs.then_some(reason))
+}
+
+/// Records what kinds of instruction changed, how many of each opcode, and which broke an ordering rule.
+fn classify(pair: &Pair, diff: &mut FileDiff) {
+    let mut counts: FxHashMap<&str, i64> = FxHashMap::default();
+    let mut rule_notes = 0;
+    for row in pair.script.changed_rows() {
+        let (shown, position) = pair.locate(row);
+        let side = if matches!(row, Row::Removed(_)) { Side::Old } else { Side::New };
+        let broken = shown.program.place(position).broken;
+        let reason = match shown.is_debug[position as usize] {
+            true => Reason::DebugInfo,
+            false if broken.any() => Reason::OrderingRule,
+            false => Reason::Code,
+        };
+        if !diff.reasons.contains(&reason) {
+            diff.reasons.push(reason);
+        }
+        match shown.printer.opcode_name(position) {
+            std::borrow::Cow::Borrowed(name) => {
+                *counts.entry(name).or_default() += if side == Side::Old { -1 } else { 1 }
+            }
+            name => *diff.opcodes.entry(format!("Op{name}")).or_default() += if side == Side::Old { -1 } else { 1 },
+        }
+        for rule in broken.descriptions().take(RULE_NOTE_LIMIT.saturating_sub(rule_notes)) {
+            let message = format!("Op{} {rule}", shown.printer.opcode_name(position));
+            diff.notes.push(Note { side: Some(side), line: Some(shown.program.at(position).line), message });
+            rule_notes += 1;
+        }
+    }
+    for (name, change) in counts.into_iter().filter(|(_, change)| *change != 0) {
+        *diff.opcodes.entry(format!("Op{name}")).or_default() += change;
+    }
+}

@@ -1,0 +1,135 @@
+//! Line diffs: of the text around modules, and of files that cannot be compared as modules.
+
+use super::model::{Change, FileDiff, Line, Note, Reason, Section, Verdict};
+use super::{Options, Sides, marks};
+use crate::grammar::Grammar;
+use crate::hash::{self, mix};
+use crate::read::Document;
+use crate::render;
+use rustc_hash::FxHashMap;
+use similar::{Algorithm, DiffTag};
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+/// Every item of both sequences, with its index in each that has it.
+pub(super) fn line_diff<T: Eq + Hash + Ord>(old: &[T], new: &[T]) -> Vec<(Change, Option<usize>, Option<usize>)> {
+    if old == new {
+        return (0..old.len()).map(|index| (Change::Same, Some(index), Some(index))).collect();
+    }
+    let mut rows = Vec::with_capacity(old.len().max(new.len()));
+    for op in similar::capture_diff_slices(Algorithm::Myers, old, new) {
+        let (tag, old, new) = op.as_tag_tuple();
+        if tag == DiffTag::Equal {
+            rows.extend(old.zip(new).map(|(i, j)| (Change::Same, Some(i), Some(j))));
+        } else {
+            rows.extend(old.map(|i| (Change::Removed, Some(i), None)));
+            rows.extend(new.map(|j| (Change::Added, None, Some(j))));
+        }
+    }
+    rows
+}
+
+/// Collects lines of text into sections, dropping those that are too far from a change.
+pub(super) struct Lines<'a> {
+    context: Option<usize>,
+    lines: Vec<Line>,
+    /// Unchanged lines that the next change may want before it.
+    held: VecDeque<(Option<u32>, Option<u32>, Cow<'a, str>)>,
+    wanted_after: usize,
+    has_dropped: bool,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(context: Option<usize>) -> Lines<'a> {
+        Lines { context, lines: Vec::new(), held: VecDeque::new(), wanted_after: 0, has_dropped: false }
+    }
+
+    pub fn push(&mut self, change: Change, old: Option<u32>, new: Option<u32>, text: Cow<'a, str>) {
+        match (self.context, change) {
+            (Some(context), Change::Same) if self.wanted_after == 0 => {
+                self.held.push_back((old, new, text));
+                self.has_dropped |= self.held.len() > context && self.held.pop_front().is_some();
+                return;
+            }
+            (_, Change::Same) => self.wanted_after = self.wanted_after.saturating_sub(1),
+            (context, _) => self.wanted_after = context.unwrap_or(0),
+        }
+        let held = self.held.drain(..).map(|(old, new, text)| (Change::Same, old, new, text));
+        for (change, old, new, text) in held.chain([(change, old, new, text)]) {
+            let after_gap = std::mem::take(&mut self.has_dropped);
+            self.lines.push(Line { change, old, new, text: text.into_owned(), after_gap, ..Line::default() });
+        }
+    }
+
+    pub fn take_section(&mut self) -> Option<Section> {
+        let mut lines = std::mem::replace(self, Lines::new(self.context)).lines;
+        marks::mark(&mut lines);
+        (!lines.is_empty()).then(|| Section { lines, ..Section::default() })
+    }
+}
+
+/// Compares whole files as text, and says so after each of the `causes`.
+pub(super) fn fall_back(sides: &Sides, mut causes: Vec<Note>, options: &Options) -> FileDiff {
+    let (old_text, new_text) = (as_text(&sides.old, options.grammar), as_text(&sides.new, options.grammar));
+    let (old, new): (Vec<&str>, Vec<&str>) = (old_text.lines().collect(), new_text.lines().collect());
+    let mut lines = Lines::new(options.context);
+    for (change, i, j) in line_diff(&old, &new) {
+        let text = i.map(|i| old[i]).or(j.map(|j| new[j])).unwrap_or_default();
+        lines.push(change, i.map(|i| i as u32 + 1), j.map(|j| j as u32 + 1), text.into());
+    }
+    causes.iter_mut().for_each(|note| note.message += "; compared as text");
+    let mut diff =
+        FileDiff { notes: causes, sections: Vec::from_iter(lines.take_section()), ..FileDiff::empty(Verdict::Changed) };
+    if !sides.old.is_decodable() || !sides.new.is_decodable() {
+        diff.reasons.push(Reason::Undecodable);
+    } else if old != new || sides.old.source.is_binary || sides.new.source.is_binary {
+        diff.reasons.push(Reason::Text);
+    }
+    diff.verdict = sides.verdict(&diff.reasons);
+    diff
+}
+
+/// A file as lines that leave none of its content out.
+pub(crate) fn as_text<'a>(document: &'a Document, grammar: &Grammar) -> Cow<'a, str> {
+    let source = document.source;
+    let dump = |bytes: &[u8]| bytes.chunks(16).map(|row| hex::encode(row) + "\n").collect::<String>();
+    if source.is_binary {
+        let modules = document.modules.iter().map(|module| render::disassemble(module, grammar));
+        modules.chain([dump(document.unread)]).collect::<String>().into()
+    } else if source.text.contains('\0') || source.is_lossy && source.encoding.0 != "UTF-8" {
+        dump(source.bytes).into()
+    } else if source.is_lossy {
+        render::escape_invalid(source.bytes)
+    } else {
+        Cow::Borrowed(&source.text)
+    }
+}
+
+/// How many lines have no equal on the other side. A binary counts as a line per instruction.
+pub(super) fn estimate(old: &Document, new: &Document) -> u64 {
+    let (old, new) = (line_hashes(old), line_hashes(new));
+    let prefix = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
+    let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let (old, new) = (&old[prefix..old.len() - suffix], &new[prefix..new.len() - suffix]);
+    let mut surplus: FxHashMap<u64, u32> = FxHashMap::with_capacity_and_hasher(old.len(), Default::default());
+    old.iter().for_each(|&line| *surplus.entry(line).or_default() += 1);
+    let has_equal = |line: &&u64| surplus.get_mut(line).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
+    (old.len() + new.len() - 2 * new.iter().filter(has_equal).count()) as u64
+}
+
+fn line_hashes(document: &Document) -> Vec<u64> {
+    if !document.source.is_binary {
+        let (text, mut start) = (document.source.text.as_bytes(), 0);
+        let last = (!text.is_empty() && !text.ends_with(b"\n")).then_some(text.len());
+        let line = |end: usize| hash::bytes(&text[std::mem::replace(&mut start, end + 1)..end]);
+        return memchr::memchr_iter(b'\n', text).chain(last).map(line).collect();
+    }
+    let instructions = document.modules.iter().flat_map(|module| {
+        (0..module.len()).map(move |position| {
+            let ids = module.uses(position).chain(module.result(position));
+            ids.map(|id| module.spellings[id].hash()).fold(crate::program::shape(module, position), mix)
+        })
+    });
+    instructions.collect()
+}

@@ -1,0 +1,60 @@
+//! Compares SPIR-V files by what they mean.
+//!
+//! A file is a *document*: modules in any format, with text around them. [`compare`] matches the IDs of two
+//! documents' modules, has a separate checker confirm the match, and returns a [`FileDiff`]: a verdict, and the lines
+//! that really changed, both sides spelled with the new file's IDs. What cannot be read or confirmed is compared as
+//! text, with a note. The engine does no I/O, and its output depends on nothing but its input.
+//!
+//! ```
+//! use spirv_review_engine::{Options, Verdict, compare};
+//!
+//! let old = b"%1 = OpTypeFloat 32\n%2 = OpConstant %1 0.5\n";
+//! let new = b"%7 = OpTypeFloat 32\n%4 = OpConstant %7 0x1p-1\n";
+//! assert_eq!(compare(Some(old), Some(new), &Options::default()).verdict, Verdict::Equivalent);
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod canonical;
+mod check;
+mod diff;
+mod grammar;
+mod hash;
+mod matching;
+mod module;
+mod number;
+mod program;
+mod read;
+mod render;
+mod script;
+
+pub use diff::model::*;
+pub use diff::{Options, compare, compare_as_text};
+pub use grammar::{Grammar, GrammarError};
+
+use read::{Document, Part, Source};
+
+/// Goes up with every release whose diffs, patterns or meaning hashes can differ from the last one's.
+const ENGINE_REVISION: u32 = 1;
+
+/// A hash of what a file means. Files with equal hashes, from one engine version, are equivalent.
+pub fn meaning_hash(file: &[u8], grammar: &Grammar) -> [u8; 32] {
+    canonical::meaning_hash(&Document::read(&Source::new(file), grammar))
+}
+
+/// A file as canonical assembly, which is the same for all its renumberings and meaningless reorderings. Text around
+/// modules is kept. A file that cannot be read is returned as text, with a note.
+pub fn normalize(file: &[u8], grammar: &Grammar) -> (String, Vec<Note>) {
+    let source = Source::new(file);
+    let document = Document::read(&source, grammar);
+    let note = |remark: &read::Remark| Note { side: None, line: remark.line, message: remark.message.clone() };
+    if let Some(failure) = &document.failure {
+        return (diff::text::as_text(&document, grammar).into_owned(), vec![note(failure)]);
+    }
+    let part = |part: &Part| match *part {
+        Part::Line { text, .. } => format!("{text}\n"),
+        Part::Module(index) => render::normalize::module(&document.modules[index], grammar),
+    };
+    (document.parts.iter().map(part).collect(), document.remarks.iter().map(note).collect())
+}

@@ -1,0 +1,191 @@
+//! Lines up the instructions of paired functions, so that they can vote.
+//!
+//! Long stretches that agree in every clue are taken on trust. What lies between them is aligned by dynamic
+//! programming, which weighs how alike each two instructions are.
+
+use super::clues::{Clue, clues};
+use super::side::Side;
+use super::{FunctionPair, Matcher};
+use crate::grammar::op;
+use crate::module::{Id, Position};
+use crate::script::{IdMap, NewId, OldId};
+use similar::{Algorithm, DiffOp};
+use std::ops::Range;
+
+/// The ends of an agreeing stretch may belong to the change next to it, so this many are weighed with it.
+const MARGIN: usize = 4;
+/// Stretches are looked for when a table would have more cells than the first, and must be when more than the second.
+const SMALL_TABLE: usize = 2_500;
+const LARGEST_TABLE: usize = 400_000;
+
+/// How an old ID stands to a new one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Relation {
+    Matched,
+    /// Both are free and could match.
+    Open,
+    /// They could match, but one is taken.
+    Taken,
+    Impossible,
+}
+
+impl Matcher<'_> {
+    pub(super) fn relation(&self, old: Id, new: Id, map: &IdMap) -> Relation {
+        match map.to_new(OldId(old)) {
+            Some(NewId(partner)) if partner == new => Relation::Matched,
+            _ if self.old.facts[old].kind != self.new.facts[new].kind => Relation::Impossible,
+            None if map.to_old(NewId(new)).is_none() => Relation::Open,
+            _ => Relation::Taken,
+        }
+    }
+
+    pub(super) fn align(&self, functions: &[FunctionPair], map: &IdMap) -> Vec<(Position, Position)> {
+        let mut aligned = Vec::new();
+        for &(a, b) in functions {
+            let new_order = &self.new.structured[b];
+            let old_order = self.following((a, b), &self.old.structured[a], new_order, map);
+            let old = steps(&self.old, a, &old_order, |id| map.to_new(OldId(id)));
+            let new = steps(&self.new, b, new_order, |id| map.to_old(NewId(id)).map(|_| NewId(id)));
+            Aligner { matcher: self, map, aligned: &mut aligned }.by_stretches(&old, &new, Key::Nearby);
+        }
+        aligned
+    }
+}
+
+struct Step {
+    position: Position,
+    opcode: u32,
+    shape: u64,
+    clue: Clue,
+}
+
+/// A function's instructions in the given block order. Variables have no order, and are matched by their uses.
+fn steps(side: &Side, function: usize, order: &[usize], shared: impl Fn(Id) -> Option<NewId>) -> Vec<Step> {
+    let function = &side.functions[function];
+    let clues = clues(side, function, shared);
+    let step = |position: Position| {
+        let clue = clues[(position - function.range.start) as usize];
+        Step { position, opcode: side.opcode(position), shape: side.shape(position), clue }
+    };
+    function.sequence(order).into_iter().filter(|&position| !op::is_variable(side.opcode(position))).map(step).collect()
+}
+
+/// What a stretch must agree in, strictest first.
+#[derive(Clone, Copy, PartialEq)]
+enum Key {
+    Nearby,
+    Own,
+    Shape,
+}
+
+struct Aligner<'a> {
+    matcher: &'a Matcher<'a>,
+    map: &'a IdMap,
+    aligned: &'a mut Vec<(Position, Position)>,
+}
+
+impl Aligner<'_> {
+    fn by_stretches(&mut self, old: &[Step], new: &[Step], key: Key) {
+        let key_of = |step: &Step| match key {
+            Key::Nearby => step.clue.nearby,
+            Key::Own => step.clue.own,
+            Key::Shape => step.shape,
+        };
+        let (mut i, mut j) = (0, 0);
+        for (stretch, new_start) in
+            stretches(&Vec::from_iter(old.iter().map(key_of)), &Vec::from_iter(new.iter().map(key_of)))
+        {
+            let touches_start = (stretch.start, new_start) == (0, 0);
+            let touches_end = (stretch.end, new_start + stretch.len()) == (old.len(), new.len());
+            let (skipped, dropped) = (if touches_start { 0 } else { MARGIN }, if touches_end { 0 } else { MARGIN });
+            if let Some(length @ 1..) = stretch.len().checked_sub(skipped + dropped) {
+                self.between_stretches(&old[i..stretch.start + skipped], &new[j..new_start + skipped], key);
+                (i, j) = (stretch.start + skipped, new_start + skipped);
+                self.aligned.extend(old[i..i + length].iter().zip(&new[j..]).map(|(a, b)| (a.position, b.position)));
+                (i, j) = (i + length, j + length);
+            }
+        }
+        self.between_stretches(&old[i..], &new[j..], key);
+    }
+
+    fn between_stretches(&mut self, old: &[Step], new: &[Step], key: Key) {
+        match (old.len() * new.len(), key) {
+            (0, _) => {}
+            (..=LARGEST_TABLE, _) => self.by_table(old, new),
+            (_, Key::Nearby) => self.by_stretches(old, new, Key::Own),
+            (_, Key::Own) => self.by_stretches(old, new, Key::Shape),
+            (_, Key::Shape) => {
+                let (old, new) = (old.split_at(old.len() / 2), new.split_at(new.len() / 2));
+                self.between_stretches(old.0, new.0, key);
+                self.between_stretches(old.1, new.1, key);
+            }
+        }
+    }
+
+    /// The alignment with the highest total likeness. Unbroken runs get a little extra, as edits tend to be compact.
+    fn by_table(&mut self, old: &[Step], new: &[Step]) {
+        const RUN_BONUS: u32 = 2;
+        // Each cell holds its best total, doubled, and in the lowest bit whether it pairs its two instructions.
+        let width = new.len() + 1;
+        let mut table = vec![0u32; (old.len() + 1) * width];
+        table[0] = 1;
+        let results: Vec<Option<Id>> = new.iter().map(|step| self.matcher.new.result(step.position)).collect();
+        for (i, a) in old.iter().enumerate() {
+            let partner = self.matcher.old.result(a.position).and_then(|id| self.map.to_new(OldId(id))).map(|id| id.0);
+            let (above, row) = table[i * width..(i + 2) * width].split_at_mut(width);
+            for (j, b) in new.iter().enumerate() {
+                row[j + 1] = above[j + 1].max(row[j]) & !1;
+                let same_result = partner.is_some() && partner == results[j];
+                if a.opcode == b.opcode || same_result {
+                    let gain = self.likeness(a, b, same_result) + RUN_BONUS * (above[j] & 1);
+                    row[j + 1] = row[j + 1].max((above[j] | 1) + 2 * gain);
+                }
+            }
+        }
+        let (start, mut i, mut j) = (self.aligned.len(), old.len(), new.len());
+        while i > 0 && j > 0 {
+            if table[i * width + j] & 1 == 1 {
+                (i, j) = (i - 1, j - 1);
+                self.aligned.push((old[i].position, new[j].position));
+            } else if table[(i - 1) * width + j] >= table[i * width + j - 1] {
+                i -= 1;
+            } else {
+                j -= 1;
+            }
+        }
+        self.aligned[start..].reverse();
+    }
+
+    /// Instructions that can be kept outweigh those that are merely alike.
+    fn likeness(&self, a: &Step, b: &Step, same_result: bool) -> u32 {
+        let (old, new) = (&self.matcher.old, &self.matcher.new);
+        let results = old.result(a.position).zip(new.result(b.position));
+        let same_users = results.is_some() && a.clue.users == b.clue.users;
+        let same_name = results.is_some_and(|(x, y)| old.facts[x].name != 0 && old.facts[x].name == new.facts[y].name);
+        let identity = 10 * u32::from(same_users) + 10 * u32::from(same_name) + 6 * u32::from(same_result);
+        if a.shape != b.shape {
+            return 3 + identity;
+        }
+        let (mut count, mut possible) = (0, 0);
+        for (x, y) in old.uses(a.position).zip(new.uses(b.position)).chain(results) {
+            count += 1;
+            possible += u32::from(matches!(self.matcher.relation(x, y, self.map), Relation::Matched | Relation::Open));
+        }
+        let inputs = 8 * u32::from(a.clue.own == b.clue.own) + 10 * u32::from(a.clue.inputs == b.clue.inputs);
+        identity + inputs + if possible == count { 40 } else { 6 + 16 * possible / count }
+    }
+}
+
+/// The runs of keys that two sequences share, as a range of the old and a start in the new.
+fn stretches(old: &[u64], new: &[u64]) -> Vec<(Range<usize>, usize)> {
+    let prefix = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
+    if (old.len() - prefix - suffix) * (new.len() - prefix - suffix) <= SMALL_TABLE {
+        return vec![(0..prefix, 0), (old.len() - suffix..old.len(), new.len() - suffix)];
+    }
+    let equal = |op| match op {
+        DiffOp::Equal { old_index, new_index, len } => Some((old_index..old_index + len, new_index)),
+        _ => None,
+    };
+    similar::capture_diff_slices(Algorithm::Myers, old, new).into_iter().filter_map(equal).collect()
+}

@@ -1,0 +1,59 @@
+//! Hashes of an instruction with more and more of its surroundings, by which it is recognised on the other side.
+
+use super::side::{Role, Side};
+use crate::grammar::op;
+use crate::hash::mix;
+use crate::module::{Id, Position};
+use crate::program::Function;
+use crate::script::NewId;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Clue {
+    /// The instruction with its types, constants and variables, but without the results that it uses.
+    pub own: u64,
+    /// With its direct inputs and users.
+    pub nearby: u64,
+    /// With everything that it is computed from.
+    pub inputs: u32,
+    /// With everything that it flows into.
+    pub users: u32,
+}
+
+/// The clue for each of a function's instructions. `shared` gives the name that both sides know a matched ID by.
+pub(super) fn clues(side: &Side, function: &Function, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Clue> {
+    let mut clues = vec![Clue::default(); function.range.len()];
+    let index = |position: Position| (position - function.range.start) as usize;
+    let local = |id: Id| {
+        let is_local = matches!(side.facts[id].role, Role::Local | Role::Label);
+        side.definitions[id].filter(|position| is_local && function.range.contains(position))
+    };
+    for position in function.range.clone() {
+        let (mut own, mut nearby, mut inputs) = (side.shape(position), 0, 0);
+        for id in side.uses(position) {
+            match local(id) {
+                // The order of a phi's operands means nothing, and some of them are not computed yet.
+                Some(_) if side.opcode(position) == op::PHI => {}
+                Some(input) if side.facts[id].role == Role::Local => {
+                    nearby = mix(nearby, clues[index(input)].own);
+                    inputs = mix(inputs, clues[index(input)].inputs.into());
+                }
+                Some(_) => {}
+                None if side.opcode(position) == op::PHI => own = own.wrapping_add(side.facts[id].kind),
+                None => own = mix(own, shared(id).map_or(side.facts[id].kind, |NewId(id)| id.0.into())),
+            }
+        }
+        clues[index(position)] = Clue { own, nearby: mix(own, nearby), inputs: mix(own, inputs) as u32, users: 0 };
+    }
+    for position in function.range.clone().rev() {
+        let user = clues[index(position)];
+        let is_phi = side.opcode(position) == op::PHI;
+        for (operand, id) in side.uses(position).enumerate() {
+            if let Some(input) = local(id) {
+                let (clue, usage) = (&mut clues[index(input)], mix(user.own, if is_phi { 0 } else { operand as u64 }));
+                clue.nearby = clue.nearby.wrapping_add(usage);
+                clue.users = clue.users.wrapping_add(mix(usage, if is_phi { 0 } else { user.users.into() }) as u32);
+            }
+        }
+    }
+    clues
+}

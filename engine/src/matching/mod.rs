@@ -1,0 +1,144 @@
+//! Matches the IDs of two modules so that as little as possible is left to show.
+
+mod align;
+mod clues;
+mod functions;
+mod renumbering;
+mod rows;
+mod seeds;
+mod side;
+mod survivors;
+mod votes;
+
+use crate::check;
+use crate::hash::{self, mix};
+use crate::module::{Id, Position};
+use crate::program::Program;
+use crate::script::{IdMap, NewId, OldId, Row, Script};
+use side::Side;
+
+/// How often instructions are aligned and their votes counted, at most.
+const ROUNDS: usize = 4;
+
+/// Which decorations must not guide the match.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Distrust {
+    pub set_and_binding: bool,
+    pub location: bool,
+}
+
+pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) -> Script {
+    if let Some(script) = renumbering::find(old, new) {
+        return script;
+    }
+    let matcher = Matcher { old: Side::new(old, distrust), new: Side::new(new, distrust) };
+    let script = matcher.search(IdMap::new(old, new));
+    // Votes can be misled by a symmetry, and would then call a change of names a change of code.
+    match renumbering::of_code(old, new, &script) {
+        Some(map) => {
+            Some(matcher.search(map)).filter(|exact| check::confirm(old, new, exact).is_ok()).unwrap_or(script)
+        }
+        None => script,
+    }
+}
+
+struct Matcher<'a> {
+    old: Side<'a>,
+    new: Side<'a>,
+}
+
+/// A function of the old module and its counterpart, as indices.
+type FunctionPair = (usize, usize);
+
+impl Matcher<'_> {
+    /// The smallest script found that keeps the pairs in `fixed`.
+    fn search(&self, mut fixed: IdMap) -> Script {
+        self.fix_certain_pairs(&mut fixed);
+        let mut seeds = fixed.clone();
+        self.seed_globals(&mut seeds);
+        let functions = self.pair_functions(&mut seeds, &mut fixed);
+        self.seed_locals(&mut seeds);
+
+        let mut best: Option<(usize, Script)> = None;
+        for _ in 0..ROUNDS {
+            let previous = best.as_ref().map(|(_, script)| &script.map);
+            let aligned = self.align(&functions, previous.unwrap_or(&seeds));
+            let map = self.elect(&aligned, &fixed, &seeds, previous.unwrap_or(&seeds));
+            if previous == Some(&map) {
+                break;
+            }
+            let rows = self.rows(&map, self.survivors(&map, &functions));
+            let script = Script { map, rows };
+            let size = script.changed_rows().count();
+            if best.as_ref().is_some_and(|(smallest, _)| size >= *smallest) {
+                break;
+            }
+            if self.is_at_floor(&best.insert((size, script)).1) {
+                break;
+            }
+        }
+        best.expect("the first round always gives a script").1
+    }
+
+    /// Whether no removed instruction could equal an added one under any map.
+    fn is_at_floor(&self, script: &Script) -> bool {
+        let mut removed: rustc_hash::FxHashSet<u64> = Default::default();
+        removed.extend(script.changed_rows().filter_map(Row::old_position).map(|position| self.old.shape(position)));
+        !script.changed_rows().filter_map(Row::new_position).any(|position| removed.contains(&self.new.shape(position)))
+    }
+
+    /// A hash of an old instruction's operands as the new module would spell them, if all its IDs are matched.
+    fn old_operands_key(&self, position: Position, map: &IdMap) -> Option<u64> {
+        operands_key(&self.old, position, |id| map.to_new(OldId(id)))
+    }
+
+    fn new_operands_key(&self, position: Position) -> Option<u64> {
+        operands_key(&self.new, position, |id| Some(NewId(id)))
+    }
+}
+
+fn operands_key(program: &Program, position: Position, rename: impl Fn(Id) -> Option<NewId>) -> Option<u64> {
+    let hash_ids = |state: u64, operands: &[crate::module::Operand]| {
+        operands
+            .iter()
+            .filter_map(|operand| operand.id())
+            .try_fold(state, |state, id| Some(mix(state, rename(id)?.0.0.into())))
+    };
+    let operands = program.operands(position);
+    let Some((start, group)) = program.unordered_operands(position) else {
+        return hash_ids(program.shape(position), operands);
+    };
+    let groups: Option<Vec<u64>> = operands[start..].chunks(group).map(|members| hash_ids(0, members)).collect();
+    Some(mix(hash_ids(program.shape(position), &operands[..start])?, hash::unordered(groups?)))
+}
+
+/// Items by key, each handed out once and in the order given.
+struct Pool<T> {
+    /// The first item left for each key, and for each item the next with its key.
+    heads: rustc_hash::FxHashMap<u64, u32>,
+    items: Vec<(T, Option<u32>)>,
+}
+
+impl<T: Copy> Pool<T> {
+    fn new(entries: impl DoubleEndedIterator<Item = (u64, T)>) -> Pool<T> {
+        let mut pool = Pool { heads: Default::default(), items: Vec::new() };
+        pool.heads.reserve(entries.size_hint().1.unwrap_or(0).min(256));
+        for (key, item) in entries.rev() {
+            let next = pool.heads.insert(key, pool.items.len() as u32);
+            pool.items.push((item, next));
+        }
+        pool
+    }
+
+    fn take(&mut self, key: u64) -> Option<T> {
+        let head = self.heads.get_mut(&key)?;
+        let (item, next) = *self.items.get(*head as usize)?;
+        *head = next.unwrap_or(u32::MAX);
+        Some(item)
+    }
+
+    /// The item for `key` if it is the only one.
+    fn sole(&self, key: u64) -> Option<T> {
+        self.items.get(*self.heads.get(&key)? as usize).filter(|(_, next)| next.is_none()).map(|(item, _)| *item)
+    }
+}

@@ -1,0 +1,140 @@
+//! Matches IDs by what they are and what they are called, before and after votes.
+
+use super::side::{Role, Side};
+use super::{Matcher, Pool};
+use crate::grammar::op;
+use crate::hash::{self, mix};
+use crate::module::{Id, PerId, Position};
+use crate::program::Program;
+use crate::script::{IdMap, NewId, OldId};
+use rustc_hash::FxHashMap;
+
+pub(super) fn pair_undefined(old: &Program, new: &Program, map: &mut IdMap) {
+    let undefined = new.ids().filter(|&id| new.definitions[id].is_none());
+    let by_spelling: FxHashMap<_, _> = undefined.map(|id| (new.spellings[id], NewId(id))).collect();
+    for id in old.ids().filter(|&id| old.definitions[id].is_none()) {
+        by_spelling.get(&old.spellings[id]).map(|&partner| map.pair(OldId(id), partner));
+    }
+}
+
+/// A hash of each global with all that it is built from, annotations included.
+fn identities(side: &Side) -> PerId<u64> {
+    let mut identities = side.per_id(0);
+    for (id, position) in side.global_ids() {
+        let own = mix(side.shape(position), hash::unordered(side.annotation_shapes(id)));
+        identities[id] = side.uses(position).map(|used| identities[used]).fold(own, mix);
+    }
+    identities
+}
+
+impl Matcher<'_> {
+    /// Pairs that no vote may undo. If a shader reads `b` where it read `a`, that is not a renaming.
+    pub(super) fn fix_certain_pairs(&self, map: &mut IdMap) {
+        pair_undefined(&self.old, &self.new, map);
+        self.pair_unique_globals(map, |side, id, position| {
+            Some(side.facts[id].name).filter(|&name| name != 0 && op::is_variable(side.opcode(position)))
+        });
+    }
+
+    /// A first guess for everything outside functions.
+    pub(super) fn seed_globals(&self, map: &mut IdMap) {
+        let (old_identities, new_identities) = (identities(&self.old), identities(&self.new));
+        let free = self.new.global_ids().filter(|&(id, _)| map.to_old(NewId(id)).is_none());
+        let mut pool = Pool::new(free.map(|(id, _)| (new_identities[id], id)));
+        for (id, _) in self.old.global_ids() {
+            if map.to_new(OldId(id)).is_none() {
+                pool.take(old_identities[id]).map(|partner| map.pair(OldId(id), NewId(partner)));
+            }
+        }
+        self.pair_unique_globals(map, |side, id, _| side.interface_slot(id));
+        self.pair_unique_globals(map, |side, id, _| Some(side.facts[id].name).filter(|&name| name != 0));
+        self.settle(map, false);
+    }
+
+    fn pair_unique_globals(&self, map: &mut IdMap, key: impl Fn(&Side, Id, Position) -> Option<u64>) {
+        let keyed = |side: &Side, is_free: &dyn Fn(Id) -> bool| -> Vec<(u64, Id)> {
+            let free = side.global_ids().filter(|&(id, _)| is_free(id));
+            free.filter_map(|(id, position)| Some((mix(key(side, id, position)?, side.facts[id].kind), id))).collect()
+        };
+        let old = keyed(&self.old, &|id| map.to_new(OldId(id)).is_none());
+        let new = keyed(&self.new, &|id| map.to_old(NewId(id)).is_none());
+        pair_unique(old, new, map);
+    }
+
+    /// Pairs the IDs inside matched functions whose name is theirs alone.
+    pub(super) fn seed_locals(&self, map: &mut IdMap) {
+        let keyed = |side: &Side, rename: &dyn Fn(Id) -> Option<NewId>| -> Vec<(u64, Id)> {
+            let key = |id: Id| {
+                let function = rename(side.function_id(side.owner(id)? as usize)?)?;
+                Some((mix(mix(side.facts[id].name, side.facts[id].kind), function.0.0.into()), id))
+            };
+            side.ids().filter(|&id| side.facts[id].name != 0).filter_map(key).collect()
+        };
+        pair_unique(keyed(&self.old, &|id| map.to_new(OldId(id))), keyed(&self.new, &|id| Some(NewId(id))), map);
+    }
+
+    /// Unpairs values that are not equal under the map, and pairs what is left over and equal.
+    pub(super) fn settle(&self, map: &mut IdMap, with_locals: bool) {
+        let (old, new) = (&self.old, &self.new);
+        // Unpairing one value can make another unequal, and only a forward pointer makes that one an earlier one.
+        while self.unpair_unequal_values(map) {}
+        let is_candidate = |side: &Side, &(id, position): &(Id, Position)| match side.facts[id].role {
+            Role::Value | Role::Object => true,
+            Role::Local | Role::LocalVariable => with_locals && side.opcode(position) != op::FUNCTION_PARAMETER,
+            Role::Undefined | Role::Function | Role::Label => false,
+        };
+        let definitions = |side: &Side, is_free: &dyn Fn(Id) -> bool| {
+            let mut found: Vec<_> =
+                side.ids().filter(|&id| is_free(id)).filter_map(|id| Some((id, side.definitions[id]?))).collect();
+            found.retain(|definition| is_candidate(side, definition));
+            found.sort_unstable_by_key(|&(_, position)| position);
+            found
+        };
+        let scope = |function: Option<Id>| function.map_or(u64::MAX, |id| id.0.into());
+        let mut pool = Pool::new(definitions(new, &|id| map.to_old(NewId(id)).is_none()).into_iter().filter_map(
+            |(id, position)| {
+                let function = new.owner(id).and_then(|function| new.function_id(function as usize));
+                Some((mix(self.new_operands_key(position)?, scope(function)), id))
+            },
+        ));
+        for (id, position) in definitions(old, &|id| map.to_new(OldId(id)).is_none()) {
+            let function =
+                old.owner(id).map(|function| Some(map.to_new(OldId(old.function_id(function as usize)?))?.0));
+            if function != Some(None)
+                && let Some(key) = self.old_operands_key(position, map)
+                && let Some(partner) = pool.take(mix(key, scope(function.flatten())))
+            {
+                map.pair(OldId(id), NewId(partner));
+            }
+        }
+    }
+
+    /// Returns whether another pass may find more.
+    fn unpair_unequal_values(&self, map: &mut IdMap) -> bool {
+        let (mut has_unpaired, mut refers_forwards) = (false, false);
+        for &(id, position) in &self.old.values {
+            let Some(partner) = map.to_new(OldId(id)).and_then(|NewId(partner)| self.new.definitions[partner]) else {
+                continue;
+            };
+            refers_forwards |= self.old.uses(position).any(|used| self.old.definitions[used] > Some(position));
+            if self.old_operands_key(position, map) != self.new_operands_key(partner) {
+                map.unpair(OldId(id));
+                has_unpaired = true;
+            }
+        }
+        has_unpaired && refers_forwards
+    }
+}
+
+/// Pairs the IDs whose key occurs once on each side.
+fn pair_unique(old: Vec<(u64, Id)>, new: Vec<(u64, Id)>, map: &mut IdMap) {
+    if old.is_empty() || new.is_empty() {
+        return;
+    }
+    let (old_pool, new_pool) = (Pool::new(old.iter().copied()), Pool::new(new.into_iter()));
+    for (key, _) in old {
+        if let (Some(a), Some(b)) = (old_pool.sole(key), new_pool.sole(key)) {
+            map.pair(OldId(a), NewId(b));
+        }
+    }
+}

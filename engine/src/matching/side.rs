@@ -1,0 +1,176 @@
+//! What is known about one module's IDs before any are matched.
+
+use super::Distrust;
+use crate::grammar::op;
+use crate::hash::{self, mix};
+use crate::module::{Id, PerId, Position};
+use crate::program::Program;
+use rspirv::spirv::{Decoration, Op};
+use std::ops::Deref;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Undefined,
+    /// A constant, or a type other than a structure. It matches only its equal, so that a change shows at each use.
+    Value,
+    /// Any other global. It keeps its identity through a change.
+    Object,
+    Function,
+    Label,
+    LocalVariable,
+    /// A parameter, or an instruction's result.
+    Local,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Facts {
+    pub role: Role,
+    /// Only IDs of one kind can match.
+    pub kind: u64,
+    /// A hash of the debug name, or 0.
+    pub name: u64,
+    /// Where its names and decorations start in the side's `annotations`, and how many there are.
+    annotations: (u32, u32),
+}
+
+pub(super) struct Side<'a> {
+    program: &'a Program<'a>,
+    pub facts: PerId<Facts>,
+    /// Each annotation's target, shape and position, sorted.
+    annotations: Vec<(Id, u64, Position)>,
+    /// The values and their definitions, in file order.
+    pub values: Vec<(Id, Position)>,
+    /// For each function, its blocks in structured order.
+    pub structured: Vec<Vec<usize>>,
+}
+
+impl<'a> Deref for Side<'a> {
+    type Target = Program<'a>;
+    fn deref(&self) -> &Program<'a> {
+        self.program
+    }
+}
+
+impl<'a> Side<'a> {
+    pub fn new(program: &'a Program<'a>, distrust: Distrust) -> Side<'a> {
+        let facts = program.per_id(Facts { role: Role::Undefined, kind: 0, name: 0, annotations: (0, 0) });
+        let structured = program.functions.iter().map(|function| program.structured_order(function)).collect();
+        let mut side = Side { program, facts, annotations: Vec::new(), values: Vec::new(), structured };
+        for position in 0..program.len() {
+            if let Some(id) = program.result(position).filter(|&id| program.definitions[id] == Some(position)) {
+                (side.facts[id].role, side.facts[id].kind) = side.classify(position);
+                if side.facts[id].role == Role::Value {
+                    side.values.push((id, position));
+                }
+            }
+        }
+        for id in program.ids().filter(|&id| program.definitions[id].is_none()) {
+            side.facts[id].kind = program.spellings[id].hash();
+        }
+        side.index_annotations(distrust);
+        side
+    }
+
+    fn classify(&self, position: Position) -> (Role, u64) {
+        let opcode = self.opcode(position);
+        let object = |kind: u64| (Role::Object, mix(1, kind));
+        let value = || (Role::Value, self.uses(position).map(|id| self.facts[id].kind).fold(self.shape(position), mix));
+        let is_plain_constant = matches!(
+            opcode,
+            op::CONSTANT | op::CONSTANT_TRUE | op::CONSTANT_FALSE | op::CONSTANT_NULL | op::CONSTANT_COMPOSITE
+        );
+        match opcode {
+            op::FUNCTION => (Role::Function, 1),
+            op::TYPE_STRUCT => object(opcode.into()),
+            _ if is_plain_constant || Op::from_u32(opcode).is_some_and(Op::is_type) => value(),
+            _ if self.place(position).function.is_some() => match opcode {
+                op::LABEL => (Role::Label, 2),
+                _ if op::is_variable(opcode) => (Role::LocalVariable, 3),
+                _ => (Role::Local, 3),
+            },
+            op::EXT_INST_IMPORT if self.string_operand(position, 0).is_some_and(op::is_debug_set) => {
+                object(opcode.into())
+            }
+            op::EXT_INST_IMPORT | op::UNDEF => value(),
+            _ if op::is_ext_inst(opcode) => {
+                object(mix(op::EXT_INST.into(), self.word_operand(position, 2).unwrap_or(0).into()))
+            }
+            _ if op::is_variable(opcode) => object(op::VARIABLE.into()),
+            _ => object(opcode.into()),
+        }
+    }
+
+    fn index_annotations(&mut self, distrust: Distrust) {
+        let program = self.program;
+        for &position in program.globals.iter().filter(|&&position| op::is_annotation(program.opcode(position))) {
+            let is_distrusted = match self.decoration(position) {
+                Some(Decoration::Binding | Decoration::DescriptorSet) => distrust.set_and_binding,
+                Some(Decoration::Location) => distrust.location,
+                _ => false,
+            };
+            if let Some(target) = program.id_operand(position, 0).filter(|_| !is_distrusted) {
+                self.annotations.push((target, program.shape(position), position));
+                if program.opcode(position) == op::NAME && program.string_operand(position, 1) != Some(b"") {
+                    self.facts[target].name = self.facts[target].name.wrapping_add(program.shape(position));
+                }
+            }
+        }
+        self.annotations.sort_unstable();
+        let mut start = 0;
+        for group in self.annotations.chunk_by(|a, b| a.0 == b.0) {
+            self.facts[group[0].0].annotations = (start, group.len() as u32);
+            start += group.len() as u32;
+        }
+    }
+
+    fn decoration(&self, position: Position) -> Option<Decoration> {
+        Decoration::from_u32(self.word_operand(position, 1).filter(|_| self.opcode(position) == op::DECORATE)?)
+    }
+
+    fn annotations_of(&self, id: Id) -> &[(Id, u64, Position)] {
+        let (start, count) = self.facts[id].annotations;
+        &self.annotations[start as usize..(start + count) as usize]
+    }
+
+    /// The shapes of an ID's names and decorations, sorted.
+    pub fn annotation_shapes(&self, id: Id) -> impl Iterator<Item = u64> {
+        self.annotations_of(id).iter().map(|annotation| annotation.1)
+    }
+
+    /// A hash of where the pipeline finds a variable or specialization constant, if it says so.
+    pub fn interface_slot(&self, id: Id) -> Option<u64> {
+        use Decoration::{Binding, BuiltIn, Component, DescriptorSet, Index, Location, SpecId};
+        let is_slot = |&&(_, _, position): &&(Id, u64, Position)| {
+            matches!(
+                self.decoration(position),
+                Some(Binding | DescriptorSet | Location | Component | Index | BuiltIn | SpecId)
+            )
+        };
+        let slot = hash::unordered(self.annotations_of(id).iter().filter(is_slot).map(|annotation| annotation.1));
+        let storage_class = self.definitions[id]
+            .filter(|&position| op::is_variable(self.opcode(position)))
+            .and_then(|p| self.word_operand(p, 1));
+        (slot != 0).then(|| mix(slot, storage_class.unwrap_or(0).into()))
+    }
+
+    /// The IDs defined outside functions, in file order.
+    pub fn global_ids(&self) -> impl DoubleEndedIterator<Item = (Id, Position)> {
+        self.globals
+            .iter()
+            .filter_map(|&position| Some((self.result(position)?, position)))
+            .filter(|&(id, p)| self.definitions[id] == Some(p))
+    }
+
+    pub fn function_id(&self, function: usize) -> Option<Id> {
+        self.result(self.functions[function].range.start)
+    }
+}
+
+/// How many items two sorted sequences share.
+pub(super) fn count_common(a: impl Iterator<Item = u64>, b: impl Iterator<Item = u64>) -> u32 {
+    let mut b = b.peekable();
+    a.fold(0, |count, item| {
+        while b.next_if(|&other| other < item).is_some() {}
+        count + u32::from(b.next_if_eq(&item).is_some())
+    })
+}

@@ -1,0 +1,224 @@
+//! Given an ID map, finds the instructions that are the same on both sides.
+
+use super::{FunctionPair, Matcher, Pool};
+use crate::grammar::op;
+use crate::hash::mix;
+use crate::module::Position;
+use crate::script::{IdMap, NewId, OldId};
+use rustc_hash::FxHashSet;
+use similar::{Algorithm, DiffOp};
+
+pub(super) struct Survivors {
+    /// Each instruction's equal on the other side.
+    pub in_new: Vec<Option<Position>>,
+    pub in_old: Vec<Option<Position>>,
+    /// For each function of the new module that has a counterpart, how the two are to be listed.
+    pub listings: Vec<Option<Listing>>,
+}
+
+pub(super) struct Listing {
+    pub old_function: usize,
+    pub old: Vec<Position>,
+    pub new: Vec<Position>,
+}
+
+impl Survivors {
+    fn keep(&mut self, a: Position, b: Position) {
+        (self.in_new[a as usize], self.in_old[b as usize]) = (Some(b), Some(a));
+    }
+
+    fn drop_old(&mut self, a: Position) {
+        if let Some(b) = self.in_new[a as usize].take() {
+            self.in_old[b as usize] = None;
+        }
+    }
+}
+
+/// An instruction and its key, which is equal for equal instructions.
+type Keyed = (u64, Position);
+
+impl Matcher<'_> {
+    pub(super) fn survivors(&self, map: &IdMap, functions: &[FunctionPair]) -> Survivors {
+        let mut survivors = Survivors {
+            in_new: vec![None; self.old.instructions.len()],
+            in_old: vec![None; self.new.instructions.len()],
+            listings: self.new.functions.iter().map(|_| None).collect(),
+        };
+        for &pair in functions {
+            survivors.listings[pair.1] = Some(self.keep_in_function(pair, map, &mut survivors));
+        }
+        self.keep_globals(map, &mut survivors);
+        self.show_moved_anchors(&mut survivors);
+        survivors
+    }
+
+    fn old_key(&self, position: Position, map: &IdMap) -> Option<Keyed> {
+        let result = self.old.result(position).map_or(Some(0), |id| Some(map.to_new(OldId(id))?.0.0))?;
+        Some((
+            mix(self.old_operands_key(position, map)? ^ u64::from(result), self.old.placed_shape(position)),
+            position,
+        ))
+    }
+
+    fn new_key(&self, position: Position, map: &IdMap) -> Option<Keyed> {
+        let result = self.new.result(position).map_or(Some(0), |id| map.to_old(NewId(id)).map(|_| id.0))?;
+        Some((mix(self.new_operands_key(position)? ^ u64::from(result), self.new.placed_shape(position)), position))
+    }
+
+    /// The keys of the instructions that float, or of those that do not.
+    fn keys(&self, old: &[Position], new: &[Position], floats: bool, map: &IdMap) -> (Vec<Keyed>, Vec<Keyed>) {
+        (
+            old.iter().filter(|&&a| self.old.place(a).floats == floats).filter_map(|&a| self.old_key(a, map)).collect(),
+            new.iter().filter(|&&b| self.new.place(b).floats == floats).filter_map(|&b| self.new_key(b, map)).collect(),
+        )
+    }
+
+    fn keep_globals(&self, map: &IdMap, survivors: &mut Survivors) {
+        let (old, new) = self.keys(&self.old.globals, &self.new.globals, false, map);
+        common_subsequence(&old, &new).into_iter().for_each(|(a, b)| survivors.keep(a, b));
+
+        let (mut old, mut new) = self.keys(&self.old.globals, &self.new.globals, true, map);
+        let mut old_lines: Vec<Keyed> = old.extract_if(.., |(_, a)| op::is_line(self.old.opcode(*a))).collect();
+        let mut new_lines: Vec<Keyed> = new.extract_if(.., |(_, b)| op::is_line(self.new.opcode(*b))).collect();
+        keep_equal(old, new, survivors, |_, _, _| true);
+        if old_lines.is_empty() || new_lines.is_empty() {
+            return;
+        }
+        // Equal lines are told apart by what they apply to.
+        let key_of = |lines: &[Keyed], line: Position| {
+            lines.binary_search_by_key(&line, |line| line.1).ok().map(|at| lines[at].0)
+        };
+        for a in 0..self.old.len() {
+            if let Some(b) = survivors.in_new[a as usize]
+                && let (Some(x), Some(y)) = (self.old.place(a).anchor, self.new.place(b).anchor)
+                && survivors.in_new[x as usize].or(survivors.in_old[y as usize]).is_none()
+                && key_of(&old_lines, x).is_some_and(|key| Some(key) == key_of(&new_lines, y))
+            {
+                survivors.keep(x, y);
+            }
+        }
+        old_lines.retain(|&(_, a)| survivors.in_new[a as usize].is_none());
+        new_lines.retain(|&(_, b)| survivors.in_old[b as usize].is_none());
+        keep_equal(old_lines, new_lines, survivors, |_, _, _| true);
+    }
+
+    /// Lists the new function in file order unless its structured order makes the diff smaller.
+    fn keep_in_function(&self, (a, b): FunctionPair, map: &IdMap, survivors: &mut Survivors) -> Listing {
+        let (old, new) = (&self.old.functions[a], &self.new.functions[b]);
+        let (old_in_file, new_in_file): (Vec<usize>, Vec<usize>) =
+            ((0..old.blocks.len()).collect(), (0..new.blocks.len()).collect());
+        let (old_structured, new_structured) = (&self.old.structured[a], &self.new.structured[b]);
+        let mut orders = vec![(self.following((a, b), &old_in_file, &new_in_file, map), &new_in_file)];
+        if old.blocks.len() > 2 || new.blocks.len() > 2 {
+            orders.push((self.following((a, b), old_structured, new_structured, map), new_structured));
+            orders.push((old_structured.clone(), new_structured));
+            orders.dedup();
+        }
+        let attempt = |(old_order, new_order): (Vec<usize>, &Vec<usize>)| {
+            let listing = Listing { old_function: a, old: old.sequence(&old_order), new: new.sequence(new_order) };
+            let (old_keys, new_keys) = self.keys(&listing.old, &listing.new, false, map);
+            (common_subsequence(&old_keys, &new_keys), listing)
+        };
+        let best =
+            orders.into_iter().map(attempt).reduce(|best, next| if next.0.len() > best.0.len() { next } else { best });
+        let (kept, listing) = best.expect("there is always the file order");
+        kept.into_iter().for_each(|(a, b)| survivors.keep(a, b));
+
+        let (old_floating, new_floating) = self.keys(&listing.old, &listing.new, true, map);
+        let label = |blocks: &[std::ops::Range<Position>], position| {
+            blocks[blocks.partition_point(|block| block.end <= position)].start
+        };
+        keep_equal(old_floating, new_floating, survivors, |x, y, survivors| {
+            self.old.opcode(x) != op::PHI
+                || survivors.in_new[label(&old.blocks, x) as usize] == Some(label(&new.blocks, y))
+        });
+        listing
+    }
+
+    /// Orders the old blocks as their counterparts are ordered. One that has none stays behind its neighbour.
+    pub(super) fn following(
+        &self,
+        (a, b): FunctionPair,
+        old_order: &[usize],
+        new_order: &[usize],
+        map: &IdMap,
+    ) -> Vec<usize> {
+        if old_order.len() <= 2 {
+            return old_order.to_vec();
+        }
+        let (old, new) = (&self.old.functions[a], &self.new.functions[b]);
+        let mut ranks = vec![0; new_order.len()];
+        new_order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
+        let counterpart = |block: usize| {
+            let NewId(label) = map.to_new(OldId(self.old.result(old.blocks[block].start)?))?;
+            new.block_starting_at(self.new.definitions[label]?)
+        };
+        let mut rank = 0;
+        let rank_of = |&block: &usize| {
+            rank = counterpart(block).filter(|_| block != 0).map_or(rank, |block| ranks[block]);
+            (rank, block)
+        };
+        let mut ranked: Vec<(usize, usize)> = old_order.iter().map(rank_of).collect();
+        ranked.sort_by_key(|&(rank, _)| rank);
+        ranked.into_iter().map(|(_, block)| block).collect()
+    }
+
+    /// If something else now applies to a kept instruction by position, that must show in the diff.
+    fn show_moved_anchors(&self, survivors: &mut Survivors) {
+        for a in 0..self.old.len() {
+            let Some(b) = survivors.in_new[a as usize] else { continue };
+            let (old_anchor, new_anchor) = (self.old.place(a).anchor, self.new.place(b).anchor);
+            let (forward, backward) =
+                (old_anchor.map(|x| survivors.in_new[x as usize]), new_anchor.map(|y| survivors.in_old[y as usize]));
+            if forward == Some(None) || backward == Some(None) || forward.flatten() == new_anchor {
+                continue;
+            }
+            match old_anchor.or(backward.flatten()) {
+                Some(line) if !self.old.is_continuation(a) => survivors.drop_old(line),
+                _ => survivors.drop_old(a),
+            }
+        }
+    }
+}
+
+fn keep_equal(
+    old: Vec<Keyed>,
+    new: Vec<Keyed>,
+    survivors: &mut Survivors,
+    allow: impl Fn(Position, Position, &Survivors) -> bool,
+) {
+    if old.is_empty() {
+        return;
+    }
+    let mut pool = Pool::new(new.into_iter());
+    for (key, a) in old {
+        if let Some(b) = pool.take(key).filter(|&b| allow(a, b, survivors)) {
+            survivors.keep(a, b);
+        }
+    }
+}
+
+fn common_subsequence(old: &[Keyed], new: &[Keyed]) -> Vec<(Position, Position)> {
+    let mut common = Vec::with_capacity(old.len().min(new.len()));
+    common.extend(old.iter().zip(new).take_while(|(a, b)| a.0 == b.0).map(|(a, b)| (a.1, b.1)));
+    let (old, new) = (&old[common.len()..], &new[common.len()..]);
+    if old.is_empty() || new.is_empty() {
+        return common;
+    }
+    // Without the keys that the other side lacks, little is left for the search.
+    let shared = |these: &[Keyed], others: &[Keyed]| -> (Vec<u64>, Vec<Position>) {
+        let others: FxHashSet<u64> = others.iter().map(|other| other.0).collect();
+        these.iter().copied().filter(|(key, _)| others.contains(key)).unzip()
+    };
+    let ((old_keys, old), (new_keys, new)) = (shared(old, new), shared(new, old));
+    if old_keys == new_keys {
+        common.extend(old.into_iter().zip(new));
+        return common;
+    }
+    for op in similar::capture_diff_slices(Algorithm::Myers, &old_keys, &new_keys) {
+        if let DiffOp::Equal { old_index, new_index, len } = op {
+            common.extend(old[old_index..][..len].iter().copied().zip(new[new_index..].iter().copied()));
+        }
+    }
+    common
+}

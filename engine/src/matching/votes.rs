@@ -1,0 +1,171 @@
+//! Aligned instructions vote for the pairs of IDs that would make them equal, and the strongest pairs win.
+
+use super::Matcher;
+use super::align::Relation;
+use super::side::{Role, count_common};
+use crate::grammar::op;
+use crate::module::{Id, PerId, Position};
+use crate::script::{IdMap, NewId, OldId};
+use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+
+/// The vote of an instruction that the pair would keep out of the diff, of one that needs another pair to change
+/// as well, and of one that is in the diff whatever happens.
+const KEPT: u32 = 16;
+const CONTESTED: u32 = 6;
+const LOST: u32 = 1;
+/// What a shared name adds to the vote of its own instruction.
+const SAME_NAME: u32 = 10;
+
+impl Matcher<'_> {
+    /// A new map: the `fixed` pairs, then the winners among those voted for or guessed before.
+    pub(super) fn elect(
+        &self,
+        aligned: &[(Position, Position)],
+        fixed: &IdMap,
+        seeds: &IdMap,
+        previous: &IdMap,
+    ) -> IdMap {
+        let mut ballot =
+            Ballot { matcher: self, previous, leaders: self.old.per_id((Id(0), 0)), others: FxHashMap::default() };
+        aligned.iter().for_each(|&(a, b)| ballot.count_instruction(a, b));
+        let guesses =
+            seeds.pairs().chain(previous.pairs().filter(|(OldId(id), _)| self.old.facts[*id].role != Role::Local));
+        guesses.for_each(|(OldId(a), NewId(b))| ballot.add(a, b, LOST));
+        ballot.count_declarations();
+
+        let leaders = self.old.ids().map(|id| (id, ballot.leaders[id])).filter(|(_, (_, weight))| *weight > 0);
+        let mut pairs: Vec<_> = leaders.map(|(a, (b, weight))| (Reverse(weight), a, b)).collect();
+        pairs.extend(ballot.others.iter().map(|(&(a, b), &weight)| (Reverse(weight), a, b)));
+        pairs.sort_unstable();
+        let mut map = fixed.clone();
+        for (_, a, b) in pairs {
+            if self.share_a_scope(a, b, fixed) {
+                map.pair(OldId(a), NewId(b));
+            }
+        }
+        self.settle(&mut map, true);
+        map
+    }
+
+    fn share_a_scope(&self, old: Id, new: Id, functions: &IdMap) -> bool {
+        let old_scope =
+            self.old.owner(old).map(|f| self.old.function_id(f as usize).and_then(|id| functions.to_new(OldId(id))));
+        old_scope == self.new.owner(new).map(|f| self.new.function_id(f as usize).map(NewId))
+    }
+}
+
+struct Ballot<'a> {
+    matcher: &'a Matcher<'a>,
+    previous: &'a IdMap,
+    /// Each old ID's strongest candidate. Most have no other.
+    leaders: PerId<(Id, u32)>,
+    others: FxHashMap<(Id, Id), u32>,
+}
+
+impl Ballot<'_> {
+    fn add(&mut self, a: Id, b: Id, weight: u32) {
+        let (x, y) = (self.matcher.old.facts[a], self.matcher.new.facts[b]);
+        if x.kind != y.kind || matches!(x.role, Role::Function | Role::Undefined) {
+            return;
+        }
+        let (leader, lead) = self.leaders[a];
+        if lead > 0 && leader == b {
+            self.leaders[a].1 = lead.saturating_add(weight);
+            return;
+        }
+        let earlier = if lead > 0 { self.others.remove(&(a, b)) } else { None };
+        let total = earlier.unwrap_or_else(|| self.affinity(a, b)).saturating_add(weight);
+        let (runner_up, its_total) =
+            if total > lead { std::mem::replace(&mut self.leaders[a], (b, total)) } else { (b, total) };
+        if its_total > 0 {
+            self.others.insert((a, runner_up), its_total);
+        }
+    }
+
+    /// The votes of the instructions that no alignment covers: annotations, and declarations themselves.
+    fn affinity(&self, a: Id, b: Id) -> u32 {
+        let (old, new) = (&self.matcher.old, &self.matcher.new);
+        let annotations = KEPT * count_common(old.annotation_shapes(a), new.annotation_shapes(b));
+        let name = if old.facts[a].name != 0 && old.facts[a].name == new.facts[b].name { SAME_NAME } else { 0 };
+        let declaration = match (old.definitions[a], new.definitions[b]) {
+            (Some(x), Some(y)) if old.place(x).floats && old.opcode(x) != op::PHI && old.shape(x) == new.shape(y) => {
+                self.weight(old.uses(x).zip(new.uses(y)), None)
+            }
+            _ => 0,
+        };
+        annotations + name + declaration
+    }
+
+    /// What an instruction's vote is worth, given its pairs other than the one at `except`.
+    fn weight(&self, pairs: impl Iterator<Item = (Id, Id)>, except: Option<usize>) -> u32 {
+        let others = pairs.enumerate().filter(|(index, _)| Some(*index) != except);
+        let weight = |(_, (a, b))| match self.matcher.relation(a, b, self.previous) {
+            Relation::Matched | Relation::Open => KEPT,
+            Relation::Taken => CONTESTED,
+            Relation::Impossible => LOST,
+        };
+        others.map(weight).min().unwrap_or(KEPT)
+    }
+
+    fn count_instruction(&mut self, a: Position, b: Position) {
+        let (old, new) = (&self.matcher.old, &self.matcher.new);
+        let results = old.result(a).zip(new.result(b));
+        if old.shape(a) != new.shape(b) {
+            return results.into_iter().for_each(|(x, y)| self.add(x, y, LOST));
+        }
+        if old.opcode(a) == op::PHI && old.unordered_operands(a).is_some() {
+            let pairs = self.phi_pairs(a, b);
+            return self.count_pairs(|| results.into_iter().chain(pairs.iter().copied()));
+        }
+        self.count_pairs(|| results.into_iter().chain(old.uses(a).zip(new.uses(b))));
+        // On a tie, an instruction keeps its own result rather than its user's operand.
+        results.inspect(|&(x, y)| self.add(x, y, LOST));
+    }
+
+    fn count_pairs<I: Iterator<Item = (Id, Id)>>(&mut self, pairs: impl Fn() -> I) {
+        let common = self.weight(pairs(), None);
+        // A pair that is the instruction's only obstacle gets its full vote.
+        let obstacle = pairs()
+            .position(|(a, b)| common == CONTESTED && self.matcher.relation(a, b, self.previous) == Relation::Taken);
+        for (index, (a, b)) in pairs().enumerate() {
+            self.add(a, b, if Some(index) == obstacle { self.weight(pairs(), obstacle) } else { common });
+        }
+    }
+
+    /// Pairs two phis' operands by their blocks where those are matched, and else in order.
+    fn phi_pairs(&self, a: Position, b: Position) -> Vec<(Id, Id)> {
+        let (old, new): (Vec<Id>, Vec<Id>) = (self.matcher.old.uses(a).collect(), self.matcher.new.uses(b).collect());
+        let (Some((&old_type, old)), Some((&new_type, new))) = (old.split_first(), new.split_first()) else {
+            return Vec::new();
+        };
+        let (mut old, mut new) = (old.as_chunks::<2>().0.to_vec(), new.as_chunks::<2>().0.to_vec());
+        let old_blocks: rustc_hash::FxHashSet<_> =
+            old.iter().filter_map(|pair| self.previous.to_new(OldId(pair[1]))).collect();
+        let new_blocks: rustc_hash::FxHashSet<_> = new.iter().map(|pair| NewId(pair[1])).collect();
+        old.sort_by_key(|pair| self.previous.to_new(OldId(pair[1])).filter(|block| new_blocks.contains(block)));
+        new.sort_by_key(|pair| Some(NewId(pair[1])).filter(|block| old_blocks.contains(block)));
+        std::iter::once((old_type, new_type)).chain(old.into_iter().flatten().zip(new.into_iter().flatten())).collect()
+    }
+
+    /// Passes votes from variables to their types, and from each type to those that it is built from.
+    fn count_declarations(&mut self) {
+        let (old, new) = (&self.matcher.old, &self.matcher.new);
+        let variables = old.ids().filter(|&id| old.facts[id].role == Role::LocalVariable);
+        for a in variables.chain(old.global_ids().rev().map(|(id, _)| id)) {
+            let (b, lead) = self.leaders[a];
+            if lead > 0
+                && let (Some(x), Some(y)) = (old.definitions[a], new.definitions[b])
+                && old.opcode(x) == new.opcode(y)
+            {
+                // A value is matched only if its operands are, so all of its votes depend on them.
+                let weight = match old.facts[a].role {
+                    Role::Value => lead,
+                    _ if old.shape(x) == new.shape(y) => KEPT.min(lead),
+                    _ => LOST,
+                };
+                old.uses(x).zip(new.uses(y)).for_each(|(a, b)| self.add(a, b, weight));
+            }
+        }
+    }
+}

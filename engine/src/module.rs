@@ -1,0 +1,229 @@
+//! A module as every reader yields it: flat instructions whose operands are IDs or literals.
+
+use crate::grammar::{EnumKind, op};
+use crate::hash;
+use crate::number::NumberType;
+use std::fmt;
+use std::ops::{Index, IndexMut};
+
+/// An instruction's position in its module.
+pub(crate) type Position = u32;
+
+/// An ID, numbered densely in order of first mention. Its [`Spelling`] is what the file calls it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Id(pub u32);
+
+/// A value for each ID of a module.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct PerId<T>(pub Vec<T>);
+
+impl<T> Index<Id> for PerId<T> {
+    type Output = T;
+    fn index(&self, id: Id) -> &T {
+        &self.0[id.0 as usize]
+    }
+}
+
+impl<T> IndexMut<Id> for PerId<T> {
+    fn index_mut(&mut self, id: Id) -> &mut T {
+        &mut self.0[id.0 as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Spelling<'a> {
+    Number(u32),
+    Name(&'a str),
+}
+
+impl Spelling<'_> {
+    pub fn hash(self) -> u64 {
+        match self {
+            Spelling::Number(number) => hash::mix(1, number.into()),
+            Spelling::Name(name) => hash::bytes(name.as_bytes()),
+        }
+    }
+}
+
+impl fmt::Display for Spelling<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Spelling::Number(number) => number.fmt(f),
+            Spelling::Name(name) => name.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Binary { big_endian: bool },
+    Assembly,
+    Listing,
+}
+
+/// How an operand's value is to be understood.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Id,
+    /// A word of unknown kind that is also the number of an ID. It equals only the same word for the same ID.
+    Pinned,
+    /// Indexes the module's texts.
+    String,
+    /// A token that the grammar does not explain, kept as written. Indexes the module's texts.
+    Symbol,
+    Integer,
+    Number(NumberType),
+    /// The upper half of the number before it.
+    HighWord,
+    Enum(EnumKind),
+    ExtInst,
+    SpecOp,
+    /// A word of unknown kind that is no ID.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Operand {
+    pub class: Class,
+    pub value: u32,
+}
+
+impl Operand {
+    pub fn id(self) -> Option<Id> {
+        matches!(self.class, Class::Id | Class::Pinned).then_some(Id(self.value))
+    }
+
+    pub fn word(self) -> Option<u32> {
+        (!matches!(self.class, Class::Id | Class::Pinned | Class::String | Class::Symbol)).then_some(self.value)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Instruction {
+    pub opcode: u32,
+    pub result: Option<Id>,
+    /// Whether the first operand is the result's type.
+    pub has_type: bool,
+    /// The first line in the file, from 1; for a binary, in its disassembly.
+    pub line: u32,
+    pub operands_start: u32,
+    pub operands_end: u32,
+}
+
+#[derive(Debug)]
+pub(crate) struct Module<'a> {
+    pub format: Format,
+    pub header: Header,
+    pub instructions: Vec<Instruction>,
+    pub operands: Vec<Operand>,
+    pub texts: Vec<std::borrow::Cow<'a, [u8]>>,
+    pub spellings: PerId<Spelling<'a>>,
+    /// Each ID's first definition.
+    pub definitions: PerId<Option<Position>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Header {
+    pub line: u32,
+    /// As in the binary header: `0x00010300` is 1.3.
+    pub version: Option<u32>,
+    pub version_line: u32,
+    /// A binary's generator and bound, or a hash of a text's. It only explains why equivalent files differ.
+    pub provenance: u64,
+    /// A hash of the comments, to the same end.
+    pub comments: u64,
+}
+
+impl<'a> Module<'a> {
+    pub fn len(&self) -> Position {
+        self.instructions.len() as Position
+    }
+
+    pub fn at(&self, position: Position) -> &Instruction {
+        &self.instructions[position as usize]
+    }
+
+    pub fn opcode(&self, position: Position) -> u32 {
+        self.at(position).opcode
+    }
+
+    pub fn result(&self, position: Position) -> Option<Id> {
+        self.at(position).result
+    }
+
+    pub fn operands(&self, position: Position) -> &[Operand] {
+        let instruction = self.at(position);
+        &self.operands[instruction.operands_start as usize..instruction.operands_end as usize]
+    }
+
+    /// The IDs that an instruction uses, its result's type included.
+    pub fn uses(&self, position: Position) -> impl Iterator<Item = Id> {
+        self.operands(position).iter().filter_map(|operand| operand.id())
+    }
+
+    pub fn id_operand(&self, position: Position, index: usize) -> Option<Id> {
+        self.operands(position).get(index)?.id()
+    }
+
+    pub fn word_operand(&self, position: Position, index: usize) -> Option<u32> {
+        self.operands(position).get(index)?.word()
+    }
+
+    pub fn string_operand(&self, position: Position, index: usize) -> Option<&[u8]> {
+        let operand = self.operands(position).get(index)?;
+        (operand.class == Class::String).then(|| self.text(*operand))
+    }
+
+    pub fn text(&self, operand: Operand) -> &[u8] {
+        &self.texts[operand.value as usize]
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = Id> + use<> {
+        (0..self.spellings.0.len() as u32).map(Id)
+    }
+
+    pub fn per_id<T: Clone>(&self, value: T) -> PerId<T> {
+        PerId(vec![value; self.spellings.0.len()])
+    }
+
+    pub fn defining_opcode(&self, id: Id) -> Option<u32> {
+        self.definitions[id].map(|position| self.opcode(position))
+    }
+
+    /// The name of the set that an extended instruction belongs to.
+    pub fn import_of(&self, position: Position) -> Option<&[u8]> {
+        let set = op::is_ext_inst(self.opcode(position)).then(|| self.id_operand(position, 1))??;
+        self.string_operand(self.definitions[set]?, 0)
+    }
+
+    /// Where the operands whose order is meaningless begin, and how many of them go together.
+    pub fn unordered_operands(&self, position: Position) -> Option<(usize, usize)> {
+        let (start, group) = match self.opcode(position) {
+            op::ENTRY_POINT => (3, 1),
+            op::PHI => (1, 2),
+            _ => return None,
+        };
+        let rest = self.operands(position).get(start..)?;
+        (rest.len() % group == 0 && rest.iter().all(|operand| operand.class == Class::Id)).then_some((start, group))
+    }
+
+    /// The execution model and name of each entry point.
+    pub fn entry_points(&self) -> impl Iterator<Item = (Option<u32>, &[u8])> {
+        let positions = (0..self.len()).filter(|&position| self.opcode(position) == op::ENTRY_POINT);
+        positions.filter_map(|position| Some((self.word_operand(position, 0), self.string_operand(position, 2)?)))
+    }
+
+    /// Stands for the module that one side lacks.
+    pub fn empty(format: Format) -> Module<'a> {
+        let (header, instructions, operands, texts, definitions) = Default::default();
+        Module { format, header, instructions, operands, texts, spellings: PerId(Vec::new()), definitions }
+    }
+}
+
+/// A version as `1.3`. One with its reserved bytes set is spelled in full, as it equals no other.
+pub(crate) fn spell_version(version: u32) -> String {
+    match version.to_be_bytes() {
+        [0, major, minor, 0] => format!("{major}.{minor}"),
+        _ => format!("{version:#010x}"),
+    }
+}

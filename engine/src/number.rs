@@ -1,0 +1,249 @@
+//! Numeric literals, between their spellings and their bits.
+
+use std::fmt::Write;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum NumberType {
+    #[default]
+    Unknown,
+    Unsigned(u8),
+    Signed(u8),
+    Float(FloatFormat),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FloatFormat {
+    E4M3,
+    E5M2,
+    Half,
+    Brain,
+    Single,
+    Double,
+}
+
+impl NumberType {
+    pub fn integer(width: u32, signed: bool) -> NumberType {
+        match (width, signed) {
+            (1..=64, true) => NumberType::Signed(width as u8),
+            (1..=64, false) => NumberType::Unsigned(width as u8),
+            _ => NumberType::Unknown,
+        }
+    }
+
+    pub fn float(width: u32, encoding: Option<u32>) -> NumberType {
+        use rspirv::spirv::FPEncoding::{self, BFloat16KHR, Float8E4M3EXT, Float8E5M2EXT};
+        NumberType::Float(match (width, encoding.map(FPEncoding::from_u32)) {
+            (16, None) => FloatFormat::Half,
+            (32, None) => FloatFormat::Single,
+            (64, None) => FloatFormat::Double,
+            (16, Some(Some(BFloat16KHR))) => FloatFormat::Brain,
+            (8, Some(Some(Float8E4M3EXT))) => FloatFormat::E4M3,
+            (8, Some(Some(Float8E5M2EXT))) => FloatFormat::E5M2,
+            _ => return NumberType::Unknown,
+        })
+    }
+
+    pub fn is_wide(self) -> bool {
+        matches!(self, NumberType::Signed(33..) | NumberType::Unsigned(33..) | NumberType::Float(FloatFormat::Double))
+    }
+
+    /// The bits that `text` stands for. `None` leaves the literal to be compared as written.
+    pub fn parse(self, text: &str) -> Option<u64> {
+        match self {
+            NumberType::Unknown => parse_word(text).map(u64::from),
+            NumberType::Unsigned(width) => parse_unsigned(text).filter(|value| value.unbounded_shr(width.into()) == 0),
+            NumberType::Signed(width) => {
+                let unused = 64 - u32::from(width);
+                let value = match text.strip_prefix('-') {
+                    Some(magnitude) => 0i64.checked_sub_unsigned(parse_unsigned(magnitude)?)?,
+                    // Hexadecimal gives the bits, so `0xffff` is a 16-bit -1.
+                    None => (NumberType::Unsigned(width).parse(text)? << unused) as i64 >> unused,
+                };
+                (value << unused >> unused == value).then_some(if width > 32 {
+                    value as u64
+                } else {
+                    value as u32 as u64
+                })
+            }
+            NumberType::Float(format) => format.parse(text),
+        }
+    }
+
+    /// Spells `bits` so that [`parse`](Self::parse) and spirv-as give them back. Bits that the type cannot
+    /// hold are spelled as raw words.
+    pub fn spell(self, bits: u64) -> String {
+        let text = match self {
+            NumberType::Unknown | NumberType::Unsigned(_) => bits.to_string(),
+            NumberType::Signed(33..) => (bits as i64).to_string(),
+            NumberType::Signed(_) => (bits as i32).to_string(),
+            NumberType::Float(format) => format.spell(bits),
+        };
+        match self.parse(&text) == Some(bits) {
+            true => text,
+            false if self.is_wide() => format!("!{} !{}", bits as u32, bits >> 32),
+            false => format!("!{bits}"),
+        }
+    }
+}
+
+fn parse_unsigned(text: &str) -> Option<u64> {
+    match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => u64::from_str_radix(&text[2..], 16).ok(),
+        // spirv-as reads a leading zero as octal.
+        [b'0', _, ..] => u64::from_str_radix(text, 8).ok(),
+        _ => text.parse().ok(),
+    }
+}
+
+pub(crate) fn parse_word(text: &str) -> Option<u32> {
+    u32::try_from(parse_unsigned(text)?).ok()
+}
+
+impl FloatFormat {
+    /// The widths of the exponent and the fraction.
+    fn fields(self) -> (u32, u32) {
+        match self {
+            FloatFormat::E4M3 => (4, 3),
+            FloatFormat::E5M2 => (5, 2),
+            FloatFormat::Half => (5, 10),
+            FloatFormat::Brain => (8, 7),
+            FloatFormat::Single => (8, 23),
+            FloatFormat::Double => (11, 52),
+        }
+    }
+
+    fn bias(self) -> i64 {
+        (1 << (self.fields().0 - 1)) - 1
+    }
+
+    fn parse(self, text: &str) -> Option<u64> {
+        let (exponent_bits, fraction_bits) = self.fields();
+        let (sign, magnitude) = match text.strip_prefix('-') {
+            Some(magnitude) => (1 << (exponent_bits + fraction_bits), magnitude),
+            None => (0, text.strip_prefix('+').unwrap_or(text)),
+        };
+        let bits = match magnitude.as_bytes() {
+            b"inf" => ((1 << exponent_bits) - 1) << fraction_bits,
+            [b'0', b'x' | b'X', ..] => self.parse_hex(&magnitude[2..])?,
+            [b'0'..=b'9' | b'.', ..] => self.parse_decimal(magnitude)?,
+            _ => return None,
+        };
+        Some(sign | bits)
+    }
+
+    fn parse_decimal(self, text: &str) -> Option<u64> {
+        if self == FloatFormat::Double {
+            return text.parse::<f64>().ok().filter(|value| value.is_finite()).map(f64::to_bits);
+        }
+        let single = u64::from(text.parse::<f32>().ok().filter(|value| value.is_finite())?.to_bits());
+        let (exponent_bits, fraction_bits) = self.fields();
+        // rspirv prints a narrow float as the 32-bit float that has the same bits.
+        if self == FloatFormat::Single || single >> (1 + exponent_bits + fraction_bits) == 0 {
+            return Some(single);
+        }
+        let (significand, exponent) = FloatFormat::Single.decode(single);
+        // spirv-as rounds towards zero. A value that overflows or vanishes is kept as written.
+        let (bits, _) = self.encode(significand, exponent)?;
+        let is_finite = bits >> fraction_bits != (1 << exponent_bits) - 1 || self == FloatFormat::E4M3;
+        (bits != 0 && is_finite).then_some(bits)
+    }
+
+    fn parse_hex(self, text: &str) -> Option<u64> {
+        let (digits, exponent) = text.split_once(['p', 'P'])?;
+        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+        let fraction = fraction.trim_end_matches('0');
+        let significand = u64::from_str_radix(&format!("0{whole}{fraction}"), 16).ok()?;
+        let exponent = i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64;
+        self.encode(significand, exponent).and_then(|(bits, is_exact)| is_exact.then_some(bits))
+    }
+
+    /// The bits of `significand * 2^exponent`, truncated, and whether that lost nothing. The top exponent counts
+    /// as an ordinary one, which is how assembly spells infinities and NaNs.
+    fn encode(self, significand: u64, exponent: i64) -> Option<(u64, bool)> {
+        if significand == 0 {
+            return Some((0, true));
+        }
+        let fraction_bits = i64::from(self.fields().1);
+        let biased = (exponent + i64::from(significand.ilog2()) + self.bias()).max(1);
+        if biased > 2 * self.bias() + 1 {
+            return None;
+        }
+        let dropped = biased - self.bias() - fraction_bits - exponent;
+        let kept = match dropped {
+            ..0 => significand << -dropped,
+            _ => significand.unbounded_shr(dropped.min(64) as u32),
+        };
+        Some(((((biased - 1) as u64) << fraction_bits) + kept, i64::from(significand.trailing_zeros()) >= dropped))
+    }
+
+    /// The magnitude of `bits` as `significand * 2^exponent`.
+    fn decode(self, bits: u64) -> (u64, i64) {
+        let (exponent_bits, fraction_bits) = self.fields();
+        let biased = (bits >> fraction_bits & ((1 << exponent_bits) - 1)) as i64;
+        let significand = bits & ((1 << fraction_bits) - 1) | u64::from(biased != 0) << fraction_bits;
+        (significand, biased.max(1) - self.bias() - i64::from(fraction_bits))
+    }
+
+    fn spell(self, bits: u64) -> String {
+        let (exponent_bits, fraction_bits) = self.fields();
+        let mut text = String::from(if bits >> (exponent_bits + fraction_bits) & 1 == 1 { "-" } else { "" });
+        let (significand, exponent) = self.decode(bits);
+        let top = significand.checked_ilog2().unwrap_or(0);
+        let scale = exponent + i64::from(top);
+        if significand == 0 {
+            text.push('0');
+        } else if (1 - self.bias()..=self.bias()).contains(&scale) {
+            let decimal = match self {
+                FloatFormat::Double => format!("{:?}", f64::from_bits(bits).abs()),
+                _ => format!("{:?}", (significand as f64 * 2f64.powi(exponent as i32)) as f32),
+            };
+            text += decimal.strip_suffix(".0").unwrap_or(&decimal);
+        } else {
+            let fraction = format!("{:016x}", significand.unbounded_shl(64 - top));
+            let fraction = fraction.trim_end_matches('0');
+            let _ = write!(text, "0x1{}{fraction}p{scale:+}", if fraction.is_empty() { "" } else { "." });
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::FloatFormat::*;
+    use super::NumberType::{self, *};
+
+    #[test]
+    fn literals_are_read_by_bits() {
+        let cases: [(NumberType, &str, Option<u64>); 17] = [
+            (Float(Single), "-0", Some(0x8000_0000)),
+            (Float(Single), "0x1p+128", Some(0x7f80_0000)),
+            (Float(Single), "-0x1.8p+128", Some(0xffc0_0000)),
+            (Float(Single), "0x1p-149", Some(1)),
+            (Float(Single), "0x1.0000001p+0", None),
+            (Float(Single), "NaN", None),
+            (Float(Half), "0x1.8p+1", Some(0x4200)),
+            (Float(Half), "2.1524e-41", Some(0x3c00)),
+            (Float(Half), "1e-20", None),
+            (Float(Half), "70000", None),
+            (Float(Brain), "1.5", Some(0x3fc0)),
+            (Float(Double), "0.1", Some(0.1f64.to_bits())),
+            (Signed(16), "0xffff", Some(0xffff_ffff)),
+            (Signed(16), "-32769", None),
+            (Signed(64), "-9223372036854775808", Some(1 << 63)),
+            (Unsigned(8), "256", None),
+            (Unsigned(32), "010", Some(8)),
+        ];
+        for (number_type, text, bits) in cases {
+            assert_eq!(number_type.parse(text), bits, "{number_type:?} {text}");
+        }
+    }
+
+    #[test]
+    fn every_narrow_float_reads_back_from_its_spelling() {
+        for (format, limit) in [(E4M3, 1 << 8), (E5M2, 1 << 8), (Half, 1 << 16), (Brain, 1 << 16)] {
+            for bits in 0..limit {
+                assert_eq!(Float(format).parse(&Float(format).spell(bits)), Some(bits), "{format:?} {bits:#x}");
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! A module's structure: its functions and blocks, and which of its order has meaning.
+
+mod debug;
+mod flow;
+mod rules;
+mod section;
+
+use crate::grammar::op;
+use crate::hash::{self, mix};
+use crate::module::{Class, Id, Module, Position};
+use std::ops::{Deref, Range};
+
+pub(crate) use rules::BrokenRules;
+pub(crate) use section::Section;
+
+/// A module with its structure. It need not be valid.
+pub(crate) struct Program<'a> {
+    module: &'a Module<'a>,
+    places: Vec<Place>,
+    shapes: Vec<u64>,
+    pub functions: Vec<Function>,
+    /// The instructions outside functions.
+    pub globals: Vec<Position>,
+}
+
+impl<'a> Deref for Program<'a> {
+    type Target = Module<'a>;
+    fn deref(&self) -> &Module<'a> {
+        self.module
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Place {
+    /// Indexes the program's functions.
+    pub function: Option<u32>,
+    /// Whether the instruction may change places with its like without a change of meaning.
+    pub floats: bool,
+    pub broken: BrokenRules,
+    /// The instruction that applies to this one by position, where order alone would not tie them together:
+    /// its `OpLine`, or what it continues.
+    pub anchor: Option<Position>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Function {
+    pub range: Range<Position>,
+    /// Each from its label up to the next. What comes before the first and after the last belongs to no block.
+    pub blocks: Vec<Range<Position>>,
+}
+
+impl Function {
+    /// The function's instructions with its blocks in the given order.
+    pub fn sequence(&self, order: &[usize]) -> Vec<Position> {
+        let body_start = self.blocks.first().map_or(self.range.end, |block| block.start);
+        let body_end = self.blocks.last().map_or(self.range.end, |block| block.end);
+        let mut sequence = Vec::with_capacity(self.range.len());
+        sequence.extend(self.range.start..body_start);
+        order.iter().for_each(|&block| sequence.extend(self.blocks[block].clone()));
+        sequence.extend(body_end..self.range.end);
+        sequence
+    }
+
+    pub fn block_starting_at(&self, position: Position) -> Option<usize> {
+        self.blocks.binary_search_by_key(&position, |block| block.start).ok()
+    }
+}
+
+impl<'a> Program<'a> {
+    pub fn new(module: &'a Module<'a>) -> Program<'a> {
+        let places = vec![Place::default(); module.instructions.len()];
+        let shapes = (0..module.len()).map(|position| shape(module, position)).collect();
+        let mut program = Program { module, places, shapes, functions: Vec::new(), globals: Vec::new() };
+        program.find_functions();
+        program.find_floating();
+        program.find_anchors();
+        rules::mark_broken(&mut program);
+        program
+    }
+
+    pub fn place(&self, position: Position) -> Place {
+        self.places[position as usize]
+    }
+
+    /// A hash of an instruction with its IDs erased.
+    pub fn shape(&self, position: Position) -> u64 {
+        self.shapes[position as usize]
+    }
+
+    /// The shape, with all that makes equal instructions differ by where they stand.
+    pub fn placed_shape(&self, position: Position) -> u64 {
+        let place = self.place(position);
+        self.shape(position)
+            ^ (u64::from(place.broken.bits()) << 2 | u64::from(place.floats) << 1 | u64::from(place.function.is_some()))
+    }
+
+    /// The function that defines `id`. A function's own ID belongs to none.
+    pub fn owner(&self, id: Id) -> Option<u32> {
+        let position = self.definitions[id].filter(|&position| self.opcode(position) != op::FUNCTION)?;
+        self.place(position).function
+    }
+
+    pub fn is_debug_ext_inst(&self, position: Position) -> bool {
+        self.import_of(position).is_some_and(op::is_debug_set)
+    }
+
+    fn find_functions(&mut self) {
+        let mut is_open = false;
+        for position in 0..self.len() {
+            let opcode = self.opcode(position);
+            if opcode == op::FUNCTION {
+                self.functions.push(Function { range: position..position, blocks: Vec::new() });
+                is_open = true;
+            }
+            let count = self.functions.len() as u32;
+            let Some(function) = self.functions.last_mut().filter(|_| is_open) else {
+                self.globals.push(position);
+                continue;
+            };
+            self.places[position as usize].function = Some(count - 1);
+            function.range.end += 1;
+            match (opcode, function.blocks.last_mut()) {
+                (op::FUNCTION_END, _) => is_open = false,
+                (op::LABEL, _) => function.blocks.push(position..position + 1),
+                (_, Some(block)) => block.end += 1,
+                (_, None) => {}
+            }
+        }
+    }
+
+    /// Variables and phis float only where they belong, at the start of their block.
+    fn find_floating(&mut self) {
+        for &position in &self.globals {
+            self.places[position as usize].floats = self.is_unordered_global(position);
+        }
+        for function in &self.functions {
+            for (index, block) in function.blocks.iter().enumerate() {
+                for position in block.start + 1..block.end {
+                    let opcode = self.opcode(position);
+                    if opcode == op::PHI || op::is_variable(opcode) && index == 0 {
+                        self.places[position as usize].floats = true;
+                    } else if !op::is_line(opcode) && !self.is_debug_ext_inst(position) {
+                        break;
+                    }
+                }
+            }
+        }
+    }
+
+    fn find_anchors(&mut self) {
+        let mut line = None;
+        for position in 0..self.len() {
+            let (opcode, place) = (self.opcode(position), self.place(position));
+            if op::is_line(opcode) {
+                line = Some(position);
+            } else if self.is_continuation(position) {
+                self.places[position as usize].anchor = position.checked_sub(1);
+            } else if place.floats || place.function.is_none() || matches!(opcode, op::FUNCTION | op::LABEL) {
+                self.places[position as usize].anchor = line;
+            } else if line.is_some() && (opcode == op::FUNCTION_END || op::is_terminator(opcode)) {
+                line = None;
+            }
+        }
+    }
+}
+
+pub(crate) fn shape(module: &Module, position: Position) -> u64 {
+    let instruction = module.at(position);
+    let start = u64::from(instruction.opcode) << 1 | u64::from(instruction.result.is_some());
+    let value = |operand: &crate::module::Operand| match operand.class {
+        Class::Id => 1 << 32,
+        Class::Pinned => module.spellings[Id(operand.value)].hash(),
+        Class::String => hash::bytes(module.text(*operand)),
+        Class::Symbol => !hash::bytes(module.text(*operand)),
+        _ => operand.value.into(),
+    };
+    module.operands(position).iter().map(value).fold(mix(0, start), mix)
+}

@@ -1,0 +1,184 @@
+//! Collects instructions into a module, for every reader.
+
+use super::Remark;
+use crate::grammar::{Grammar, Slot, Syntax, op};
+use crate::module::{Class, Format, Header, Id, Instruction, Module, Operand, PerId, Position, Spelling};
+use crate::number::NumberType;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::borrow::Cow;
+
+/// IDs up to this far beyond the count so far are looked up in a table, so a huge number allocates nothing.
+const TABLE_SLACK: usize = 4096;
+/// How many different unknown things are remarked on in one module.
+const REMARK_LIMIT: usize = 8;
+
+#[derive(Clone, Debug)]
+pub(super) enum Token<'a> {
+    /// Marked as an ID by `%`.
+    Id(Spelling<'a>),
+    /// A bare number in a binary or a listing. Only the grammar tells whether it is an ID.
+    Word(u32),
+    /// A name, or a literal in assembly.
+    Text(&'a str),
+    String(Cow<'a, [u8]>),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Opcode<'a, 'g> {
+    Known(&'g Syntax),
+    UnknownCode(u32),
+    UnknownName(&'a str),
+}
+
+pub(super) struct Builder<'a, 'g> {
+    pub grammar: &'g Grammar,
+    pub module: Module<'a>,
+    /// The type of each number, and the numbers that each type holds.
+    pub number_types: PerId<NumberType>,
+    /// Operands that an enumerant or pair has announced, last first.
+    pub pending: Vec<Slot>,
+    pub line: u32,
+    small_numbers: Vec<Option<Id>>,
+    other_spellings: FxHashMap<Spelling<'a>, Id>,
+    unknown: FxHashSet<String>,
+    remarks: Vec<Remark>,
+}
+
+impl<'a, 'g> Builder<'a, 'g> {
+    pub fn new(format: Format, line: u32, grammar: &'g Grammar) -> Self {
+        let module =
+            Module { header: Header { line, version_line: line, ..Header::default() }, ..Module::empty(format) };
+        let (number_types, pending, small_numbers, other_spellings, unknown, remarks) = Default::default();
+        Builder { grammar, module, number_types, pending, line, small_numbers, other_spellings, unknown, remarks }
+    }
+
+    /// Adds an instruction whose first token is its result's type if `has_type`. Returns whether the grammar
+    /// requires more operands.
+    pub fn instruction(
+        &mut self,
+        opcode: Opcode<'a, 'g>,
+        result: Option<Spelling<'a>>,
+        has_type: bool,
+        tokens: &[Token<'a>],
+    ) -> bool {
+        let operands_start = self.module.operands.len() as u32;
+        let (code, slots) = match opcode {
+            Opcode::Known(syntax) => (syntax.code, &syntax.slots[..]),
+            Opcode::UnknownCode(code) => {
+                self.remark_unknown(format!("opcode {code}"));
+                (code, &[][..])
+            }
+            Opcode::UnknownName(name) => {
+                self.remark_unknown(format!("opcode Op{name}"));
+                self.push_text(Class::Symbol, name.as_bytes().into());
+                (op::UNKNOWN, &[][..])
+            }
+        };
+        let is_incomplete = self.operands(code, has_type, slots, tokens);
+        let (position, result) = (self.module.len(), result.map(|spelling| self.id(spelling)));
+        let operands_end = self.module.operands.len() as u32;
+        let has_type = has_type && code != op::UNKNOWN;
+        self.module.instructions.push(Instruction {
+            opcode: code,
+            result,
+            has_type,
+            line: self.line,
+            operands_start,
+            operands_end,
+        });
+        if let Some(id) = result {
+            self.module.definitions[id].get_or_insert(position);
+            self.number_types[id] = self.number_type(position);
+        }
+        is_incomplete
+    }
+
+    fn number_type(&self, position: Position) -> NumberType {
+        let word = |index| self.module.word_operand(position, index);
+        let operand_count = self.module.operands(position).len();
+        match self.module.opcode(position) {
+            op::TYPE_INT => NumberType::integer(word(0).unwrap_or(0), word(1) == Some(1)),
+            op::TYPE_FLOAT => {
+                NumberType::float(word(0).unwrap_or(0), (operand_count > 1).then(|| word(1).unwrap_or(u32::MAX)))
+            }
+            _ if self.module.at(position).has_type => {
+                self.module.id_operand(position, 0).map(|id| self.number_types[id]).unwrap_or_default()
+            }
+            _ => NumberType::Unknown,
+        }
+    }
+
+    fn known_id(&self, spelling: Spelling<'a>) -> Option<Id> {
+        let small = match spelling {
+            Spelling::Number(number) => self.small_numbers.get(number as usize).copied().flatten(),
+            Spelling::Name(_) => None,
+        };
+        small.or_else(|| self.other_spellings.get(&spelling).copied())
+    }
+
+    pub fn id(&mut self, spelling: Spelling<'a>) -> Id {
+        if let Some(id) = self.known_id(spelling) {
+            return id;
+        }
+        let count = self.module.spellings.0.len();
+        let id = Id(count as u32);
+        self.module.spellings.0.push(spelling);
+        self.module.definitions.0.push(None);
+        self.number_types.0.push(NumberType::Unknown);
+        match spelling {
+            Spelling::Number(number) if (number as usize) < 4 * count + TABLE_SLACK => {
+                if self.small_numbers.len() <= number as usize {
+                    self.small_numbers.resize(number as usize + 64, None);
+                }
+                self.small_numbers[number as usize] = Some(id);
+            }
+            _ => drop(self.other_spellings.insert(spelling, id)),
+        }
+        id
+    }
+
+    pub fn push(&mut self, class: Class, value: u32) {
+        self.module.operands.push(Operand { class, value });
+    }
+
+    pub fn push_text(&mut self, class: Class, text: Cow<'a, [u8]>) {
+        self.push(class, self.module.texts.len() as u32);
+        self.module.texts.push(text);
+    }
+
+    pub fn remark(&mut self, message: String) {
+        if self.unknown.len() < REMARK_LIMIT && self.unknown.insert(message.clone()) {
+            self.remarks.push(Remark::at(self.line, message));
+        }
+    }
+
+    pub fn remark_unknown(&mut self, what: String) {
+        self.remark(format!("unknown {what} is compared as written; --grammar takes a newer Khronos grammar"));
+    }
+
+    pub fn finish(mut self, remarks: &mut Vec<Remark>) -> Module<'a> {
+        if self.module.operands.iter().any(|operand| operand.class == Class::Unknown) {
+            self.pin_possible_ids();
+        }
+        let last_bracket =
+            self.module.instructions.iter().rfind(|i| matches!(i.opcode, op::FUNCTION | op::FUNCTION_END));
+        if last_bracket.is_some_and(|instruction| instruction.opcode == op::FUNCTION) {
+            self.remarks.push(Remark::at(self.line, "the module ends inside a function, so it may be truncated"));
+        } else if self.module.instructions.is_empty() {
+            self.remarks.push(Remark::at(self.line, "the module has no instructions, so it may be truncated"));
+        }
+        remarks.append(&mut self.remarks);
+        self.module
+    }
+
+    fn pin_possible_ids(&mut self) {
+        for index in 0..self.module.operands.len() {
+            let Operand { class, value } = self.module.operands[index];
+            if class == Class::Unknown
+                && let Some(id) = self.known_id(Spelling::Number(value))
+            {
+                self.module.operands[index] = Operand { class: Class::Pinned, value: id.0 };
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! From bytes to a document: modules, and the text around them. The format follows from the content.
+
+mod assembly;
+mod binary;
+mod builder;
+mod cursor;
+mod listing;
+mod operands;
+
+use crate::grammar::Grammar;
+use crate::module::Module;
+use cursor::Cursor;
+use std::borrow::Cow;
+
+/// Something that a reviewer should know about how a file was read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Remark {
+    pub line: Option<u32>,
+    pub message: String,
+}
+
+impl Remark {
+    fn at(line: u32, message: impl Into<String>) -> Remark {
+        Remark { line: Some(line), message: message.into() }
+    }
+}
+
+/// A file's bytes, and their text with line ends made uniform.
+pub(crate) struct Source<'a> {
+    pub bytes: &'a [u8],
+    /// Empty for a binary.
+    pub text: Cow<'a, str>,
+    pub encoding: (&'static str, bool),
+    pub has_carriage_returns: bool,
+    pub is_binary: bool,
+    /// Whether `text` lost some of the bytes.
+    pub is_lossy: bool,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(bytes: &'a [u8]) -> Source<'a> {
+        let is_binary = binary::is_big_endian(bytes).is_some();
+        let (mut text, encoding, is_lossy) = encoding_rs::UTF_8.decode(if is_binary { &[] } else { bytes });
+        let has_carriage_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
+        if has_carriage_returns {
+            text = text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n").into();
+        }
+        let encoding = (encoding.name(), encoding_rs::Encoding::for_bom(bytes).is_some());
+        Source { bytes, text, encoding, has_carriage_returns, is_binary, is_lossy }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Part<'a> {
+    Line { number: u32, text: &'a str },
+    Module(usize),
+}
+
+pub(crate) struct Document<'a> {
+    pub source: &'a Source<'a>,
+    pub parts: Vec<Part<'a>>,
+    pub modules: Vec<Module<'a>>,
+    pub remarks: Vec<Remark>,
+    /// Why the file can only be compared as text.
+    pub failure: Option<Remark>,
+    /// What follows the last whole instruction of a damaged binary.
+    pub unread: &'a [u8],
+}
+
+impl<'a> Document<'a> {
+    pub fn read(source: &'a Source<'a>, grammar: &Grammar) -> Document<'a> {
+        let (parts, modules, remarks) = Default::default();
+        let mut document = Document { source, parts, modules, remarks, failure: None, unread: &[] };
+        document.failure = match source.bytes.len() {
+            0x4000_0000.. => Err(Remark { line: None, message: "the file is larger than 1 GiB".to_owned() }),
+            _ if source.is_binary => binary::read(&mut document, grammar),
+            _ => document.read_text(grammar),
+        }
+        .err();
+        document
+    }
+
+    /// Whether the file's text says all that its bytes do.
+    pub fn is_decodable(&self) -> bool {
+        !(self.source.is_lossy || self.source.is_binary && self.failure.is_some())
+    }
+
+    fn read_text(&mut self, grammar: &Grammar) -> Result<(), Remark> {
+        let text: &'a str = &self.source.text;
+        let line_of = |offset: usize| 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() as u32;
+        if self.source.is_lossy {
+            let line = line_of(text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
+            return Err(Remark::at(
+                line,
+                format!("the file is neither a SPIR-V binary nor {} text", self.source.encoding.0),
+            ));
+        }
+        if let Some(offset) = memchr::memchr(0, text.as_bytes()) {
+            let cause = "a NUL byte: the file is foreign data, or UTF-16 without a byte-order mark";
+            return Err(Remark::at(line_of(offset), cause));
+        }
+        let mut cursor = Cursor::new(text);
+        while !cursor.is_at_end() {
+            let line = cursor.rest_of_line();
+            if listing::starts_module(line) {
+                let module = listing::read(&mut cursor, grammar, &mut self.remarks)?;
+                self.push_module(module);
+            } else if assembly::starts_module(line) {
+                let module = assembly::read(&mut cursor, grammar, &mut self.remarks)?;
+                self.push_module(module);
+            } else {
+                // Blank lines next to a module are its layout.
+                if !(matches!(self.parts.last(), Some(Part::Module(_))) && line.trim().is_empty()) {
+                    self.parts.push(Part::Line { number: cursor.line, text: line });
+                }
+                cursor.next_line();
+            }
+        }
+        Ok(())
+    }
+
+    fn push_module(&mut self, module: Module<'a>) {
+        while self.parts.pop_if(|part| matches!(part, Part::Line { text, .. } if text.trim().is_empty())).is_some() {}
+        self.parts.push(Part::Module(self.modules.len()));
+        self.modules.push(module);
+    }
+}

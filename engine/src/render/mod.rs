@@ -1,0 +1,141 @@
+//! Spells instructions as standard assembly.
+
+mod names;
+pub(crate) mod normalize;
+
+use crate::grammar::{self, Grammar, op};
+use crate::module::{Class, Id, Module, Operand, Position, spell_version};
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::ops::Range;
+
+pub(crate) use names::Names;
+
+pub(crate) struct Printer<'a> {
+    module: &'a Module<'a>,
+    grammar: &'a Grammar,
+    names: &'a Names<'a>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(module: &'a Module<'a>, grammar: &'a Grammar, names: &'a Names<'a>) -> Printer<'a> {
+        Printer { module, grammar, names }
+    }
+
+    pub fn id(&self, id: Id) -> String {
+        let mut text = String::from("%");
+        self.names.write(id, &mut text);
+        text
+    }
+
+    /// Without the `Op` prefix.
+    pub fn opcode_name(&self, position: Position) -> Cow<'a, str> {
+        match self.module.opcode(position) {
+            op::UNKNOWN => escape_invalid(self.module.text(self.module.operands(position)[0])),
+            opcode => self
+                .grammar
+                .core()
+                .by_code(opcode)
+                .map_or_else(|| format!("Unknown{opcode}").into(), |syntax| (&syntax.name).into()),
+        }
+    }
+
+    pub fn instruction(&self, position: Position) -> String {
+        let mut text = String::with_capacity(80);
+        if let Some(result) = self.module.result(position) {
+            text.push('%');
+            self.names.write(result, &mut text);
+            text.push_str(" = ");
+        }
+        text.push_str("Op");
+        text.push_str(&self.opcode_name(position));
+        self.write_operands(position, usize::from(self.module.opcode(position) == op::UNKNOWN)..usize::MAX, &mut text);
+        text
+    }
+
+    /// Those of the operands in `range` that the instruction has.
+    pub fn operands(&self, position: Position, range: Range<usize>) -> String {
+        let mut text = String::new();
+        self.write_operands(position, range, &mut text);
+        text.split_off(text.len().min(1))
+    }
+
+    fn write_operands(&self, position: Position, range: Range<usize>, text: &mut String) {
+        let operands = self.module.operands(position);
+        for index in range.start..range.end.min(operands.len()) {
+            if operands[index].class != Class::HighWord {
+                text.push(' ');
+                self.write_operand(position, &operands[index..], text);
+            }
+        }
+    }
+
+    fn write_operand(&self, position: Position, operands: &[Operand], text: &mut String) {
+        let Operand { class, value } = operands[0];
+        let name = match class {
+            Class::Id => {
+                text.push('%');
+                return self.names.write(Id(value), text);
+            }
+            Class::Pinned => Some(format!("!{}", self.module.spellings[Id(value)]).into()),
+            Class::Unknown => Some(format!("!{value}").into()),
+            Class::String => Some(quote(self.module.text(operands[0])).into()),
+            Class::Symbol => Some(escape_invalid(self.module.text(operands[0]))),
+            Class::Number(number_type) => {
+                let high = operands.get(1).filter(|next| next.class == Class::HighWord).map_or(0, |next| next.value);
+                Some(number_type.spell(u64::from(high) << 32 | u64::from(value)).into())
+            }
+            Class::Enum(kind) => {
+                enumerant(self.grammar.enumeration(kind), value).or_else(|| Some(format!("!{value}").into()))
+            }
+            Class::ExtInst => {
+                let set = self.module.import_of(position).and_then(|import| self.grammar.extended(import));
+                set.and_then(|set| set.by_code(value)).map(|syntax| Cow::from(&syntax.name))
+            }
+            Class::SpecOp => self.grammar.core().by_code(value).map(|syntax| Cow::from(&syntax.name)),
+            Class::Integer | Class::HighWord => None,
+        };
+        match name {
+            Some(name) => text.push_str(&name),
+            None => drop(write!(text, "{value}")),
+        }
+    }
+}
+
+fn enumerant(enumeration: &grammar::Enumeration, value: u32) -> Option<Cow<'_, str>> {
+    let name = |value| enumeration.get(value).map(|enumerant| enumerant.name.as_str());
+    if let Some(name) = name(value) {
+        return Some(name.into());
+    }
+    let names: Option<Vec<&str>> = grammar::bits(value).map(name).collect();
+    names.filter(|names| enumeration.is_mask && !names.is_empty()).map(|names| names.join("|").into())
+}
+
+fn quote(string: &[u8]) -> String {
+    let mut escaped = Vec::with_capacity(string.len() + 2);
+    escaped.push(b'"');
+    for &byte in string {
+        escaped.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+        escaped.push(byte);
+    }
+    escaped.push(b'"');
+    String::from_utf8(escaped).unwrap_or_else(|error| escape_invalid(error.as_bytes()).into_owned())
+}
+
+/// Spells bytes that are not UTF-8 as `\xe9`, so that different bytes never look the same.
+pub(crate) fn escape_invalid(bytes: &[u8]) -> Cow<'_, str> {
+    let escaped =
+        || bytes.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect();
+    str::from_utf8(bytes).map_or_else(|_| Cow::Owned(escaped()), Cow::Borrowed)
+}
+
+/// A binary module as text, with its own ID numbers and with lines that count as spirv-dis's do.
+pub(crate) fn disassemble(module: &Module, grammar: &Grammar) -> String {
+    let Some(version) = module.header.version.map(spell_version) else { return String::new() };
+    let (generator, bound) = (module.header.provenance >> 32, module.header.provenance as u32);
+    let header =
+        format!("; SPIR-V\n; Version: {version}\n; Generator: {generator:#x}\n; Bound: {bound}\n; Schema: 0\n");
+    let names = Names::of(module, grammar, true);
+    let printer = Printer::new(module, grammar, &names);
+    (0..module.len()).fold(header, |text, position| text + &printer.instruction(position) + "\n")
+}

@@ -1,0 +1,208 @@
+use super::{ERROR, GrammarArguments, complain};
+use crate::inputs::{FilePair, Input, folders, git, patch, renames};
+use crate::paths::PathFilter;
+use crate::report::pager::{self, Output};
+use crate::report::terminal::Terminal;
+use crate::report::{FileReport, Totals};
+use anyhow::bail;
+use rayon::prelude::*;
+use spirv_review_engine::{Grammar, Options, compare};
+use std::path::{Path, PathBuf};
+
+/// Files are compared this many at a time, so that output starts early and memory does not grow with their number.
+const BATCH: usize = 512;
+
+/// Compare files or folders by what their SPIR-V means
+///
+/// Exits 0 if everything is identical or equivalent, 1 if not, and 2 on an error. Called by git as its external diff
+/// driver, it exits 0 unless there is an error.
+#[derive(clap::Args)]
+#[command(
+    override_usage = "spirv-review diff [OPTIONS] OLD NEW\n       spirv-review diff [OPTIONS] --git REV[..REV] [PATH]...\n       spirv-review diff [OPTIONS] --patch FILE [DIR]"
+)]
+pub struct Arguments {
+    /// Two files or two folders; - is standard input
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Compare two revisions, or one with the working tree
+    #[arg(long, value_name = "REV[..REV]", conflicts_with = "patch")]
+    git: Option<String>,
+    /// Show what a git patch would do to the files of a folder, by default this one
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+    /// Compare only the paths that match
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+    /// Leave out the paths that match
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    #[command(flatten)]
+    grammar: GrammarArguments,
+    /// Do not match variables by descriptor set and binding; a change of those still shows
+    #[arg(long)]
+    ignore_set_binding: bool,
+    /// Do not match variables by location; a change of it still shows
+    #[arg(long)]
+    ignore_location: bool,
+    #[command(flatten)]
+    view: View,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+struct View {
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Show a line per file, and the change in instruction count by opcode
+    #[arg(long)]
+    stat: bool,
+    /// Unchanged lines to show around each change
+    #[arg(long, short = 'U', value_name = "N", default_value_t = 3)]
+    context: usize,
+    /// Show the two sides in columns
+    #[arg(long, short = 'y')]
+    side_by_side: bool,
+    /// The width of side-by-side output [default: the terminal's]
+    #[arg(long, value_name = "COLUMNS")]
+    width: Option<u16>,
+    /// Show IDs as the new file spells them, without friendly names
+    #[arg(long)]
+    raw_id: bool,
+    /// Leave out changes to debug information; verdicts stay the same
+    #[arg(long)]
+    hide_debug: bool,
+    /// Also list every matched ID, old to new
+    #[arg(long)]
+    with_id_map: bool,
+    /// Colour the output even if it is not a terminal
+    #[arg(long)]
+    color: bool,
+    /// Never colour the output; this wins over --color
+    #[arg(long)]
+    no_color: bool,
+    /// Do not line up opcodes
+    #[arg(long)]
+    no_indent: bool,
+    /// Leave out the --- and +++ lines; a changed version still shows
+    #[arg(long)]
+    no_header: bool,
+    /// Do not send the output to a pager
+    #[arg(long)]
+    no_pager: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
+    let (view, grammar) = (&arguments.view, arguments.grammar.load()?);
+    let driver_pair = git::driver_pair(&arguments.paths).filter(|_| arguments.git.is_none());
+    let is_driver = driver_pair.is_some();
+    let mut pairs = driver_pair.map_or_else(|| arguments.pairs(grammar), |pair| Ok(vec![pair]))?;
+    let filter = PathFilter::new(&arguments.include, &arguments.exclude)?;
+    pairs.retain(|pair| filter.accepts(&pair.path));
+
+    let mut options = Options::default();
+    (options.grammar, options.context, options.raw_ids, options.id_map) =
+        (grammar, Some(view.context), view.raw_id, view.with_id_map);
+    (options.ignore_set_binding, options.ignore_location) = (arguments.ignore_set_binding, arguments.ignore_location);
+    let printer = Printer::new(view, &pairs);
+    let mut output = Output::new(view.format == Format::Text && !view.no_pager && !is_driver);
+    let (mut totals, mut errors) = (Totals::default(), Vec::new());
+    output.print(if view.format == Format::Json { "{\"files\":[" } else { "" })?;
+    for batch in pairs.chunks(BATCH) {
+        let compare_one = |pair| report(pair, &options).map(|report| (printer.file(&report), report));
+        let outcomes: Vec<_> = if let [pair] = batch {
+            vec![compare_one(pair)]
+        } else {
+            batch.par_iter().with_max_len(1).map(compare_one).collect()
+        };
+        for outcome in outcomes {
+            match outcome {
+                Ok((text, report)) => {
+                    output.print(if view.format == Format::Json && totals.files() > 0 { ",\n" } else { "" })?;
+                    output.print(&text)?;
+                    totals.add(&report.diff);
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+    }
+    if !is_driver || view.format != Format::Text {
+        output.print(&printer.end(&totals, &errors, grammar))?;
+    }
+    output.finish()?;
+    errors.iter().for_each(complain);
+    let differs = totals.verdicts.keys().any(|verdict| !verdict.is_same());
+    Ok(if errors.is_empty() { u8::from(differs && !is_driver) } else { ERROR })
+}
+
+impl Arguments {
+    fn pairs(&self, grammar: &Grammar) -> anyhow::Result<Vec<FilePair>> {
+        let mut pairs = match (&self.git, &self.patch, &self.paths[..]) {
+            (Some(revisions), _, paths) => git::pairs(revisions, paths)?,
+            (_, Some(file), folder @ ([] | [_])) => patch::pairs(
+                &Input::named(file)?.read()?.unwrap_or_default(),
+                folder.first().map_or(Path::new("."), |folder| folder),
+            )?,
+            (_, Some(_), _) => bail!("--patch takes one folder at most"),
+            (_, _, [old, new]) => return folders::pairs(old, new),
+            // git calls its diff driver with the path alone for a file that is not merged yet.
+            (_, _, [_]) if std::env::var_os("GIT_DIFF_PATH_COUNTER").is_some() => Vec::new(),
+            _ => bail!("give two files or two folders to compare, or --git or --patch"),
+        };
+        renames::join_equivalent(&mut pairs, grammar);
+        Ok(pairs)
+    }
+}
+
+fn report(pair: &FilePair, options: &Options) -> anyhow::Result<FileReport> {
+    let diff = compare(pair.old.read()?.as_deref(), pair.new.read()?.as_deref(), options);
+    Ok(FileReport { path: pair.path.clone(), old_path: pair.old_path.clone(), patterns: Vec::new(), diff })
+}
+
+struct Printer<'a> {
+    view: &'a View,
+    terminal: Terminal,
+    is_single: bool,
+    name_width: usize,
+}
+
+impl<'a> Printer<'a> {
+    fn new(view: &'a View, pairs: &[FilePair]) -> Printer<'a> {
+        let width = || view.width.or(terminal_size::terminal_size().map(|(width, _)| width.0)).unwrap_or(160).into();
+        let terminal = Terminal {
+            color: view.format == Format::Text && !view.no_color && (view.color || pager::wants_color()),
+            indent: !view.no_indent,
+            header: !view.no_header,
+            hide_debug: view.hide_debug,
+            context: view.context,
+            side_by_side: view.side_by_side.then(width),
+        };
+        let name_width = pairs.iter().map(|pair| pair.path.chars().count()).max().unwrap_or(0).min(80);
+        Printer { view, terminal, is_single: pairs.len() == 1, name_width }
+    }
+
+    fn file(&self, report: &FileReport) -> String {
+        match self.view.format {
+            Format::Json => serde_json::to_string(report).expect("a report has no map with other keys than strings"),
+            Format::Text if self.view.stat => self.terminal.stat_line(report, self.name_width),
+            Format::Text => self.terminal.file(report, self.is_single),
+        }
+    }
+
+    fn end(&self, totals: &Totals, errors: &[anyhow::Error], grammar: &Grammar) -> String {
+        match self.view.format {
+            Format::Json => {
+                let errors: Vec<String> = errors.iter().map(|error| format!("{error:#}")).collect();
+                let rest = serde_json::json!({ "summary": totals, "errors": errors, "engine_version": grammar.engine_version() });
+                format!("],\n{}\n", &rest.to_string()[1..])
+            }
+            Format::Text if self.view.stat => self.terminal.opcode_table(totals) + &self.terminal.summary(totals),
+            Format::Text => self.terminal.summary(totals),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Files and folders named on the command line.
+
+use super::{FilePair, Input};
+use anyhow::{Context, bail};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// Every file below `root` by its relative path, with `/` between the parts. Links are followed and `.git` is not.
+pub fn list(root: &Path) -> anyhow::Result<BTreeMap<String, PathBuf>> {
+    if !std::fs::metadata(root).with_context(|| format!("cannot read {}", root.display()))?.is_dir() {
+        bail!("{} is not a folder", root.display());
+    }
+    let mut files = BTreeMap::new();
+    for entry in
+        walkdir::WalkDir::new(root).follow_links(true).into_iter().filter_entry(|entry| entry.file_name() != ".git")
+    {
+        let path = match entry {
+            Ok(entry) if entry.file_type().is_file() => entry.into_path(),
+            Ok(_) => continue,
+            // A broken link fails when it is read, and alone.
+            Err(error) => match error.path().filter(|path| path.is_symlink()) {
+                Some(path) => path.to_owned(),
+                None => return Err(error).with_context(|| format!("cannot read {}", root.display())),
+            },
+        };
+        let relative = path.strip_prefix(root)?;
+        let name = match relative.to_str() {
+            Some(name) => name.replace(std::path::MAIN_SEPARATOR, "/"),
+            None => relative.as_os_str().as_encoded_bytes().escape_ascii().to_string(),
+        };
+        files.insert(name, path);
+    }
+    Ok(files)
+}
+
+/// Two folders pair their files by path. A file and a folder compare the file with its namesake, as `diff` does.
+pub fn pairs(old: &Path, new: &Path) -> anyhow::Result<Vec<FilePair>> {
+    if old.is_dir() && new.is_dir() {
+        let (old_files, new_files) = rayon::join(|| list(old), || list(new));
+        let mut sides: BTreeMap<String, (Input, Input)> = BTreeMap::new();
+        sides.extend(old_files?.into_iter().map(|(path, file)| (path, (Input::File(file), Input::Missing))));
+        for (path, file) in new_files? {
+            sides.entry(path).or_insert((Input::Missing, Input::Missing)).1 = Input::File(file);
+        }
+        return Ok(sides.into_iter().map(|(path, (old, new))| FilePair { path, old_path: None, old, new }).collect());
+    }
+    if old == Path::new("-") && new == old {
+        bail!("only one side can be standard input");
+    }
+    let inside = |path: &Path, other: &Path| match other.file_name() {
+        Some(name) if path.is_dir() && other.exists() => path.join(name),
+        _ => path.to_owned(),
+    };
+    let (old, new) = (inside(old, new), inside(new, old));
+    let (old_input, new_input) = match old.is_dir() {
+        // The folder is not what is wrong, so the other side's error goes first.
+        true => (Input::named(&new).and(Input::named(&old))?, Input::Missing),
+        false => (Input::named(&old)?, Input::named(&new)?),
+    };
+    let path = if new_input.is_missing() { &old } else { &new };
+    let old_path = if old_input.is_missing() { path } else { &old };
+    Ok(vec![FilePair::new(old_path.display().to_string(), path.display().to_string(), old_input, new_input)])
+}

@@ -1,0 +1,113 @@
+//! Reads revisions through the `git` command, with no checkout.
+
+use super::{FilePair, Input};
+use anyhow::{Context, bail, ensure};
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+
+/// Runs git in `folder` and returns what it printed, or fails with its complaint.
+pub fn run<S: AsRef<OsStr>>(folder: &Path, arguments: impl IntoIterator<Item = S>) -> anyhow::Result<Vec<u8>> {
+    let output = Command::new("git")
+        .current_dir(folder)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output()
+        .context("cannot run git")?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success(),
+        "git: {}",
+        complaint.lines().next().unwrap_or("failed").trim_start_matches("fatal: ")
+    );
+    Ok(output.stdout)
+}
+
+/// Runs a command that prints text.
+pub fn text(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {
+    Ok(String::from_utf8_lossy(&run(folder, arguments)?).trim_end_matches(['\r', '\n']).to_owned())
+}
+
+/// Reads objects one after another from a single `git cat-file`.
+pub struct Objects {
+    child: Child,
+    requests: ChildStdin,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Objects {
+    pub fn open(folder: &Path) -> anyhow::Result<Objects> {
+        let mut command = Command::new("git");
+        command.current_dir(folder).args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().context("cannot run git")?;
+        let (requests, replies) = child.stdin.take().zip(child.stdout.take()).context("cannot talk to git")?;
+        Ok(Objects { child, requests, replies: BufReader::new(replies) })
+    }
+
+    pub fn read(&mut self, id: &str) -> anyhow::Result<Vec<u8>> {
+        self.requests.write_all(format!("{id}\n").as_bytes())?;
+        let mut header = String::new();
+        self.replies.read_line(&mut header)?;
+        let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<usize>().ok());
+        let mut bytes = vec![0; size.with_context(|| format!("git does not have the object {id}"))? + 1];
+        self.replies.read_exact(&mut bytes)?;
+        bytes.pop();
+        Ok(bytes)
+    }
+}
+
+impl Drop for Objects {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+/// What `git diff` finds changed for `revisions`: `A..B`, `A...B`, or one revision against the working tree.
+pub fn pairs(revisions: &str, paths: &[PathBuf]) -> anyhow::Result<Vec<FilePair>> {
+    let here = Path::new(".");
+    let root = PathBuf::from(
+        text(here, &["rev-parse", "--show-toplevel"]).or_else(|_| text(here, &["rev-parse", "--git-dir"]))?,
+    );
+    let options =
+        ["diff", "--raw", "-z", "--no-abbrev", "--no-relative", "--find-renames", "--end-of-options", revisions, "--"];
+    let listing = run(here, options.map(OsStr::new).into_iter().chain(paths.iter().map(|path| path.as_os_str())))?;
+    let listing = String::from_utf8_lossy(&listing);
+    let (mut fields, mut objects, mut pairs) = (listing.split_terminator('\0'), Objects::open(here)?, Vec::new());
+    while let Some(entry) = fields.next() {
+        let [old_mode, new_mode, old_id, new_id, status] =
+            entry.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
+        else {
+            bail!("cannot understand git's entry {entry:?}");
+        };
+        let old_path = fields.next().unwrap_or_default();
+        let path = if status.starts_with(['R', 'C']) { fields.next().unwrap_or_default() } else { old_path };
+        let mut input = |mode: &str, id: &str| -> anyhow::Result<Input> {
+            Ok(match mode {
+                // Submodules and links are no shaders.
+                _ if !mode.starts_with("100") => Input::Missing,
+                _ if id.bytes().all(|digit| digit == b'0') => Input::File(root.join(path)),
+                _ => Input::Bytes(objects.read(id)?),
+            })
+        };
+        let (old, new) = (input(old_mode, old_id)?, input(new_mode, new_id)?);
+        if !(old.is_missing() && new.is_missing()) {
+            pairs.push(FilePair::new(old_path.to_owned(), path.to_owned(), old, new));
+        }
+    }
+    Ok(pairs)
+}
+
+/// The pair that git hands to an external diff driver: `path old-file old-id old-mode new-file new-id new-mode`,
+/// then the new path and a message if the file was renamed.
+pub fn driver_pair(arguments: &[PathBuf]) -> Option<FilePair> {
+    let is_mode =
+        |mode: &Path| mode.to_str().is_some_and(|mode| mode == "." || mode.bytes().all(|digit| digit.is_ascii_digit()));
+    let [old_path, old, _, old_mode, new, _, new_mode, renamed @ ..] = arguments else { return None };
+    let name = |path: &PathBuf| path.display().to_string();
+    // These are file names, even `-`.
+    let input =
+        |file: &PathBuf| if file == Path::new("/dev/null") { Input::Missing } else { Input::File(file.clone()) };
+    let pair = FilePair::new(name(old_path), name(renamed.first().unwrap_or(old_path)), input(old), input(new));
+    (is_mode(old_mode) && is_mode(new_mode) && renamed.len() <= 2).then_some(pair)
+}
