@@ -107,7 +107,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
 
     let mut options = Options::default();
     (options.grammar, options.context, options.raw_ids, options.id_map) =
-        (grammar, Some(view.context), view.raw_id, view.with_id_map);
+        (grammar, Some(view.context.max(usize::from(view.format == Format::Text))), view.raw_id, view.with_id_map);
     (options.ignore_set_binding, options.ignore_location) = (arguments.ignore_set_binding, arguments.ignore_location);
     let printer = Printer::new(view, &pairs);
     let mut output = Output::new(view.format == Format::Text && !view.no_pager && !is_driver);

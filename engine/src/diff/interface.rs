@@ -6,7 +6,7 @@ use crate::module::{Id, Position, spell_version};
 use crate::script::{NewId, OldId, Row};
 use rspirv::spirv::{Decoration, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 pub(super) fn changes(pair: &Pair) -> Vec<String> {
     let mut changes = Vec::new();
@@ -149,10 +149,25 @@ impl<'a> Decorations<'a> {
         let id = self.shown.printer.id(target.0);
         let name = self.positions_of(target, true).next().map(|position| self.shown.printer.operands(position, 2..3));
         match (target.1, name) {
-            (None, _) => id,
+            (None, _) if id.contains(|character: char| character.is_alphabetic()) => id,
+            (None, _) => {
+                self.block_of(target.0).map_or(id.clone(), |block| format!("{id} ({})", self.shown.printer.id(block)))
+            }
             (Some(member), None) => format!("{id} member {member}"),
             (Some(member), Some(name)) => format!("{id} member {member} ({})", name.trim_matches('"')),
         }
+    }
+
+    /// The structure that a variable holds, by which a variable without a name is known.
+    fn block_of(&self, variable: Id) -> Option<Id> {
+        let program = self.shown.program;
+        let pointer = program.id_operand(
+            program.definitions[variable].filter(|&position| op::is_variable(program.opcode(position)))?,
+            0,
+        )?;
+        program
+            .id_operand(program.definitions[pointer]?, 1)
+            .filter(|&id| program.defining_opcode(id) == Some(op::TYPE_STRUCT))
     }
 
     /// The variables and specialization constants that are visible from outside, with what to call their kind.
@@ -243,8 +258,8 @@ impl Walk<'_> {
 
     fn types(&mut self, types: Option<(Id, Id)>, holder: Target) {
         let (old, new) = (self.pair.old.program, self.pair.new.program);
-        let mut stack = Vec::from_iter(types.map(|types| (types, holder)));
-        while let Some(((a, b), holder)) = stack.pop() {
+        let mut queue = VecDeque::from_iter(types.map(|types| (types, holder)));
+        while let Some(((a, b), holder)) = queue.pop_front() {
             let (Some(x), Some(y)) = (old.definitions[a], new.definitions[b]) else { continue };
             let opcode = Some(new.opcode(y)).filter(|&opcode| opcode == old.opcode(x));
             let operands = |index| old.id_operand(x, index).zip(new.id_operand(y, index));
@@ -262,19 +277,19 @@ impl Walk<'_> {
                             }
                             None => self.changes.push(self.old.subject(from) + " removed"),
                         }
-                        stack.extend(operands(member).map(|types| (types, to)));
+                        queue.extend(operands(member).map(|types| (types, to)));
                     }
                 }
                 // Only a structure may lead back to itself, so any other type that does is left alone.
                 Some(op::TYPE_POINTER | op::TYPE_RUNTIME_ARRAY | op::TYPE_ARRAY)
-                    if opcode != Some(op::TYPE_ARRAY) || operands(1).is_some_and(is_matched) =>
+                    if opcode != Some(op::TYPE_ARRAY) || operands(1).is_some_and(is_matched) || is_matched((a, b)) =>
                 {
                     self.decorations((a, None), (b, None));
                     let inner = operands(usize::from(opcode == Some(op::TYPE_POINTER)));
                     let is_safe = |&(_, inner): &(Id, Id)| {
                         new.definitions[inner] < Some(y) || new.defining_opcode(inner) == Some(op::TYPE_STRUCT)
                     };
-                    stack.extend(inner.filter(is_safe).map(|types| (types, holder)));
+                    queue.extend(inner.filter(is_safe).map(|types| (types, holder)));
                 }
                 _ if is_matched((a, b)) => {}
                 _ => {

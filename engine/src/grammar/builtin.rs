@@ -37,6 +37,19 @@ const OPCODE_ALIASES: [(&str, u32); 14] = opcode_aliases!(
     DemoteToHelperInvocationEXT DecorateStringGOOGLE MemberDecorateStringGOOGLE
 );
 
+/// Names that Khronos gave to values after rspirv's release, and that compilers already print.
+const PROMOTIONS: [(&str, &str); 9] = [
+    ("RayTracingOpacityMicromapEXT", "RayTracingOpacityMicromapKHR"),
+    ("CooperativeMatrixReductionsNV", "CooperativeMatrixReductionsEXT"),
+    ("CooperativeMatrixPerElementOperationsNV", "CooperativeMatrixPerElementOperationsEXT"),
+    ("SplitBarrierINTEL", "SplitBarrierEXT"),
+    ("CooperativeMatrixConvertNV", "CooperativeMatrixConvertUseEXT"),
+    ("CooperativeMatrixReduceNV", "CooperativeMatrixReduceEXT"),
+    ("CooperativeMatrixPerElementOpNV", "CooperativeMatrixPerElementOpEXT"),
+    ("ControlBarrierArriveINTEL", "ControlBarrierArriveEXT"),
+    ("ControlBarrierWaitINTEL", "ControlBarrierWaitEXT"),
+];
+
 /// Mask bits whose spelling does not follow from rspirv's constant.
 const BIT_SPELLINGS: [(&str, &str); 6] = [
     ("NOT_NAN", "NotNaN"),
@@ -105,6 +118,7 @@ pub(super) fn grammar() -> Grammar {
     );
     builder.opencl_debug_enums();
     builder.instructions();
+    builder.later_changes();
     builder.grammar
 }
 
@@ -126,7 +140,14 @@ impl Builder {
     }
 
     fn mask(&mut self, kind: &str, bits: &mut dyn Iterator<Item = (&str, u32, Operand)>) {
-        self.enumeration(kind).insert(0, "None".to_owned(), Vec::new());
+        let none = match kind {
+            "MemorySemantics" => "Relaxed",
+            "RayFlags" | "CooperativeMatrixOperands" => "NoneKHR",
+            "TensorOperands" => "NoneARM",
+            _ => "None",
+        };
+        self.enumeration(kind).insert(0, none.to_owned(), Vec::new());
+        self.enumeration(kind).by_name.insert("None".to_owned(), 0);
         for (constant, bit, operand) in bits.filter(|(_, bit, _)| *bit != 0) {
             let name = bit_spelling(constant);
             let mut parameters = self.slots(&operand.additional_operands());
@@ -180,6 +201,20 @@ impl Builder {
         for (name, table) in EXTENDED_SETS.iter().filter_map(|name| Some((name, tables::ext_inst_table(name)?))) {
             let set = self.set(table.iter());
             self.grammar.extended.insert((*name).to_owned(), set);
+        }
+    }
+
+    fn later_changes(&mut self) {
+        for (name, promoted) in PROMOTIONS {
+            if let Some(code) = self.grammar.core.by_name(name).map(|syntax| syntax.code) {
+                self.grammar.core.alias(promoted, code);
+            }
+            let capabilities = self.enumeration("Capability");
+            capabilities.value_of(name).map(|value| capabilities.by_name.insert(promoted.to_owned(), value));
+        }
+        if let Some(mut syntax) = self.grammar.core.by_code(Op::HitObjectRecordFromQueryEXT as u32).cloned() {
+            syntax.slots.push(Slot { kind: Kind::Id, count: Count::Optional });
+            self.grammar.core.insert(syntax);
         }
     }
 

@@ -11,6 +11,7 @@ mod survivors;
 mod votes;
 
 use crate::check;
+use crate::grammar::op;
 use crate::hash::{self, mix};
 use crate::module::{Id, Position};
 use crate::program::Program;
@@ -31,7 +32,14 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
     if let Some(script) = renumbering::find(old, new) {
         return script;
     }
-    let matcher = Matcher { old: Side::new(old, distrust), new: Side::new(new, distrust) };
+    let mut matcher = Matcher { old: Side::new(old, distrust), new: Side::new(new, distrust) };
+    let (old_kinds, new_kinds) = (matcher.old.value_kinds(), matcher.new.value_kinds());
+    if old_kinds != new_kinds
+        || matcher.old.globals.iter().any(|&position| old.opcode(position) == op::TYPE_FORWARD_POINTER)
+    {
+        matcher.old.relax_types(&new_kinds);
+        matcher.new.relax_types(&old_kinds);
+    }
     let script = matcher.search(IdMap::new(old, new));
     // Votes can be misled by a symmetry, and would then call a change of names a change of code.
     match renumbering::of_code(old, new, &script) {

@@ -117,7 +117,9 @@ impl Matcher<'_> {
                 continue;
             };
             refers_forwards |= self.old.uses(position).any(|used| self.old.definitions[used] > Some(position));
-            if self.old_operands_key(position, map) != self.new_operands_key(partner) {
+            let is_flexible = self.old.facts[id].is_flexible
+                && self.new.result(partner).is_some_and(|id| self.new.facts[id].is_flexible);
+            if !is_flexible && self.old_operands_key(position, map) != self.new_operands_key(partner) {
                 map.unpair(OldId(id));
                 has_unpaired = true;
             }

@@ -6,6 +6,7 @@ use crate::hash::{self, mix};
 use crate::module::{Id, PerId, Position};
 use crate::program::Program;
 use rspirv::spirv::{Decoration, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Deref;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,8 @@ pub(super) struct Facts {
     pub role: Role,
     /// Only IDs of one kind can match.
     pub kind: u64,
+    /// For a pointer or array type: whether it may match one that is not its equal.
+    pub is_flexible: bool,
     /// A hash of the debug name, or 0.
     pub name: u64,
     /// Where its names and decorations start in the side's `annotations`, and how many there are.
@@ -53,7 +56,8 @@ impl<'a> Deref for Side<'a> {
 
 impl<'a> Side<'a> {
     pub fn new(program: &'a Program<'a>, distrust: Distrust) -> Side<'a> {
-        let facts = program.per_id(Facts { role: Role::Undefined, kind: 0, name: 0, annotations: (0, 0) });
+        let facts =
+            program.per_id(Facts { role: Role::Undefined, kind: 0, is_flexible: false, name: 0, annotations: (0, 0) });
         let structured = program.functions.iter().map(|function| program.structured_order(function)).collect();
         let mut side = Side { program, facts, annotations: Vec::new(), values: Vec::new(), structured };
         for position in 0..program.len() {
@@ -98,6 +102,45 @@ impl<'a> Side<'a> {
             _ if op::is_variable(opcode) => object(op::VARIABLE.into()),
             _ => object(opcode.into()),
         }
+    }
+
+    /// Lets a type that `other_kinds` lacks match its close relative: a pointer of another storage class, or an array
+    /// whose length has another sign. The change then shows once, where the type is declared.
+    pub fn relax_types(&mut self, other_kinds: &FxHashSet<u64>) {
+        let program = self.program;
+        let mut loose: FxHashMap<Id, u64> = FxHashMap::default();
+        for &(id, position) in &self.values {
+            let kind_of = |id: Id| loose.get(&id).copied().unwrap_or(self.facts[id].kind);
+            let operand = |index| program.id_operand(position, index);
+            let length = || {
+                program.definitions[operand(1)?]
+                    .filter(|&p| program.opcode(p) == op::CONSTANT)
+                    .map(|p| program.shape(p))
+            };
+            let (kind, is_relaxed) = match program.opcode(position) {
+                op::TYPE_POINTER => (mix(op::TYPE_POINTER.into(), operand(1).map_or(0, kind_of)), true),
+                op::TYPE_ARRAY => {
+                    (mix(operand(0).map_or(0, kind_of), length().or(operand(1).map(kind_of)).unwrap_or(0)), true)
+                }
+                _ => (program.uses(position).map(kind_of).fold(program.shape(position), mix), false),
+            };
+            loose.insert(id, kind);
+            if !other_kinds.contains(&self.facts[id].kind) {
+                (self.facts[id].kind, self.facts[id].is_flexible) = (kind, is_relaxed);
+            }
+        }
+        // A pointer that is announced ahead is part of a cycle, which would otherwise change as a whole.
+        for &position in
+            program.globals.iter().filter(|&&position| program.opcode(position) == op::TYPE_FORWARD_POINTER)
+        {
+            program
+                .uses(position)
+                .for_each(|id| self.facts[id].is_flexible = program.defining_opcode(id) == Some(op::TYPE_POINTER));
+        }
+    }
+
+    pub fn value_kinds(&self) -> FxHashSet<u64> {
+        self.values.iter().map(|&(id, _)| self.facts[id].kind).collect()
     }
 
     fn index_annotations(&mut self, distrust: Distrust) {

@@ -28,6 +28,7 @@ impl<'a, 'g> Builder<'a, 'g> {
             let kind = self.next_kind(&mut walk);
             match *token {
                 Token::Id(spelling) => self.push_id(spelling),
+                Token::String(ref text) if kind == Kind::Integer => self.words_from_string(text),
                 Token::String(ref text) => self.push_text(Class::String, text.clone()),
                 Token::Word(word) => self.word(kind, word, &mut walk),
                 Token::Text(text) => self.text(kind, text, &mut walk),
@@ -74,6 +75,10 @@ impl<'a, 'g> Builder<'a, 'g> {
                 // glslang prints nothing for a mask of bits that it has no name for, so this is the next operand.
                 self.remark("glslang left out a mask that it has no name for".to_owned());
                 self.unknown_enumerant(kind, "Unprinted", walk);
+                if walk.opcode == op::LOOP_MERGE {
+                    // Every loop control takes literals or nothing.
+                    self.pending.push(Slot { kind: Kind::Integer, count: Count::Any });
+                }
                 let kind = self.next_kind(walk);
                 self.word(kind, word, walk);
             }
@@ -138,6 +143,13 @@ impl<'a, 'g> Builder<'a, 'g> {
                 self.lose_track(walk);
             }
         }
+    }
+
+    /// Data such as `OpConstantDataKHR`'s may be written as a string.
+    fn words_from_string(&mut self, text: &[u8]) {
+        let mut bytes = text.to_vec();
+        bytes.resize(text.len() / 4 * 4 + 4, 0);
+        bytes.as_chunks().0.iter().for_each(|&word| self.push(Class::Integer, u32::from_le_bytes(word)));
     }
 
     /// A constant's first operand is its type, and a switch's is its selector.

@@ -123,6 +123,11 @@ impl<'a> Names<'a> {
                 given.extend(given_name(module, grammar, position).map(|name| (id, name)));
             }
         }
+        for position in order.clone().filter(|&position| module.opcode(position) == op::ENTRY_POINT) {
+            if let Some((id, name)) = module.id_operand(position, 1).zip(module.string_operand(position, 2)) {
+                given.entry(id).or_insert_with(|| String::from_utf8_lossy(name).into_owned());
+            }
+        }
         for position in order {
             let Some(id) =
                 module.result(position).filter(|&id| wants_name(id) && module.definitions[id] == Some(position))
