@@ -4,10 +4,36 @@
 //! `spirv-review-engine`.
 
 #![forbid(unsafe_code)]
+#![cfg_attr(
+    not(feature = "server"),
+    allow(dead_code, reason = "the client and the service share their messages and views")
+)]
 
 mod cli;
+mod client;
 mod inputs;
 mod paths;
+mod random;
 mod report;
+mod wire;
+
+#[cfg(feature = "server")]
+mod api;
+#[cfg(feature = "server")]
+mod auth;
+#[cfg(all(feature = "server", unix))]
+mod database;
+#[cfg(feature = "server")]
+mod demo;
+#[cfg(feature = "server")]
+mod jobs;
+#[cfg(feature = "server")]
+mod pages;
+#[cfg(feature = "server")]
+mod review;
+#[cfg(feature = "server")]
+mod server;
+#[cfg(feature = "server")]
+mod store;
 
 pub use cli::main;

@@ -159,9 +159,5 @@ impl Checker<'_> {
 }
 
 fn is_value(opcode: u32) -> bool {
-    matches!(opcode, op::TYPE_VOID | op::TYPE_BOOL | op::TYPE_INT | op::TYPE_FLOAT)
-        || matches!(
-            opcode,
-            op::CONSTANT | op::CONSTANT_TRUE | op::CONSTANT_FALSE | op::CONSTANT_NULL | op::CONSTANT_COMPOSITE
-        )
+    matches!(opcode, op::TYPE_VOID | op::TYPE_BOOL | op::TYPE_INT | op::TYPE_FLOAT) || op::is_plain_constant(opcode)
 }

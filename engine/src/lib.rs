@@ -24,6 +24,7 @@ mod hash;
 mod matching;
 mod module;
 mod number;
+mod patterns;
 mod program;
 mod read;
 mod render;

@@ -3,7 +3,8 @@ use crate::inputs::{FilePair, Input, folders, git, patch, renames};
 use crate::paths::PathFilter;
 use crate::report::pager::{self, Output};
 use crate::report::terminal::Terminal;
-use crate::report::{FileReport, Totals};
+use crate::report::{FileReport, export, patterns::Patterns};
+use crate::wire::Summary;
 use anyhow::bail;
 use rayon::prelude::*;
 use spirv_review_engine::{Grammar, Options, compare};
@@ -56,6 +57,9 @@ struct View {
     /// Show a line per file, and the change in instruction count by opcode
     #[arg(long)]
     stat: bool,
+    /// Show each kind of edit once, with an example
+    #[arg(long)]
+    patterns: bool,
     /// Unchanged lines to show around each change
     #[arg(long, short = 'U', value_name = "N", default_value_t = 3)]
     context: usize,
@@ -95,6 +99,8 @@ struct View {
 enum Format {
     Text,
     Json,
+    /// One self-contained page
+    Html,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
@@ -109,9 +115,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     (options.grammar, options.context, options.raw_ids, options.id_map) =
         (grammar, Some(view.context.max(usize::from(view.format == Format::Text))), view.raw_id, view.with_id_map);
     (options.ignore_set_binding, options.ignore_location) = (arguments.ignore_set_binding, arguments.ignore_location);
+    options.edits = view.format != Format::Text || view.patterns;
     let printer = Printer::new(view, &pairs);
     let mut output = Output::new(view.format == Format::Text && !view.no_pager && !is_driver);
-    let (mut totals, mut errors) = (Totals::default(), Vec::new());
+    let mut found = Found::default();
     output.print(if view.format == Format::Json { "{\"files\":[" } else { "" })?;
     for batch in pairs.chunks(BATCH) {
         let compare_one = |pair| report(pair, &options).map(|report| (printer.file(&report), report));
@@ -123,21 +130,20 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         for outcome in outcomes {
             match outcome {
                 Ok((text, report)) => {
-                    output.print(if view.format == Format::Json && totals.files() > 0 { ",\n" } else { "" })?;
+                    output.print(if view.format == Format::Json && found.summary.files() > 0 { ",\n" } else { "" })?;
                     output.print(&text)?;
-                    totals.add(&report.diff);
+                    found.add(report, view);
                 }
-                Err(error) => errors.push(error),
+                Err(error) => found.errors.push(error),
             }
         }
     }
     if !is_driver || view.format != Format::Text {
-        output.print(&printer.end(&totals, &errors, grammar))?;
+        output.print(&printer.end(&found, grammar)?)?;
     }
     output.finish()?;
-    errors.iter().for_each(complain);
-    let differs = totals.verdicts.keys().any(|verdict| !verdict.is_same());
-    Ok(if errors.is_empty() { u8::from(differs && !is_driver) } else { ERROR })
+    found.errors.iter().for_each(complain);
+    Ok(if found.errors.is_empty() { u8::from(found.differs && !is_driver) } else { ERROR })
 }
 
 impl Arguments {
@@ -161,7 +167,27 @@ impl Arguments {
 
 fn report(pair: &FilePair, options: &Options) -> anyhow::Result<FileReport> {
     let diff = compare(pair.old.read()?.as_deref(), pair.new.read()?.as_deref(), options);
-    Ok(FileReport { path: pair.path.clone(), old_path: pair.old_path.clone(), patterns: Vec::new(), diff })
+    Ok(FileReport::new(pair.path.clone(), pair.old_path.clone(), diff))
+}
+
+/// What is still needed of the files that have been printed.
+#[derive(Default)]
+struct Found {
+    summary: Summary,
+    patterns: Patterns,
+    /// Only a page needs them all at once.
+    reports: Vec<FileReport>,
+    errors: Vec<anyhow::Error>,
+    differs: bool,
+}
+
+impl Found {
+    fn add(&mut self, report: FileReport, view: &View) {
+        self.summary.add_diff(&report.diff);
+        self.patterns.add(&report, (view.format != Format::Json).then_some(view.context));
+        self.differs |= !report.diff.verdict.is_same();
+        self.reports.extend((view.format == Format::Html).then_some(report));
+    }
 }
 
 struct Printer<'a> {
@@ -190,19 +216,24 @@ impl<'a> Printer<'a> {
         match self.view.format {
             Format::Json => serde_json::to_string(report).expect("a report has no map with other keys than strings"),
             Format::Text if self.view.stat => self.terminal.stat_line(report, self.name_width),
-            Format::Text => self.terminal.file(report, self.is_single),
+            Format::Text if !self.view.patterns => self.terminal.file(report, self.is_single),
+            Format::Text | Format::Html => String::new(),
         }
     }
 
-    fn end(&self, totals: &Totals, errors: &[anyhow::Error], grammar: &Grammar) -> String {
-        match self.view.format {
+    fn end(&self, found: &Found, grammar: &Grammar) -> anyhow::Result<String> {
+        let (summary, patterns) = (&found.summary, found.patterns.by_reach());
+        let errors: Vec<String> = found.errors.iter().map(|error| format!("{error:#}")).collect();
+        Ok(match self.view.format {
             Format::Json => {
-                let errors: Vec<String> = errors.iter().map(|error| format!("{error:#}")).collect();
-                let rest = serde_json::json!({ "summary": totals, "errors": errors, "engine_version": grammar.engine_version() });
+                let rest = serde_json::json!({ "patterns": patterns, "summary": summary, "errors": errors, "engine_version": grammar.engine_version() });
                 format!("],\n{}\n", &rest.to_string()[1..])
             }
-            Format::Text if self.view.stat => self.terminal.opcode_table(totals) + &self.terminal.summary(totals),
-            Format::Text => self.terminal.summary(totals),
-        }
+            Format::Html => export::page(&found.reports, summary, &patterns, &errors, &self.terminal)?,
+            Format::Text => {
+                let opcodes = if self.view.stat { self.terminal.opcode_table(summary) } else { String::new() };
+                opcodes + &self.terminal.patterns(&patterns) + &self.terminal.summary(summary)
+            }
+        })
     }
 }

@@ -1,10 +1,20 @@
 //! The command line: one file per command.
 
+mod apply;
+mod connection;
+mod decide;
 mod diff;
 mod normalize;
+mod project;
+#[cfg(feature = "server")]
+mod serve;
+mod status;
+mod token;
+mod upload;
 
 use crate::report::pager::Output;
 use crate::report::printable;
+use crate::wire::DecisionKind;
 use anyhow::Context;
 use clap::{CommandFactory, Parser};
 use spirv_review_engine::Grammar;
@@ -20,6 +30,19 @@ const ERROR: u8 = 2;
 enum Command {
     Diff(diff::Arguments),
     Normalize(normalize::Arguments),
+    #[cfg(feature = "server")]
+    Serve(serve::Arguments),
+    #[command(subcommand)]
+    Project(project::Command),
+    #[command(subcommand)]
+    Token(token::Command),
+    Upload(upload::Arguments),
+    Status(status::Arguments),
+    /// Approve a run's changes
+    Approve(decide::Arguments),
+    /// Reject a run's changes
+    Reject(decide::Arguments),
+    Apply(apply::Arguments),
     /// Print completions for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -31,6 +54,15 @@ pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Normalize(arguments) => normalize::run(&arguments),
+        #[cfg(feature = "server")]
+        Command::Serve(arguments) => serve::run(arguments),
+        Command::Project(command) => project::run(&command),
+        Command::Token(command) => token::run(&command),
+        Command::Upload(arguments) => upload::run(&arguments),
+        Command::Status(arguments) => status::run(&arguments),
+        Command::Approve(arguments) => decide::run(DecisionKind::Approve, &arguments),
+        Command::Reject(arguments) => decide::run(DecisionKind::Reject, &arguments),
+        Command::Apply(arguments) => apply::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "spirv-review", &mut script);

@@ -1,14 +1,18 @@
-//! Shows the engine's diffs: in a terminal, and as JSON.
+//! Shows the engine's diffs: in a terminal, as JSON and as HTML.
 
+pub mod export;
+pub mod html;
 pub mod pager;
+pub mod patterns;
 mod side_by_side;
+mod summary;
 pub mod syntax;
 pub mod terminal;
 
-use serde::{Deserialize, Serialize};
-use spirv_review_engine::{Change, FileDiff, Verdict};
+use serde::Serialize;
+use spirv_review_engine::FileDiff;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 /// A file's diff under its name.
 #[derive(Serialize)]
@@ -21,60 +25,10 @@ pub struct FileReport {
     pub patterns: Vec<String>,
 }
 
-/// What a set of diffs amounts to.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Totals {
-    /// The number of files, by verdict.
-    pub verdicts: BTreeMap<Verdict, u64>,
-    pub removed_lines: u64,
-    pub added_lines: u64,
-    /// About how many lines a text diff would show.
-    pub text_diff_lines: u64,
-    /// How the number of instructions changed, by opcode.
-    pub opcodes: BTreeMap<String, i64>,
-}
-
-impl Totals {
-    pub fn add(&mut self, diff: &FileDiff) {
-        *self.verdicts.entry(diff.verdict).or_default() += 1;
-        self.removed_lines += diff.count(Change::Removed) as u64;
-        self.added_lines += diff.count(Change::Added) as u64;
-        self.text_diff_lines += diff.text_diff_lines;
-        for (opcode, change) in &diff.opcodes {
-            match self.opcodes.get_mut(opcode) {
-                Some(total) if *total == -change => drop(self.opcodes.remove(opcode)),
-                Some(total) => *total += change,
-                None => drop(self.opcodes.insert(opcode.clone(), *change)),
-            }
-        }
-    }
-
-    pub fn files(&self) -> u64 {
-        self.verdicts.values().sum()
-    }
-
-    /// `12 files: 3 changed, 9 equivalent`
-    pub fn verdict_sentence(&self) -> String {
-        let counts =
-            self.verdicts.iter().rev().map(|(verdict, count)| format!("{} {}", thousands(*count), verdict.name()));
-        let counts = counts.collect::<Vec<_>>().join(", ");
-        format!("{}{}{counts}", plural(self.files(), "file"), if counts.is_empty() { "" } else { ": " })
-    }
-
-    /// `40 lines differ (-10 +30); a text diff would show about 2,000`
-    pub fn size_sentence(&self) -> String {
-        let (removed, added, text) =
-            (thousands(self.removed_lines), thousands(self.added_lines), thousands(self.text_diff_lines));
-        let lines = plural(self.removed_lines + self.added_lines, "line");
-        format!("{lines} to read (-{removed} +{added}); a text diff would show about {text}")
-    }
-
-    /// The opcodes whose count changed, most changed first.
-    pub fn opcodes_by_change(&self) -> Vec<(&str, i64)> {
-        let mut opcodes: Vec<(&str, i64)> =
-            self.opcodes.iter().map(|(opcode, change)| (opcode.as_str(), *change)).collect();
-        opcodes.sort_by_key(|(_, change)| std::cmp::Reverse(change.abs()));
-        opcodes
+impl FileReport {
+    pub fn new(path: String, old_path: Option<String>, diff: FileDiff) -> FileReport {
+        let patterns: BTreeSet<&String> = diff.edits.iter().map(|edit| &edit.pattern).collect();
+        FileReport { path, old_path, patterns: patterns.into_iter().cloned().collect(), diff }
     }
 }
 
@@ -106,4 +60,32 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars()
         .map(|character| if is_unsafe(character) { character.escape_default().to_string() } else { character.into() })
         .collect()
+}
+
+/// Wording for templates, which call methods more easily than functions.
+pub trait Count {
+    /// `1,200`
+    fn spelled(&self) -> String;
+    /// `1,200 files`
+    fn of(&self, noun: &str) -> String;
+}
+
+impl<T: Copy + TryInto<u64>> Count for T {
+    fn spelled(&self) -> String {
+        thousands((*self).try_into().unwrap_or(0))
+    }
+
+    fn of(&self, noun: &str) -> String {
+        plural((*self).try_into().unwrap_or(0), noun)
+    }
+}
+
+pub trait Printable {
+    fn printable(&self) -> Cow<'_, str>;
+}
+
+impl Printable for str {
+    fn printable(&self) -> Cow<'_, str> {
+        printable(self)
+    }
 }

@@ -1,7 +1,9 @@
 //! Diffs, statistics and summaries as text for a terminal.
 
+use super::patterns::Pattern;
 use super::syntax::{self, Kind};
-use super::{FileReport, Totals, plural, printable, reasons, side_by_side};
+use super::{FileReport, plural, printable, reasons, side_by_side};
+use crate::wire::Summary;
 use anstyle::{AnsiColor, Style};
 use spirv_review_engine::{Change, Line, Section, Verdict};
 use std::fmt::Write;
@@ -168,12 +170,50 @@ impl Terminal {
         out
     }
 
-    pub fn opcode_table(&self, totals: &Totals) -> String {
+    /// Each pattern with its variants, rare ones first, and one example.
+    pub fn patterns(&self, patterns: &[Pattern]) -> String {
+        const LISTED_VARIANTS: usize = 6;
         let mut out = String::new();
-        if !totals.opcodes.is_empty() {
+        for pattern in patterns {
+            self.paint(&mut out, YELLOW, &format!("pattern {} ", pattern.id));
+            self.paint_line(&mut out, BOLD, &pattern.title);
+            let counts = [(pattern.edits, "edit"), (pattern.files, "file"), (pattern.variants.len() as u64, "variant")]
+                .map(|(count, noun)| plural(count, noun));
+            self.paint_line(&mut out, Style::new(), &format!("{} in {}, {}", counts[0], counts[1], counts[2]));
+            for variant in pattern.variants.iter().take(if pattern.variants.len() > 1 { LISTED_VARIANTS } else { 0 }) {
+                let title = Some(&variant.title).filter(|&title| *title != pattern.title);
+                let what: Vec<&str> = title
+                    .into_iter()
+                    .chain([&variant.detail])
+                    .map(String::as_str)
+                    .filter(|text| !text.is_empty())
+                    .collect();
+                self.paint_line(
+                    &mut out,
+                    DIM,
+                    &format!("{:8} × {} ({})", variant.edits, what.join("; "), variant.example),
+                );
+            }
+            if let Some(rest @ 1..) = pattern.variants.len().checked_sub(LISTED_VARIANTS) {
+                self.paint_line(
+                    &mut out,
+                    DIM,
+                    &format!("         and {} that --format json lists", plural(rest as u64, "commoner variant")),
+                );
+            }
+            self.paint_line(&mut out, BOLD, &format!("example: {}", pattern.example));
+            self.sections(&mut out, &pattern.sections);
             out.push('\n');
-            self.paint_line(&mut out, BOLD, &format!("Instructions: {:+}", totals.opcodes.values().sum::<i64>()));
-            for (opcode, change) in totals.opcodes_by_change() {
+        }
+        out
+    }
+
+    pub fn opcode_table(&self, summary: &Summary) -> String {
+        let mut out = String::new();
+        if !summary.opcodes.is_empty() {
+            out.push('\n');
+            self.paint_line(&mut out, BOLD, &format!("Instructions: {:+}", summary.opcodes.values().sum::<i64>()));
+            for (opcode, change) in summary.opcodes_by_change() {
                 self.paint(&mut out, if change < 0 { RED } else { GREEN }, &format!("{change:+8}"));
                 self.paint_line(&mut out, Style::new(), &format!(" {opcode}"));
             }
@@ -182,11 +222,11 @@ impl Terminal {
         out
     }
 
-    pub fn summary(&self, totals: &Totals) -> String {
+    pub fn summary(&self, summary: &Summary) -> String {
         let mut out = String::new();
-        self.paint_line(&mut out, BOLD, &totals.verdict_sentence());
-        if totals.removed_lines + totals.added_lines + totals.text_diff_lines > 0 {
-            self.paint_line(&mut out, Style::new(), &totals.size_sentence());
+        self.paint_line(&mut out, BOLD, &summary.verdict_sentence());
+        if summary.removed_lines + summary.added_lines + summary.text_diff_lines > 0 {
+            self.paint_line(&mut out, Style::new(), &summary.size_sentence());
         }
         out
     }

@@ -8,11 +8,13 @@ use crate::module::spell_version;
 use crate::script::Row;
 use rustc_hash::FxHashMap;
 
-pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>) -> Section {
+/// `owners` has the edit of each changed row, if edits are wanted.
+pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>, owners: Vec<u32>) -> Section {
     let mut writer = Writer {
         pair,
         section: Section { is_module: true, title, ..Section::default() },
         functions: FxHashMap::default(),
+        owners: owners.into_iter(),
         quoters: [Quoter::new(pair.old.program), Quoter::new(pair.new.program)],
     };
     writer.version(context.is_none());
@@ -46,6 +48,7 @@ struct Writer<'a> {
     /// Indexes the section's functions, by whether the function is the old side's and its index there.
     functions: FxHashMap<(bool, u32), u32>,
     quoters: [Quoter<'a>; 2],
+    owners: std::vec::IntoIter<u32>,
 }
 
 impl Writer<'_> {
@@ -96,7 +99,7 @@ impl Writer<'_> {
         }
         let line =
             |(_, i, j): (Change, Option<usize>, Option<usize>)| match (i.map(|i| &removed[i]), j.map(|j| &added[j])) {
-                (Some(old), Some(new)) => Some(Line { change: Change::Same, old: old.old, ..new.clone() }),
+                (Some(old), Some(new)) => Some(Line { change: Change::Same, old: old.old, edit: None, ..new.clone() }),
                 (old, new) => old.or(new).cloned(),
             };
         self.section.lines.extend(text::line_diff(&old_texts, &new_texts).into_iter().filter_map(line));
@@ -122,7 +125,8 @@ impl Writer<'_> {
         let old = row.old_position().map(|position| pair.old.program.at(position).line);
         let new = row.new_position().map(|position| pair.new.program.at(position).line);
         let (text, debug) = (shown.printer.instruction(position), shown.is_debug[position as usize]);
-        let line = Line { change, old, new, debug, function, source, ..Line::default() };
+        let edit = if row.is_kept() { None } else { self.owners.next() };
+        let line = Line { change, old, new, debug, function, edit, source, ..Line::default() };
         if !text.contains('\n') {
             return lines.push(Line { text, ..line });
         }

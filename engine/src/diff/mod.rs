@@ -4,7 +4,7 @@ mod interface;
 mod lines;
 mod marks;
 pub(crate) mod model;
-mod pair;
+pub(crate) mod pair;
 mod source;
 pub(crate) mod text;
 
@@ -12,6 +12,7 @@ use crate::check::Unconfirmed;
 use crate::grammar::Grammar;
 use crate::module::Module;
 use crate::read::{Document, Part, Remark, Source};
+use crate::{hash, patterns};
 use model::{Change, FileDiff, Note, Reason, Side, Verdict};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -26,6 +27,8 @@ pub struct Options<'a> {
     pub context: Option<usize>,
     /// Show IDs as the new file spells them, without friendly names.
     pub raw_ids: bool,
+    /// Split the diff into edits, and name their patterns.
+    pub edits: bool,
     /// Fill in each module's ID map.
     pub id_map: bool,
     /// Do not match variables by their descriptor set and binding. A change of those is still shown.
@@ -41,6 +44,7 @@ impl Default for Options<'_> {
             grammar,
             context: None,
             raw_ids: false,
+            edits: false,
             id_map: false,
             ignore_set_binding: false,
             ignore_location: false,
@@ -72,6 +76,12 @@ pub fn compare(old: Option<&[u8]>, new: Option<&[u8]>, options: &Options) -> Fil
         }
         diff.reasons.sort_unstable();
         diff.reasons.dedup();
+        if options.edits && !is_equivalent {
+            diff.sections.iter_mut().for_each(|section| patterns::add_text_edits(&mut section.lines, &mut diff.edits));
+            patterns::cover_the_rest(&mut diff, || {
+                [old, new].map(|file| file.map_or(0, hash::bytes)).into_iter().fold(0, hash::mix)
+            });
+        }
         diff
     })
 }

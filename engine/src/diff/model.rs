@@ -110,13 +110,15 @@ pub struct FileDiff {
     pub modules: Vec<ModuleDiff>,
     /// The lines to show, in the order of the new file.
     pub sections: Vec<Section>,
+    /// The edits that the changed lines make up, if asked for. Together they cover the whole difference.
+    pub edits: Vec<Edit>,
 }
 
 impl FileDiff {
     /// A diff with this verdict and nothing to show.
     pub fn empty(verdict: Verdict) -> FileDiff {
-        let (reasons, notes, interface, opcodes, modules, sections) = Default::default();
-        FileDiff { verdict, reasons, notes, text_diff_lines: 0, interface, opcodes, modules, sections }
+        let (reasons, notes, interface, opcodes, modules, sections, edits) = Default::default();
+        FileDiff { verdict, reasons, notes, text_diff_lines: 0, interface, opcodes, modules, sections, edits }
     }
 
     /// The lines of all sections.
@@ -181,6 +183,20 @@ pub struct ModuleDiff {
     pub id_map: Option<BTreeMap<String, String>>,
 }
 
+/// Changed lines that belong together.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Edit {
+    /// Names the edit with its IDs, names, types, literal values and number of repeats left out.
+    pub pattern: String,
+    /// Names the edit with only its IDs and names left out.
+    pub variant: String,
+    /// What it removes and adds.
+    pub title: String,
+    /// The types and values that set its variant apart.
+    pub detail: String,
+}
+
 /// A module, or the text between modules.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -242,9 +258,19 @@ pub struct Line {
     /// Indexes the section's functions.
     #[serde(skip_serializing_if = "is_default")]
     pub function: Option<u32>,
+    /// For a changed line, indexes the file's edits.
+    #[serde(skip_serializing_if = "is_default")]
+    pub edit: Option<u32>,
     /// The shader's line that a changed instruction came from, as `file:line: text`.
     #[serde(skip_serializing_if = "is_default")]
     pub source: Option<String>,
+}
+
+impl Line {
+    /// Whether it is removed or added.
+    pub fn is_changed(&self) -> bool {
+        self.change != Change::Same
+    }
 }
 
 impl Section {
@@ -265,6 +291,13 @@ impl Section {
             start = end;
         }
         hunks
+    }
+
+    /// Drops the lines that are further than `context` from any that `wanted` accepts.
+    pub fn keep_around(&mut self, context: usize, wanted: impl Fn(&Line) -> bool) {
+        let hunks = self.hunks(context, wanted);
+        hunks.iter().filter(|hunk| hunk.start > 0).for_each(|hunk| self.lines[hunk.start].after_gap = true);
+        self.lines = hunks.into_iter().flat_map(|hunk| self.lines[hunk].to_vec()).collect();
     }
 
     /// The function of the first changed line among these.

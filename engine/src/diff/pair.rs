@@ -5,6 +5,7 @@ use super::{Options, interface, lines};
 use crate::check::{self, Unconfirmed};
 use crate::matching::{self, Distrust};
 use crate::module::{Format, Module, Position};
+use crate::patterns;
 use crate::program::Program;
 use crate::render::{self, Names, Printer};
 use crate::script::{NewId, OldId, Row, Script};
@@ -14,13 +15,13 @@ use rustc_hash::FxHashMap;
 const RULE_NOTE_LIMIT: usize = 5;
 
 /// One side of a matched pair, ready to be shown.
-pub(super) struct Shown<'a> {
+pub(crate) struct Shown<'a> {
     pub program: &'a Program<'a>,
     pub printer: Printer<'a>,
     pub is_debug: Vec<bool>,
 }
 
-pub(super) struct Pair<'a> {
+pub(crate) struct Pair<'a> {
     pub old: Shown<'a>,
     pub new: Shown<'a>,
     pub script: &'a Script,
@@ -76,7 +77,8 @@ pub(super) fn compare(
     } else if let Some(title) = &title {
         diff.interface.push(format!("Module {title} {}", if positions.0.is_none() { "added" } else { "removed" }));
     }
-    diff.sections.push(lines::section(&pair, title, options.context));
+    let owners = if options.edits { patterns::add_module_edits(&pair, &mut diff.edits) } else { Vec::new() };
+    diff.sections.push(lines::section(&pair, title, options.context, owners));
     Ok(())
 }
 

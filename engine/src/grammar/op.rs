@@ -45,6 +45,7 @@ pub const FUNCTION_END: u32 = Op::FunctionEnd as u32;
 pub const FUNCTION_CALL: u32 = Op::FunctionCall as u32;
 pub const VARIABLE: u32 = Op::Variable as u32;
 pub const UNTYPED_VARIABLE_KHR: u32 = Op::UntypedVariableKHR as u32;
+pub const STORE: u32 = Op::Store as u32;
 pub const DECORATE: u32 = Op::Decorate as u32;
 pub const MEMBER_DECORATE: u32 = Op::MemberDecorate as u32;
 pub const DECORATION_GROUP: u32 = Op::DecorationGroup as u32;
@@ -103,4 +104,9 @@ pub fn is_member_decoration(opcode: u32) -> bool {
 /// Names, decorations and execution modes: instructions that describe their first operand.
 pub fn is_annotation(opcode: u32) -> bool {
     is_name(opcode) || is_decoration(opcode) || matches!(opcode, EXECUTION_MODE | EXECUTION_MODE_ID)
+}
+
+/// Constants whose value is known without specialization.
+pub fn is_plain_constant(opcode: u32) -> bool {
+    matches!(opcode, CONSTANT | CONSTANT_TRUE | CONSTANT_FALSE | CONSTANT_NULL | CONSTANT_COMPOSITE)
 }

@@ -79,14 +79,11 @@ impl<'a> Side<'a> {
         let opcode = self.opcode(position);
         let object = |kind: u64| (Role::Object, mix(1, kind));
         let value = || (Role::Value, self.uses(position).map(|id| self.facts[id].kind).fold(self.shape(position), mix));
-        let is_plain_constant = matches!(
-            opcode,
-            op::CONSTANT | op::CONSTANT_TRUE | op::CONSTANT_FALSE | op::CONSTANT_NULL | op::CONSTANT_COMPOSITE
-        );
+
         match opcode {
             op::FUNCTION => (Role::Function, 1),
             op::TYPE_STRUCT => object(opcode.into()),
-            _ if is_plain_constant || Op::from_u32(opcode).is_some_and(Op::is_type) => value(),
+            _ if op::is_plain_constant(opcode) || Op::from_u32(opcode).is_some_and(Op::is_type) => value(),
             _ if self.place(position).function.is_some() => match opcode {
                 op::LABEL => (Role::Label, 2),
                 _ if op::is_variable(opcode) => (Role::LocalVariable, 3),

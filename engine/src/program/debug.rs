@@ -44,6 +44,5 @@ impl Program<'_> {
 }
 
 fn is_type_or_plain_constant(opcode: u32) -> bool {
-    matches!(opcode, op::CONSTANT | op::CONSTANT_TRUE | op::CONSTANT_FALSE | op::CONSTANT_NULL | op::CONSTANT_COMPOSITE)
-        || Op::from_u32(opcode).is_some_and(Op::is_type)
+    op::is_plain_constant(opcode) || Op::from_u32(opcode).is_some_and(Op::is_type)
 }

@@ -9,6 +9,7 @@ use std::borrow::Cow;
 
 /// IDs up to this far beyond the count so far are looked up in a table, so a huge number allocates nothing.
 const TABLE_SLACK: usize = 4096;
+const TYPICAL_LENGTH: usize = 128;
 /// How many different unknown things are remarked on in one module.
 const REMARK_LIMIT: usize = 8;
 
@@ -46,9 +47,17 @@ pub(super) struct Builder<'a, 'g> {
 
 impl<'a, 'g> Builder<'a, 'g> {
     pub fn new(format: Format, line: u32, grammar: &'g Grammar) -> Self {
-        let module =
+        let mut module =
             Module { header: Header { line, version_line: line, ..Header::default() }, ..Module::empty(format) };
-        let (number_types, pending, small_numbers, other_spellings, unknown, remarks) = Default::default();
+        // Room for a typical module saves growing each table a dozen times.
+        module.instructions.reserve(TYPICAL_LENGTH);
+        module.operands.reserve(3 * TYPICAL_LENGTH);
+        module.spellings.0.reserve(TYPICAL_LENGTH);
+        module.definitions.0.reserve(TYPICAL_LENGTH);
+        let number_types = PerId(Vec::with_capacity(TYPICAL_LENGTH));
+        let other_spellings =
+            FxHashMap::with_capacity_and_hasher(if format == Format::Assembly { 56 } else { 0 }, Default::default());
+        let (pending, small_numbers, unknown, remarks) = Default::default();
         Builder { grammar, module, number_types, pending, line, small_numbers, other_spellings, unknown, remarks }
     }
 

@@ -1,0 +1,6 @@
+fn main() {
+    // These folders are built into the executable, and Cargo does not notice a new file in them by itself.
+    for folder in ["migrations", "demo"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
+}

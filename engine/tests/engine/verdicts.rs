@@ -1,0 +1,101 @@
+//! What each kind of difference amounts to.
+
+use crate::*;
+use spirv_review_engine::Reason;
+
+#[test]
+fn one_sided_and_equal_files() {
+    let (file, options) = (body(""), Options::default());
+    let verdict = |old: bool, new: bool| compare(old.then_some(file.as_bytes()), new.then_some(file.as_bytes()), &options).verdict;
+    assert_eq!([verdict(true, true), verdict(false, true), verdict(true, false)], [Verdict::Identical, Verdict::Added, Verdict::Removed]);
+}
+
+#[test]
+fn equivalence_lists_its_reasons() {
+    let old = format!("; SPIR-V\n; Version: 1.3\n; Generator: A; 1\n{}", body(""));
+    let cases = [
+        (old.replace("%one", "%77"), Reason::Ids),
+        (edited(&old, "A; 1", "A; 2"), Reason::Header),
+        (edited(&old, "OpReturn", "; why not\nOpReturn"), Reason::Comments),
+        (edited(&edited(&old, "%bool = OpTypeBool\n", ""), "%void =", "%bool = OpTypeBool\n%void ="), Reason::Order),
+    ];
+    for (new, reason) in cases {
+        assert_eq!(diff(&old, new).reasons, [reason]);
+    }
+}
+
+#[test]
+fn the_version_and_the_text_around_a_module_are_changes() {
+    let old = format!("warning: unused\n; SPIR-V\n; Version: 1.3\n{}", body(""));
+    assert_eq!(changed_lines(&diff(&old, edited(&old, "1.3", "1.4"))), ["-; Version: 1.3", "+; Version: 1.4"]);
+    assert_eq!(diff(&old, edited(&old, "; Version: 1.3\n", "")).reasons, [Reason::Version]);
+    assert_eq!(changed_lines(&diff(&old, format!("{old}Validation failed\n"))), ["+Validation failed"]);
+    assert_verdict(&old, edited(&old, "unused", "unsound"), Verdict::Changed);
+}
+
+fn with_set(set: &str, declarations: &str, instructions: &str) -> String {
+    let module = shader("%text = OpString \"t\"", declarations, instructions);
+    edited(&module, "OpMemoryModel", &format!("%set = OpExtInstImport \"{set}\"\nOpMemoryModel"))
+}
+
+#[test]
+fn debug_information_and_what_only_it_uses_is_debug_only() {
+    let plain = body("");
+    assert_verdict(&plain, shader("%file = OpString \"a.frag\"; OpSource GLSL 450 %file; OpName %x \"x\"", "", "OpLine %file 1 2"), Verdict::DebugOnly);
+    let declarations = "%uint = OpTypeInt 32 0; %size = OpConstant %uint 32";
+    let debug = with_set("NonSemantic.Shader.DebugInfo.100", &format!("{declarations}; %t = OpExtInst %void %set DebugTypeBasic %text %size"), "");
+    assert_verdict(&plain, &debug, Verdict::DebugOnly);
+    assert_verdict(&debug, edited(&debug, "%uint 32", "%uint 64"), Verdict::DebugOnly);
+}
+
+#[test]
+fn what_merely_resembles_debug_information_is_code() {
+    let print = with_set("NonSemantic.DebugPrintf", "", "%p = OpExtInst %void %set 1 %text");
+    assert_verdict(&print, edited(&print, "\"t\"", "\"u\""), Verdict::Changed);
+    assert_verdict(body(""), shader("OpName %z \"z\"", "%z = OpVariable %cell Private", ""), Verdict::Changed);
+    assert_verdict(body(""), shader("", "%three = OpConstant %float 3", ""), Verdict::Changed);
+    let shared = with_set("NonSemantic.Shader.DebugInfo.100", "%k = OpConstant %float 3; %t = OpExtInst %void %set DebugOperation %k", "OpStore %x %k");
+    assert_verdict(&shared, edited(&shared, "%float 3", "%float 4"), Verdict::Changed);
+}
+
+#[test]
+fn a_changed_constant_shows_at_its_use() {
+    let module = |value| shader("", &format!("%k = OpConstant %float {value}"), "%a = OpLoad %float %x; %b = OpFAdd %float %a %k; OpStore %y %b");
+    let expected = ["-%old_k = OpConstant %float 3", "+%k = OpConstant %float 4", "-%b = OpFAdd %float %a %old_k", "+%b = OpFAdd %float %a %k"];
+    assert_eq!(changed_lines(&diff(module(3), module(4))), expected);
+}
+
+#[test]
+fn reading_another_variable_is_not_a_renaming() {
+    let module = |variable| {
+        let loads: String = (0..6).map(|index| format!("%v{index} = OpLoad %float {variable};")).collect();
+        shader("OpName %a \"a\"; OpName %b \"b\"", "%a = OpVariable %cell Private; %b = OpVariable %cell Private", &loads)
+    };
+    assert!(changed_lines(&diff(module("%a"), module("%b"))).iter().all(|line| line.contains("OpLoad")));
+}
+
+#[test]
+fn a_block_wrapped_in_a_new_construct_keeps_its_instructions() {
+    let work = "%a = OpLoad %float %x; %b = OpFMul %float %a %two; OpStore %y %b";
+    let wrapped = format!("OpSelectionMerge %end None; OpBranchConditional %yes %then %end; %then = OpLabel; {work}; OpBranch %end; %end = OpLabel");
+    let diff = diff(body(work), body(&wrapped));
+    assert_eq!((diff.count(Change::Removed), diff.count(Change::Added)), (0, 5));
+}
+
+#[test]
+fn modules_that_have_tripped_other_tools_equal_their_renumbering() {
+    let declarations = [
+        "OpTypeForwardPointer %p PhysicalStorageBuffer; %node = OpTypeStruct %p %float; %p = OpTypePointer PhysicalStorageBuffer %node",
+        "%p = OpUndef %float; %node = OpUndef %float",
+        "%p = OpSpecConstant %float 1; %node = OpSpecConstantOp %float VectorShuffle %p %p 0 1",
+        "%p = OpTypeUntypedPointerKHR Private; %node = OpUntypedVariableKHR %p Private %float",
+        "%p = OpTypeFloat 8 Float8E4M3EXT; %node = OpConstant %p 0x1.cp+8",
+        "%p = OpTypeRayQueryKHR; %node = OpTypeFunction %void",
+        "%p = OpTypeBool; %p = OpTypeVoid; %node = OpTypeStruct %p",
+    ];
+    for declaration in declarations {
+        let module = shader("OpSource 4242 1", declaration, "");
+        assert_verdict(&module, module.replace("%p ", "%900 ").replace("%p\n", "%900\n").replace("%node", "%4000000000"), Verdict::Equivalent);
+        assert_eq!(changed_lines(&diff(&module, edited(&module, "OpReturn", "OpKill"))), ["-OpReturn", "+OpKill"], "{declaration}");
+    }
+}

@@ -1,0 +1,70 @@
+//! The REST API under `/api/v1`. Handlers check access and call `review`.
+
+mod changes;
+mod contents;
+mod decisions;
+mod projects;
+mod runs;
+
+use crate::server::{App, upload_limit};
+use crate::wire::ErrorReply;
+use axum::routing::get;
+use axum::{Json, Router};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{Content, Ref, ResponseBuilder};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+#[derive(OpenApi)]
+#[openapi(info(title = "spirv-review", version = "1"), components(schemas(ErrorReply)), security(("token" = [])))]
+struct Document;
+
+pub fn router() -> Router<App> {
+    let uploads = OpenApiRouter::new()
+        .routes(routes!(runs::start))
+        .routes(routes!(contents::put_batch))
+        .routes(routes!(contents::put));
+    let routes = OpenApiRouter::new()
+        .routes(routes!(projects::list, projects::create))
+        .routes(routes!(projects::get, projects::update))
+        .routes(routes!(projects::members))
+        .routes(routes!(projects::set_member, projects::remove_member))
+        .routes(routes!(projects::tokens, projects::create_token))
+        .routes(routes!(projects::revoke_token))
+        .routes(routes!(contents::get))
+        .routes(routes!(runs::list))
+        .routes(routes!(runs::get))
+        .routes(routes!(runs::finish))
+        .routes(routes!(changes::list))
+        .routes(routes!(changes::get))
+        .routes(routes!(changes::diff))
+        .routes(routes!(changes::patterns))
+        .routes(routes!(changes::variants))
+        .routes(routes!(decisions::of_run, decisions::decide))
+        .routes(routes!(decisions::undo))
+        .routes(routes!(decisions::of_project))
+        .routes(routes!(decisions::items))
+        .routes(routes!(decisions::comments, decisions::comment))
+        .merge(uploads.layer(upload_limit()));
+    let (router, mut document) =
+        OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    let error = ResponseBuilder::new()
+        .description("An error")
+        .content("application/json", Content::new(Some(Ref::from_schema_name("ErrorReply"))))
+        .build();
+    for item in document.paths.paths.values_mut() {
+        for operation in
+            [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete].into_iter().flatten()
+        {
+            operation.responses.responses.insert("default".to_owned(), error.clone().into());
+            // Handlers of different resources share their names.
+            operation.operation_id = None;
+        }
+    }
+    router.route("/api/v1/openapi.json", get(async move || Json(document)))
+}

@@ -1,0 +1,35 @@
+use super::connection::{Connection, run_id};
+use crate::client::apply::apply;
+use crate::report::Count;
+use std::path::PathBuf;
+
+/// Write a run's approved and equivalent outputs into a folder, and delete its approved removals
+///
+/// A file that is neither the run's baseline nor its output is refused, as is any path through a link. The other files
+/// are still written, and the exit status is 2.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The run's number or URL
+    #[arg(value_parser = run_id)]
+    run: i64,
+    /// The folder of expectations
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
+    let client = arguments.connection.client()?;
+    let applied = apply(&client, &client.run(arguments.run)?, &arguments.folder)?;
+    let [written, deleted, unchanged, left] =
+        [&applied.written, &applied.deleted, &applied.unchanged, &applied.not_approved].map(Vec::len);
+    let line =
+        format!("Wrote {} and deleted {deleted}; {unchanged} up to date, {left} not approved", written.of("file"));
+    arguments.connection.print(&applied, [line])?;
+    applied
+        .refused
+        .iter()
+        .for_each(|refusal| super::complain(&anyhow::anyhow!("refused {}: {}", refusal.path, refusal.reason)));
+    Ok(if applied.refused.is_empty() { 0 } else { super::ERROR })
+}

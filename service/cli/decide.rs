@@ -1,0 +1,47 @@
+use super::connection::{Connection, run_id};
+use super::status;
+use crate::random;
+use crate::report::Count;
+use crate::wire::{DecisionKind, DecisionOutcome, NewDecision, Selection};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true))]
+pub struct Arguments {
+    /// The run's number or URL
+    #[arg(value_parser = run_id)]
+    run: i64,
+    /// Every change that needs review
+    #[arg(long, group = "what")]
+    all: bool,
+    /// The change at this path; may be repeated
+    #[arg(long = "path", value_name = "PATH", group = "what")]
+    paths: Vec<String>,
+    /// Every edit that this pattern has in the run
+    #[arg(long, value_name = "ID", group = "what")]
+    pattern: Option<String>,
+    /// Every edit of this variant of a pattern
+    #[arg(long, value_name = "ID", group = "what")]
+    variant: Option<String>,
+    /// Leave alone what is already approved or rejected
+    #[arg(long)]
+    only_pending: bool,
+    /// Why
+    #[arg(long, short = 'm', default_value = "", hide_default_value = true)]
+    comment: String,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
+    let Arguments { run, all, paths, pattern, variant, only_pending, comment, connection } = arguments;
+    let (paths, pattern, variant) = (paths.clone(), pattern.clone(), variant.clone());
+    let selection = Selection { all: *all, paths, pattern, variant, only_pending: *only_pending, seen: None };
+    let decision = NewDecision { kind, selection, comment: comment.clone(), key: Some(random::secret()) };
+    let outcome: DecisionOutcome = connection.client()?.post(&["runs", &run.to_string(), "decisions"], &decision)?;
+    let done = match &outcome.decision {
+        Some(decision) => format!("{} {} ({})", kind.past_tense(), decision.subject, decision.files.of("file")),
+        None => "There was nothing to decide".to_owned(),
+    };
+    connection.print(&outcome, [done].into_iter().chain(status::describe(&outcome.run)))?;
+    Ok(0)
+}

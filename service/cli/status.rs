@@ -1,0 +1,51 @@
+use super::connection::{Connection, run_id};
+use crate::report::Count;
+use crate::wire::{Run, Status};
+
+/// Show where a run stands
+///
+/// Exits 0 if it passed, 1 if it was rejected, 2 on an error or if it failed, and 3 if it is not decided yet.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The run's number or URL
+    #[arg(value_parser = run_id)]
+    run: i64,
+    /// Wait until its diffs are computed
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
+    let client = arguments.connection.client()?;
+    let run = client.run(arguments.run)?;
+    let run = if arguments.wait { client.processed_run(run)? } else { run };
+    arguments.connection.print(&run, describe(&run))?;
+    Ok(exit_status(&run))
+}
+
+pub fn exit_status(run: &Run) -> u8 {
+    match run.status {
+        Status::Passed => 0,
+        Status::Rejected => 1,
+        Status::Failed => super::ERROR,
+        Status::Uploading | Status::Processing | Status::Pending => 3,
+    }
+}
+
+pub fn describe(run: &Run) -> Vec<String> {
+    let mut lines = vec![format!("Run {} of {}: {}", run.id, run.project, run.status)];
+    lines.extend(run.error.clone());
+    if run.status.is_processed() {
+        lines.extend([run.summary.verdict_sentence(), run.summary.size_sentence()]);
+        lines.push(format!(
+            "{} pending, {} approved, {} rejected",
+            run.pending.spelled(),
+            run.approved.spelled(),
+            run.rejected.spelled()
+        ));
+    }
+    lines.push(run.url.clone());
+    lines
+}

@@ -1,0 +1,111 @@
+//! Writes a run's accepted outputs into a folder.
+
+use super::Client;
+use crate::paths::check_relative;
+use crate::wire::{Change, Run, State, content_hash};
+use anyhow::{Context, anyhow, bail, ensure};
+use rayon::prelude::*;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+/// Paths, by what happened to them.
+#[derive(Default, serde::Serialize)]
+pub struct Applied {
+    pub written: Vec<String>,
+    pub deleted: Vec<String>,
+    /// They already were as the run has them.
+    pub unchanged: Vec<String>,
+    /// They are pending or rejected.
+    pub not_approved: Vec<String>,
+    pub refused: Vec<Refusal>,
+}
+
+#[derive(serde::Serialize)]
+pub struct Refusal {
+    pub path: String,
+    pub reason: String,
+}
+
+enum Done {
+    Written,
+    Deleted,
+    Nothing,
+}
+
+/// A file that is refused does not hold up the others.
+pub fn apply(client: &Client, run: &Run, folder: &Path) -> anyhow::Result<Applied> {
+    ensure!(run.status.is_processed(), "run {} is still {}", run.id, run.status);
+    ensure!(folder.is_dir(), "{} is not a folder", folder.display());
+    let changes: Vec<Change> = client.list(&["runs", &run.id.to_string(), "changes"])?;
+    let (accepted, others): (Vec<Change>, Vec<Change>) =
+        changes.into_iter().partition(|change| matches!(change.state, State::Approved | State::NoReview));
+    let mut applied =
+        Applied { not_approved: others.into_iter().map(|change| change.path).collect(), ..Applied::default() };
+    // Removals go first, as an output may take the place of a removed file's folder.
+    let (removals, outputs): (Vec<Change>, Vec<Change>) =
+        accepted.into_iter().partition(|change| change.new_hash.is_none());
+    let apply_one = |change: Change| (apply_change(client, &run.project, folder, &change), change.path);
+    let mut outcomes: Vec<_> = removals.into_iter().map(apply_one).collect();
+    outcomes.par_extend(outputs.into_par_iter().map(apply_one));
+    for (outcome, path) in outcomes {
+        match outcome {
+            Ok(Done::Written) => applied.written.push(path),
+            Ok(Done::Deleted) => applied.deleted.push(path),
+            Ok(Done::Nothing) => applied.unchanged.push(path),
+            Err(error) => applied.refused.push(Refusal { path, reason: format!("{error:#}") }),
+        }
+    }
+    Ok(applied)
+}
+
+fn apply_change(client: &Client, project: &str, folder: &Path, change: &Change) -> anyhow::Result<Done> {
+    let (file, present) = inspect(folder, &change.path)?;
+    if present == change.new_hash {
+        return Ok(Done::Nothing);
+    }
+    ensure!(present.is_none() || present == change.old_hash, "it is neither the run's baseline nor its output");
+    let Some(hash) = &change.new_hash else {
+        std::fs::remove_file(&file)?;
+        file.ancestors()
+            .skip(1)
+            .take_while(|parent| *parent != folder)
+            .take_while(|parent| std::fs::remove_dir(parent).is_ok())
+            .for_each(drop);
+        return Ok(Done::Deleted);
+    };
+    replace(&file, &client.content(project, hash)?).context("cannot write it")?;
+    Ok(Done::Written)
+}
+
+/// Where `path` is inside `folder`, and the hash of the file there. No part of the path may be a link.
+fn inspect(folder: &Path, path: &str) -> anyhow::Result<(PathBuf, Option<String>)> {
+    check_relative(path).map_err(|cause| anyhow!(cause))?;
+    let mut file = folder.to_owned();
+    for part in Path::new(path).components() {
+        ensure!(matches!(part, std::path::Component::Normal(_)), "its path leads out of the folder");
+        file.push(part);
+        match file.symlink_metadata() {
+            Ok(about) if about.is_symlink() => {
+                bail!("{} is a link, which could lead out of the folder", file.display())
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok((folder.join(path), None)),
+            Err(error) if error.kind() == ErrorKind::NotADirectory => bail!("a part of its path is a file"),
+            other => drop(other?),
+        }
+    }
+    ensure!(file.is_file(), "it is not a plain file");
+    let hash = content_hash(&std::fs::read(&file)?);
+    Ok((file, Some(hash)))
+}
+
+/// Puts a new file in place, so that neither a crash nor a hard link can damage anything.
+fn replace(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let parent = file.parent().unwrap_or(Path::new("."));
+    std::fs::create_dir_all(parent)?;
+    let mut fresh = tempfile::Builder::new().make_in(parent, |path| std::fs::File::create_new(path))?;
+    fresh.write_all(bytes)?;
+    if let Ok(about) = file.metadata() {
+        fresh.as_file().set_permissions(about.permissions())?;
+    }
+    fresh.persist(file).map(drop).map_err(|error| error.error)
+}

@@ -1,0 +1,84 @@
+//! What every page of a run starts with: the run, its progress, and the decision just made.
+
+use super::{Chrome, Parameters, local};
+use crate::auth::Access;
+use crate::server::{App, Error, Result};
+use crate::store;
+use crate::wire::{Decision, Role, Run};
+use axum::extract::{FromRequestParts, Path};
+use axum::http::request::Parts;
+
+pub struct RunBar {
+    pub access: Access,
+    pub run: Run,
+    /// The decision that led to this page.
+    pub done: Option<Decision>,
+    /// In how many files it left someone else's newer decision alone.
+    pub skipped: u64,
+    /// The caller's last decision in the run that can be undone, and where that leads.
+    pub undo: Option<(i64, String)>,
+}
+
+#[derive(serde::Deserialize)]
+struct Place {
+    run: i64,
+}
+
+#[derive(serde::Deserialize)]
+struct LastStep {
+    done: Option<i64>,
+    skipped: Option<u64>,
+    from: Option<String>,
+}
+
+/// A run's page has a frame of both.
+pub struct RunPage(pub Chrome, pub RunBar);
+
+impl FromRequestParts<App> for RunPage {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<RunPage> {
+        let chrome = Chrome::from_request_parts(parts, app).await?;
+        let Path(Place { run }) = Path::from_request_parts(parts, app).await.map_err(|_| Error::not_found("run"))?;
+        let Parameters(step) = Parameters::<LastStep>::from_request_parts(parts, app).await?;
+        let (access, run) = chrome.caller.clone().run(app, run, Role::Viewer).await?;
+        let done = match step.done {
+            Some(id) => store::decisions::get(&app.db, access.project.id, id).await.ok(),
+            None => None,
+        };
+        let last = match access.role >= Role::Reviewer {
+            true => store::decisions::last_standing(&app.db, run.id, &access.caller.key()).await?,
+            false => None,
+        };
+        let back = step
+            .from
+            .filter(|_| last == step.done)
+            .map_or_else(|| chrome.with("done", ""), |from| local(&from).to_owned());
+        Ok(RunPage(
+            chrome,
+            RunBar { access, run, done, skipped: step.skipped.unwrap_or(0), undo: last.map(|id| (id, back)) },
+        ))
+    }
+}
+
+impl RunBar {
+    pub fn can_review(&self) -> bool {
+        self.access.role >= Role::Reviewer && self.run.status.is_processed()
+    }
+
+    pub fn path(&self) -> String {
+        format!("/runs/{}", self.run.id)
+    }
+
+    pub fn files_path(&self) -> String {
+        self.path() + "/files"
+    }
+
+    pub fn reviewable(&self) -> i64 {
+        self.run.pending + self.decided()
+    }
+
+    pub fn decided(&self) -> i64 {
+        self.run.approved + self.run.rejected
+    }
+}

@@ -1,0 +1,111 @@
+//! A project's settings, members and tokens.
+
+use super::{Chrome, Moment, render};
+use crate::auth::{Access, Caller};
+use crate::review::projects;
+use crate::server::{App, Result};
+use crate::store::{self, Window};
+use crate::wire::{Member, NewToken, ProjectSettings, Role, Token};
+use askama::Template;
+use axum::Form;
+use axum::extract::{Path, State};
+use axum::response::{Redirect, Response};
+use clap::ValueEnum;
+
+#[derive(Template)]
+#[template(path = "settings.html")]
+struct Settings {
+    chrome: Chrome,
+    access: Access,
+    members: Vec<Member>,
+    tokens: Vec<Token>,
+    /// What to do with a secret that is shown this once, and the secret.
+    secret: Option<(String, String)>,
+}
+
+async fn show(app: &App, chrome: Chrome, access: Access, secret: Option<(String, String)>) -> Result<Response> {
+    let members = store::projects::members(&app.db, access.project.id, Window::new(None, 1000)).await?.items;
+    let tokens = store::tokens::list(&app.db, access.project.id, Window::new(None, 1000)).await?.items;
+    render(&Settings { chrome, access, members, tokens, secret })
+}
+
+fn back(access: &Access) -> Redirect {
+    Redirect::to(&format!("/projects/{}/settings", access.project.name))
+}
+
+pub async fn page(State(app): State<App>, chrome: Chrome, Path(name): Path<String>) -> Result<Response> {
+    let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
+    show(&app, chrome, access, None).await
+}
+
+pub async fn update(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Form(mut settings): Form<ProjectSettings>,
+) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    // A form leaves out the boxes that are not ticked.
+    for ticked in [
+        &mut settings.public,
+        &mut settings.review_debug_only,
+        &mut settings.review_equivalent,
+        &mut settings.allow_self_approval,
+    ] {
+        ticked.get_or_insert(false);
+    }
+    projects::update(&app, &access, &settings).await?;
+    Ok(back(&access))
+}
+
+#[derive(serde::Deserialize)]
+pub struct MemberFields {
+    name: String,
+    role: Role,
+}
+
+pub async fn set_member(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path(name): Path<String>,
+    Form(fields): Form<MemberFields>,
+) -> Result<Response> {
+    let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
+    let added = projects::set_member(&app, &access, fields.name.trim(), fields.role).await?;
+    let advice =
+        format!("Send this link to {}. It sets their password, works once, and expires in 7 days.", added.member.name);
+    show(&app, chrome, access, added.invitation_url.map(|url| (advice, url))).await
+}
+
+pub async fn remove_member(
+    State(app): State<App>,
+    caller: Caller,
+    Path((name, user)): Path<(String, String)>,
+) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    projects::remove_member(&app, &access, &user).await?;
+    Ok(back(&access))
+}
+
+pub async fn create_token(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path(name): Path<String>,
+    Form(token): Form<NewToken>,
+) -> Result<Response> {
+    let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
+    let created = projects::create_token(&app, &access, &token).await?;
+    let advice =
+        format!("Copy the token {} now, and give it to CI as SPIRV_REVIEW_TOKEN. It is not shown again.", token.name);
+    show(&app, chrome, access, Some((advice, created.token))).await
+}
+
+pub async fn revoke_token(
+    State(app): State<App>,
+    caller: Caller,
+    Path((name, id)): Path<(String, i64)>,
+) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    projects::revoke_token(&app, &access, id).await?;
+    Ok(back(&access))
+}

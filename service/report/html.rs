@@ -1,0 +1,321 @@
+//! Lays a diff out for `templates/diff.html`, which the pages and `diff --format html` share.
+
+use super::syntax::{self, Kind};
+use super::{Count, printable, side_by_side};
+use crate::wire::{Comment, State};
+use askama::Template;
+use spirv_review_engine::{Change, Line, Section};
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+
+/// About how many bytes of HTML one part of a diff may have.
+const PART_WEIGHT: usize = 280_000;
+/// How many lines one click on a gap shows.
+const EXPANSION: usize = 20;
+const MOST_DEFINITIONS: usize = 300;
+
+/// What to show of a diff, and how.
+#[derive(Default)]
+pub struct Layout<'a> {
+    pub context: usize,
+    pub split: bool,
+    pub hide_debug: bool,
+    /// If any, only these edits get hunks, and other changed lines are dimmed.
+    pub edits: Option<HashSet<u32>>,
+    /// Each edit's state. Hunks with nothing pending are folded.
+    pub states: &'a [State],
+    /// Stretches that the reader has expanded, counted through all sections.
+    pub expanded: Vec<Range<usize>>,
+    /// A line to show whatever else is: `o12` or `n12`.
+    pub line: Option<&'a str>,
+    pub comments: &'a [Comment],
+    /// Which part to show, from 0. With `is_whole`, there is only one.
+    pub part: Option<usize>,
+    pub is_whole: bool,
+    /// The start of a link to this view, and to one of its lines, each ready for one more parameter.
+    pub view_link: Option<String>,
+    pub line_link: Option<String>,
+    /// Keeps the anchors of several diffs on one page apart.
+    pub anchor_prefix: String,
+    /// The form that comments on the selected line belong to.
+    pub comment_form: Option<&'a str>,
+}
+
+#[derive(Template)]
+#[template(path = "diff.html", whitespace = "suppress")]
+pub struct DiffView<'a> {
+    layout: Layout<'a>,
+    blocks: Vec<Block<'a>>,
+    /// The definitions of IDs that are used in the view and defined outside it.
+    definitions: Vec<Definition>,
+    part: usize,
+    parts: usize,
+}
+
+impl askama::filters::HtmlSafe for DiffView<'_> {}
+
+enum Block<'a> {
+    Heading(String),
+    /// Hidden lines, and links that show some of them.
+    Gap(usize, Vec<(&'static str, String)>),
+    Hunk(Hunk<'a>),
+}
+
+struct Hunk<'a> {
+    section: usize,
+    function: Option<String>,
+    sources: BTreeSet<String>,
+    is_debug: bool,
+    /// What was decided, if nothing in it is pending.
+    decided: Option<State>,
+    rows: Vec<Row<'a>>,
+}
+
+struct Row<'a> {
+    cells: Vec<Cell>,
+    comments: Vec<&'a Comment>,
+    is_selected: bool,
+}
+
+#[derive(Default)]
+struct Cell {
+    class: String,
+    /// For each column of numbers, the line's anchor if it has a number there.
+    anchors: Vec<Option<String>>,
+    sign: &'static str,
+    indent: usize,
+    pieces: Vec<(&'static str, bool, String)>,
+}
+
+struct Definition {
+    section: usize,
+    anchor: String,
+    text: String,
+}
+
+/// The names of a line in the old file and in the new.
+fn anchors(line: &Line) -> [Option<String>; 2] {
+    [line.old.map(|number| format!("o{number}")), line.new.map(|number| format!("n{number}"))]
+}
+
+fn has_anchor(line: &Line, anchor: &str) -> bool {
+    let number = anchor.get(1..).and_then(|number| number.parse().ok());
+    number.is_some() && number == if anchor.starts_with('o') { line.old } else { line.new }
+}
+
+/// Lines of one section that are shown together.
+struct Stretch {
+    section: usize,
+    /// Where the section starts among the lines of all.
+    offset: usize,
+    lines: Range<usize>,
+    part: usize,
+}
+
+impl<'a> DiffView<'a> {
+    pub fn new(sections: &[Section], layout: Layout<'a>) -> DiffView<'a> {
+        let stretches = layout.stretches(sections);
+        let parts = stretches.last().map_or(1, |last| last.part + 1);
+        let has_line = |stretch: &&Stretch| {
+            layout.line.is_some_and(|anchor| {
+                sections[stretch.section].lines[stretch.lines.clone()].iter().any(|line| has_anchor(line, anchor))
+            })
+        };
+        let part =
+            layout.part.or(stretches.iter().find(has_line).map(|stretch| stretch.part)).unwrap_or(0).min(parts - 1);
+        let mut view = DiffView { layout, blocks: Vec::new(), definitions: Vec::new(), part, parts };
+        for (index, stretch) in stretches.iter().enumerate().filter(|(_, stretch)| stretch.part == part) {
+            let section = &sections[stretch.section];
+            let same_section = |other: &&Stretch| other.section == stretch.section;
+            let previous = index.checked_sub(1).map(|index| &stretches[index]).filter(same_section);
+            if previous.is_none_or(|previous| previous.part != part) {
+                view.blocks.extend(section.title.as_ref().map(|title| Block::Heading(printable(title).into_owned())));
+            }
+            view.gap(
+                stretch.offset,
+                previous.map_or(0, |previous| previous.lines.end)..stretch.lines.start,
+                previous.is_some(),
+                true,
+            );
+            view.blocks.push(Block::Hunk(view.layout.hunk(section, stretch)));
+            if stretches.get(index + 1).filter(same_section).is_none() {
+                view.gap(stretch.offset, stretch.lines.end..section.lines.len(), true, false);
+            }
+        }
+        if view.layout.line_link.is_some() {
+            view.find_definitions(sections, stretches.iter().filter(|stretch| stretch.part == part));
+        }
+        view
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    fn gap(&mut self, offset: usize, lines: Range<usize>, has_above: bool, has_below: bool) {
+        let Some(base) = self.layout.view_link.as_ref().filter(|_| !lines.is_empty()) else { return };
+        let link = |more: Range<usize>| {
+            let all = self.layout.expanded.iter().cloned().chain([offset + more.start..offset + more.end]);
+            let ranges: Vec<String> = all.map(|range| format!("{}-{}", range.start, range.end)).collect();
+            format!("{base}part={}&show={}", self.part, ranges.join(","))
+        };
+        let mut links = Vec::new();
+        if lines.len() > 2 * EXPANSION {
+            links.extend(has_above.then(|| ("↓ 20 more", link(lines.start..lines.start + EXPANSION))));
+            links.extend(has_below.then(|| ("↑ 20 more", link(lines.end - EXPANSION..lines.end))));
+        }
+        links.push(("Show all", link(lines.clone())));
+        self.blocks.push(Block::Gap(lines.len(), links));
+    }
+
+    fn find_definitions<'s>(&mut self, sections: &[Section], shown: impl Iterator<Item = &'s Stretch>) {
+        let shown: Vec<&Stretch> = shown.collect();
+        for stretches in
+            shown.chunk_by(|a, b| a.section == b.section).filter(|stretches| sections[stretches[0].section].is_module)
+        {
+            let (section, lines) = (stretches[0].section, &sections[stretches[0].section].lines);
+            let visible = || stretches.iter().flat_map(|stretch| &lines[stretch.lines.clone()]);
+            let mut wanted: HashSet<&str> =
+                visible().flat_map(|line| line.text.split(' ')).filter(|word| word.starts_with('%')).collect();
+            for id in visible().filter_map(result) {
+ wanted.remove(id);
+ }
+            let found =
+                lines.iter().filter(|line| result(line).is_some_and(|id| wanted.contains(id))).filter_map(|line| {
+                    let [old, new] = anchors(line);
+                    Some(Definition {
+                        section,
+                        anchor: new.or(old)?,
+                        text: printable(&line.text).chars().take(200).collect(),
+                    })
+                });
+            self.definitions.extend(found.take(MOST_DEFINITIONS.saturating_sub(self.definitions.len())));
+        }
+    }
+}
+
+fn result(line: &Line) -> Option<&str> {
+    line.text.split(' ').next().filter(|word| word.starts_with('%') && !line.in_string)
+}
+
+impl<'a> Layout<'a> {
+    fn is_wanted(&self, line: &Line) -> bool {
+        let is_chosen = self.edits.as_ref().is_none_or(|edits| line.edit.is_some_and(|edit| edits.contains(&edit)));
+        line.is_changed() && is_chosen && !(self.hide_debug && line.debug)
+    }
+
+    fn is_pinned(&self, line: &Line) -> bool {
+        let commented = self.comments.iter().filter_map(|comment| comment.line.as_deref());
+        self.line.into_iter().chain(commented).any(|anchor| has_anchor(line, anchor))
+    }
+
+    fn stretches(&self, sections: &[Section]) -> Vec<Stretch> {
+        let (mut stretches, mut offset, mut weight, mut part) = (Vec::<Stretch>::new(), 0, 0, 0);
+        for (index, section) in sections.iter().enumerate() {
+            let mut is_shown = vec![false; section.lines.len()];
+            let expanded = self.expanded.iter().map(|range| {
+                range.start.saturating_sub(offset)..range.end.saturating_sub(offset).min(section.lines.len())
+            });
+            for range in section
+                .hunks(self.context, |line| self.is_wanted(line) || self.is_pinned(line))
+                .into_iter()
+                .chain(expanded)
+            {
+                is_shown.get_mut(range).unwrap_or_default().fill(true);
+            }
+            for (at, line) in section.lines.iter().enumerate().filter(|(at, _)| is_shown[*at]) {
+                let own = (260 + 4 * line.text.len()) * if self.split && !line.is_changed() { 2 } else { 1 };
+                weight += own + 2 * self.line_link.as_ref().map_or(0, String::len);
+                if weight > PART_WEIGHT && !self.is_whole && !stretches.is_empty() {
+                    (weight, part) = (own, part + 1);
+                }
+                match stretches.last_mut() {
+                    Some(last) if (last.section, last.lines.end, last.part) == (index, at, part) && !line.after_gap => {
+                        last.lines.end += 1
+                    }
+                    _ => stretches.push(Stretch { section: index, offset, lines: at..at + 1, part }),
+                }
+            }
+            offset += section.lines.len();
+        }
+        stretches
+    }
+
+    fn state(&self, line: &Line) -> Option<State> {
+        self.states.get(line.edit? as usize).copied().filter(|state| matches!(state, State::Approved | State::Rejected))
+    }
+
+    fn hunk(&self, section: &Section, stretch: &Stretch) -> Hunk<'a> {
+        let all = &section.lines[stretch.lines.clone()];
+        let lines: Vec<&Line> =
+            all.iter().filter(|line| !(self.hide_debug && line.debug && line.is_changed())).collect();
+        let changed = || lines.iter().filter(|line| line.is_changed());
+        let decided: Option<Vec<State>> = changed().map(|line| self.state(line)).collect();
+        let is_opened = all.iter().any(|line| self.is_pinned(line)) || !self.expanded.is_empty();
+        let row = |old: Option<&Line>, new: Option<&Line>, cells| {
+            let is_here = |anchor: &str| {
+                if anchor.starts_with('o') { old } else { new }.is_some_and(|line| has_anchor(line, anchor))
+            };
+            let comments =
+                self.comments.iter().filter(|comment| comment.line.as_deref().is_some_and(is_here)).collect();
+            Row { cells, comments, is_selected: self.line.is_some_and(is_here) }
+        };
+        let side = |line: Option<&Line>, column: usize| match line {
+            Some(line) => {
+                Cell { anchors: vec![anchors(line)[column].take()], indent: 0, ..self.cell(line, section.is_module) }
+            }
+            None => Cell { class: "none".to_owned(), anchors: vec![None], ..Cell::default() },
+        };
+        let rows = match self.split {
+            true => side_by_side::rows(&lines, |line| line.change)
+                .into_iter()
+                .map(|(old, new)| row(old, new, vec![side(old, 0), side(new, 1)]))
+                .collect(),
+            false => lines
+                .iter()
+                .map(|&line| row(Some(line), Some(line), vec![self.cell(line, section.is_module)]))
+                .collect(),
+        };
+        Hunk {
+            section: stretch.section,
+            function: section.function_of(all).map(|name| printable(name).into_owned()),
+            sources: changed()
+                .filter_map(|line| Some(printable(line.source.as_ref()?).into_owned()))
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .take(3)
+                .collect(),
+            is_debug: changed().next().is_some() && changed().all(|line| line.debug),
+            decided: decided.and_then(|states| states.into_iter().max()).filter(|_| !is_opened),
+            rows,
+        }
+    }
+
+    fn cell(&self, line: &Line, is_assembly: bool) -> Cell {
+        let (class, sign) = match line.change {
+            Change::Same => ("", " "),
+            Change::Removed => ("del", "−"),
+            Change::Added => ("add", "+"),
+        };
+        let is_aside = line.is_changed() && (!self.is_wanted(line) || self.state(line) == Some(State::Approved));
+        let piece = |piece: syntax::Piece| {
+            let class = match piece.kind {
+                Kind::Plain => "",
+                Kind::Id => "i",
+                Kind::Opcode => "o",
+                Kind::Number => "n",
+                Kind::String => "s",
+                Kind::Enumerant => "e",
+                Kind::Comment => "c",
+            };
+            (class, piece.is_marked, printable(piece.text).into_owned())
+        };
+        Cell {
+            class: format!("{class}{}", if is_aside { " aside" } else { "" }),
+            anchors: anchors(line).into(),
+            sign,
+            indent: if is_assembly { syntax::indent(line) } else { 0 },
+            pieces: syntax::pieces(line, is_assembly).into_iter().map(piece).collect(),
+        }
+    }
+}

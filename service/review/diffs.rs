@@ -1,0 +1,140 @@
+//! Runs the engine on stored content.
+
+use crate::report::printable;
+use crate::server::{App, Error, Result};
+use crate::store::changes::Sides;
+use crate::store::diffs::{Digest, EditGroup, NewDiff};
+use crate::store::{self, contents::Packed};
+use crate::wire::{self, Findings};
+use spirv_review_engine::{Change, FileDiff, Grammar, Options, compare, compare_as_text, meaning_hash};
+use std::collections::{BTreeMap, HashMap};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use tokio::task::spawn_blocking;
+
+/// How many of a file's interface changes are kept with its row.
+const LISTED_INTERFACE_CHANGES: usize = 20;
+/// How many files are in memory at once while meanings are computed.
+const MEANING_BATCH: usize = 50;
+
+/// Calls `work` on the two files of each change, off the async threads. A panic fails only its own change.
+async fn for_each<T: Send + 'static>(
+    app: &App,
+    project_id: i64,
+    changes: Vec<Sides>,
+    work: impl Fn(&Sides, Option<&[u8]>, Option<&[u8]>) -> Result<T> + Send + 'static,
+) -> Result<Vec<(i64, Result<T>)>> {
+    let hashes: Vec<&str> =
+        changes.iter().flat_map(|change| [&change.old_hash, &change.new_hash]).filter_map(Option::as_deref).collect();
+    let contents: HashMap<String, Packed> = store::contents::get_many(&app.db, project_id, &hashes).await?;
+    let run = move |change: &Sides| {
+        let read = |hash: &Option<String>| {
+            hash.as_ref()
+                .map(|hash| contents.get(hash).ok_or_else(|| Error::not_found("content"))?.unpack())
+                .transpose()
+        };
+        let (old, new) = (read(&change.old_hash)?, read(&change.new_hash)?);
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(change, old.as_deref(), new.as_deref())));
+        outcome.unwrap_or_else(|_| Err(Error::internal(format!("the engine panicked on {:?}", change.path))))
+    };
+    Ok(spawn_blocking(move || changes.iter().map(|change| (change.id, run(change))).collect()).await?)
+}
+
+/// Computes and stores the diffs that these changes lack.
+pub async fn compute(app: &App, project_id: i64, change_ids: &[i64], engine_version: &str) -> Result<()> {
+    let (changes, grammar) = (store::changes::without_diff(&app.db, change_ids, engine_version).await?, app.grammar);
+    let work = move |change: &Sides, old: Option<&[u8]>, new: Option<&[u8]>| {
+        let mut options = Options::default();
+        (options.grammar, options.edits) = (grammar, true);
+        let diff = compare(old, new, &options);
+        let meaning = (!diff.verdict.is_same()).then(|| meaning(old, new, grammar));
+        let digest = Digest { verdict: diff.verdict, findings: findings(&diff), edits: edit_groups(&diff), meaning };
+        Ok(NewDiff {
+            old_hash: change.old_hash.clone(),
+            new_hash: change.new_hash.clone(),
+            digest,
+            data: store::diffs::pack(&diff)?,
+        })
+    };
+    let mut diffs = Vec::new();
+    for (id, outcome) in for_each(app, project_id, changes, work).await? {
+        match outcome {
+            Ok(diff) => diffs.push(diff),
+            Err(error) => store::changes::fail(&app.db, id, &error.message).await?,
+        }
+    }
+    store::diffs::put(&app.db, engine_version, &diffs).await
+}
+
+/// One hash for what both sides mean.
+fn meaning(old: Option<&[u8]>, new: Option<&[u8]>, grammar: &Grammar) -> String {
+    wire::content_hash([old, new].map(|file| file.map_or([0; 32], |file| meaning_hash(file, grammar))).as_flattened())
+}
+
+/// The meaning of each change that has one.
+pub async fn meanings(app: &App, project_id: i64, changes: Vec<Sides>) -> Result<(Vec<i64>, Vec<String>)> {
+    let (mut found, grammar) = (Vec::new(), app.grammar);
+    for batch in changes.chunks(MEANING_BATCH) {
+        let outcomes =
+            for_each(app, project_id, batch.to_vec(), move |_, old, new| Ok(meaning(old, new, grammar))).await?;
+        found.extend(outcomes.into_iter().filter_map(|(id, meaning)| Some((id, meaning.ok()?))));
+    }
+    Ok(found.into_iter().unzip())
+}
+
+/// A change as a text tool would show it.
+pub async fn as_text(app: &App, project_id: i64, change: &wire::Change) -> Result<FileDiff> {
+    let sides = Sides {
+        id: change.id,
+        path: change.path.clone(),
+        old_path: None,
+        old_hash: change.old_hash.clone(),
+        new_hash: change.new_hash.clone(),
+    };
+    let mut options = Options::default();
+    options.grammar = app.grammar;
+    let outcome =
+        for_each(app, project_id, vec![sides], move |_, old, new| Ok(compare_as_text(old, new, &options))).await?.pop();
+    outcome.ok_or_else(|| Error::not_found("change"))?.1
+}
+
+fn findings(diff: &FileDiff) -> Findings {
+    let mut opcodes = BTreeMap::new();
+    let assembly = diff.sections.iter().filter(|section| section.is_module).flat_map(|section| &section.lines);
+    for line in assembly.filter(|line| line.change != Change::Same && !line.in_string) {
+        if let Some(opcode) =
+            line.text.split(' ').find(|word| word.starts_with("Op")).filter(|&opcode| !opcodes.contains_key(opcode))
+        {
+            opcodes.insert(opcode.to_owned(), diff.opcodes.get(opcode).copied().unwrap_or(0));
+        }
+    }
+    Findings {
+        reasons: diff
+            .reasons
+            .iter()
+            .filter_map(|reason| Some(serde_json::to_value(reason).ok()?.as_str()?.to_owned()))
+            .collect(),
+        notes: diff.notes.len() as u64,
+        interface: diff.interface.iter().take(LISTED_INTERFACE_CHANGES).map(|change| shortened(change)).collect(),
+        removed_lines: diff.count(Change::Removed) as u64,
+        added_lines: diff.count(Change::Added) as u64,
+        text_diff_lines: diff.text_diff_lines,
+        opcodes,
+    }
+}
+
+/// Text from a shader as a list can show it, and Postgres can store it.
+fn shortened(text: &str) -> String {
+    let (text, limit) = (printable(text), 300);
+    text.char_indices().nth(limit).map_or_else(|| text.to_string(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+fn edit_groups(diff: &FileDiff) -> Vec<EditGroup> {
+    let mut groups: BTreeMap<&str, EditGroup> = BTreeMap::new();
+    for edit in &diff.edits {
+        let (pattern, variant) = (edit.pattern.clone(), edit.variant.clone());
+        let new =
+            || EditGroup { pattern, variant, count: 0, title: shortened(&edit.title), detail: shortened(&edit.detail) };
+        groups.entry(&edit.variant).or_insert_with(new).count += 1;
+    }
+    groups.into_values().collect()
+}

@@ -1,0 +1,58 @@
+//! Files and manifests, by their hash.
+
+use super::Db;
+use crate::server::{Error, Result};
+use crate::wire::content_hash;
+use sqlx::{query, query_as, query_scalar};
+use std::collections::HashMap;
+
+/// Compressed content. Packing and unpacking take a while, and belong on a blocking thread.
+#[derive(Clone, sqlx::FromRow)]
+pub struct Packed {
+    pub hash: String,
+    pub size: i64,
+    data: Vec<u8>,
+}
+
+impl Packed {
+    pub fn new(bytes: &[u8]) -> Result<Packed> {
+        Ok(Packed { hash: content_hash(bytes), size: bytes.len() as i64, data: zstd::bulk::compress(bytes, 3)? })
+    }
+
+    pub fn unpack(&self) -> Result<Vec<u8>> {
+        zstd::bulk::decompress(&self.data, self.size as usize)
+            .map_err(|error| Error::internal(format!("content {} is damaged: {error}", self.hash)))
+    }
+}
+
+pub async fn put(db: impl Db<'_>, project_id: i64, contents: &[Packed]) -> Result<()> {
+    // Rows go in by hash, so that two uploads of the same files cannot deadlock.
+    let sql = "with stored as (
+            insert into contents select * from unnest($2::text[], $3::bigint[], $4::bytea[]) order by 1 on conflict do nothing returning 1)
+        insert into project_contents select $1, hash from unnest($2::text[]) hash where (select count(*) from stored) >= 0
+        order by hash on conflict do nothing";
+    let hashes: Vec<&str> = contents.iter().map(|content| content.hash.as_str()).collect();
+    let sizes: Vec<i64> = contents.iter().map(|content| content.size).collect();
+    let data: Vec<&[u8]> = contents.iter().map(|content| content.data.as_slice()).collect();
+    query(sql).bind(project_id).bind(hashes).bind(sizes).bind(data).execute(db).await?;
+    Ok(())
+}
+
+/// Those of `hashes` that the project has not uploaded, whatever other projects have.
+pub async fn missing(db: impl Db<'_>, project_id: i64, hashes: &[&str]) -> Result<Vec<String>> {
+    let sql = "select wanted from unnest($2::text[]) wanted except select hash from project_contents
+        where project_id = $1 and hash = any($2) order by 1";
+    Ok(query_scalar(sql).bind(project_id).bind(hashes).fetch_all(db).await?)
+}
+
+pub async fn get_many(db: impl Db<'_>, project_id: i64, hashes: &[&str]) -> Result<HashMap<String, Packed>> {
+    let sql =
+        "select c.* from contents c join project_contents p using (hash) where p.project_id = $1 and hash = any($2)";
+    let contents: Vec<Packed> = query_as(sql).bind(project_id).bind(hashes).fetch_all(db).await?;
+    Ok(contents.into_iter().map(|content| (content.hash.clone(), content)).collect())
+}
+
+pub async fn read(db: impl Db<'_>, project_id: i64, hash: &str) -> Result<Vec<u8>> {
+    let content = get_many(db, project_id, &[hash]).await?.remove(hash).ok_or_else(|| Error::not_found("content"))?;
+    tokio::task::spawn_blocking(move || content.unpack()).await?
+}

@@ -1,0 +1,86 @@
+//! All SQL.
+
+pub mod changes;
+pub mod comments;
+pub mod contents;
+pub mod coverage;
+pub mod decisions;
+pub mod diffs;
+pub mod jobs;
+pub mod patterns;
+pub mod projects;
+pub mod runs;
+pub mod tokens;
+pub mod users;
+
+use crate::server::Result;
+use crate::wire::Page;
+use anyhow::Context;
+use sqlx::PgPool;
+use sqlx::migrate::MigrateError;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use std::time::Duration;
+
+/// A pool, a connection or a transaction.
+pub trait Db<'a>: sqlx::PgExecutor<'a> {}
+impl<'a, T: sqlx::PgExecutor<'a>> Db<'a> for T {}
+
+/// Connects, and brings the database up to this release's format.
+pub async fn open(options: PgConnectOptions) -> anyhow::Result<PgPool> {
+    // A run's rows arrive all at once, so a plan made for an empty table, or compiled for a guessed size, is a trap.
+    let prepare = "set jit = off; set plan_cache_mode = force_custom_plan; set client_min_messages = warning";
+    let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(5));
+    let pool =
+        pool.after_connect(move |db, _| Box::pin(async move { sqlx::raw_sql(prepare).execute(db).await.map(drop) }));
+    let pool = pool.connect_with(options).await.context("cannot connect to the database")?;
+    match sqlx::migrate!().run(&pool).await {
+        Err(MigrateError::VersionMissing(_)) => {
+            anyhow::bail!("the database was written by a newer release of spirv-review; upgrade this one")
+        }
+        outcome => outcome.context("cannot migrate the database").map(|()| pool),
+    }
+}
+
+pub async fn ping(db: &PgPool) -> Result<()> {
+    sqlx::query("select 1").execute(db).await?;
+    Ok(())
+}
+
+/// Which part of a list is wanted. The cursor is the last ID seen or, for lists not ordered by ID, a count.
+#[derive(Clone, Copy, Debug, Default, serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Window {
+    /// The `next` of the previous page.
+    pub cursor: Option<i64>,
+    /// How many items to send: 100 by default, 1000 at most.
+    pub limit: Option<u32>,
+}
+
+impl Window {
+    pub fn new(cursor: Option<i64>, limit: u32) -> Window {
+        Window { cursor, limit: Some(limit) }
+    }
+
+    fn size(self) -> usize {
+        self.limit.unwrap_or(100).clamp(1, 1000) as usize
+    }
+
+    fn after(self) -> Option<i64> {
+        self.cursor.map(|cursor| cursor.clamp(0, i64::MAX / 2))
+    }
+
+    /// One more than the page holds tells whether there is another.
+    fn fetch_limit(self) -> i64 {
+        self.size() as i64 + 1
+    }
+
+    fn page_by_id<T>(self, mut items: Vec<T>, id: impl Fn(&T) -> i64) -> Page<T> {
+        let has_more = items.len() > self.size();
+        items.truncate(self.size());
+        Page { next: items.last().filter(|_| has_more).map(id), items }
+    }
+
+    fn page_by_count<T>(self, items: Vec<T>) -> Page<T> {
+        self.page_by_id(items, |_| self.after().unwrap_or(0) + self.size() as i64)
+    }
+}
