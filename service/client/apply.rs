@@ -88,8 +88,10 @@ fn inspect(folder: &Path, path: &str) -> anyhow::Result<(PathBuf, Option<String>
             Ok(about) if about.is_symlink() => {
                 bail!("{} is a link, which could lead out of the folder", file.display())
             }
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok((folder.join(path), None)),
-            Err(error) if error.kind() == ErrorKind::NotADirectory => bail!("a part of its path is a file"),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok((folder.join(path), None));
+            }
+
             other => drop(other?),
         }
     }

@@ -63,11 +63,13 @@ enum Block<'a> {
 
 struct Hunk<'a> {
     section: usize,
-    function: Option<String>,
+    /// Where it is, or what it holds.
+    label: String,
     sources: BTreeSet<String>,
     is_debug: bool,
     /// What was decided, if nothing in it is pending.
     decided: Option<State>,
+    is_folded: bool,
     rows: Vec<Row<'a>>,
 }
 
@@ -178,8 +180,8 @@ impl<'a> DiffView<'a> {
             let mut wanted: HashSet<&str> =
                 visible().flat_map(|line| line.text.split(' ')).filter(|word| word.starts_with('%')).collect();
             for id in visible().filter_map(result) {
- wanted.remove(id);
- }
+                wanted.remove(id);
+            }
             let found =
                 lines.iter().filter(|line| result(line).is_some_and(|id| wanted.contains(id))).filter_map(|line| {
                     let [old, new] = anchors(line);
@@ -251,6 +253,9 @@ impl<'a> Layout<'a> {
             all.iter().filter(|line| !(self.hide_debug && line.debug && line.is_changed())).collect();
         let changed = || lines.iter().filter(|line| line.is_changed());
         let decided: Option<Vec<State>> = changed().map(|line| self.state(line)).collect();
+        let decided = decided.and_then(|states| states.into_iter().max());
+        let wanted = || changed().filter(|line| self.is_wanted(line));
+        let is_supporting = self.edits.is_some() && wanted().next().is_some() && wanted().all(|line| line.supporting);
         let is_opened = all.iter().any(|line| self.is_pinned(line)) || !self.expanded.is_empty();
         let row = |old: Option<&Line>, new: Option<&Line>, cells| {
             let is_here = |anchor: &str| {
@@ -278,7 +283,15 @@ impl<'a> Layout<'a> {
         };
         Hunk {
             section: stretch.section,
-            function: section.function_of(all).map(|name| printable(name).into_owned()),
+            label: match section.function_of(all) {
+                Some(function) => format!("in {}", printable(function)),
+                None if is_supporting => {
+                    format!("{} for the types, constants and names that the edit needs", changed().count().of("line"))
+                }
+                None if section.is_module => "outside functions".to_owned(),
+                None => "text".to_owned(),
+            },
+            is_folded: !is_opened && (decided.is_some() || is_supporting),
             sources: changed()
                 .filter_map(|line| Some(printable(line.source.as_ref()?).into_owned()))
                 .collect::<BTreeSet<_>>()
@@ -286,7 +299,7 @@ impl<'a> Layout<'a> {
                 .take(3)
                 .collect(),
             is_debug: changed().next().is_some() && changed().all(|line| line.debug),
-            decided: decided.and_then(|states| states.into_iter().max()).filter(|_| !is_opened),
+            decided,
             rows,
         }
     }

@@ -4,12 +4,13 @@ use super::model::{Change, Line, Section};
 use super::pair::Pair;
 use super::source::Quoter;
 use super::{marks, text};
+use crate::grammar::op;
 use crate::module::spell_version;
 use crate::script::Row;
 use rustc_hash::FxHashMap;
 
 /// `owners` has the edit of each changed row, if edits are wanted.
-pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>, owners: Vec<u32>) -> Section {
+pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>, owners: Vec<(u32, bool)>) -> Section {
     let mut writer = Writer {
         pair,
         section: Section { is_module: true, title, ..Section::default() },
@@ -48,7 +49,7 @@ struct Writer<'a> {
     /// Indexes the section's functions, by whether the function is the old side's and its index there.
     functions: FxHashMap<(bool, u32), u32>,
     quoters: [Quoter<'a>; 2],
-    owners: std::vec::IntoIter<u32>,
+    owners: std::vec::IntoIter<(u32, bool)>,
 }
 
 impl Writer<'_> {
@@ -125,8 +126,9 @@ impl Writer<'_> {
         let old = row.old_position().map(|position| pair.old.program.at(position).line);
         let new = row.new_position().map(|position| pair.new.program.at(position).line);
         let (text, debug) = (shown.printer.instruction(position), shown.is_debug[position as usize]);
-        let edit = if row.is_kept() { None } else { self.owners.next() };
-        let line = Line { change, old, new, debug, function, edit, source, ..Line::default() };
+        let (edit, supporting) = if row.is_kept() { None } else { self.owners.next() }.unzip();
+        let supporting = supporting == Some(true) && !op::is_decoration(shown.program.opcode(position));
+        let line = Line { change, old, new, debug, function, edit, supporting, source, ..Line::default() };
         if !text.contains('\n') {
             return lines.push(Line { text, ..line });
         }

@@ -47,7 +47,9 @@ fn differing_words(old: &str, new: &str) -> (Marks, Marks) {
     let (a, b) = (words(old), words(new));
     let prefix = a.iter().zip(&b).take_while(|(x, y)| x.1 == y.1).count();
     let suffix = a[prefix..].iter().rev().zip(b[prefix..].iter().rev()).take_while(|(x, y)| x.1 == y.1).count();
-    if prefix + suffix == 0 {
+    // A line that has become something else entirely is not helped by marks.
+    let is_other_instruction = a.len() != b.len() && prefix + suffix <= 2 && a.get(1).is_some_and(|word| word.1 == "=");
+    if prefix + suffix == 0 || is_other_instruction {
         return Default::default();
     }
     let span = |&(start, word): &(u32, &str)| (start, start + word.len() as u32);

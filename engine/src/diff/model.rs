@@ -261,6 +261,9 @@ pub struct Line {
     /// For a changed line, indexes the file's edits.
     #[serde(skip_serializing_if = "is_default")]
     pub edit: Option<u32>,
+    /// Whether it is a type, constant or name that comes or goes only because its edit needs it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub supporting: bool,
     /// The shader's line that a changed instruction came from, as `file:line: text`.
     #[serde(skip_serializing_if = "is_default")]
     pub source: Option<String>,

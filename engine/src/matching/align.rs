@@ -67,7 +67,16 @@ fn steps(side: &Side, function: usize, order: &[usize], shared: impl Fn(Id) -> O
         let clue = clues[(position - function.range.start) as usize];
         Step { position, opcode: side.opcode(position), shape: side.shape(position), clue }
     };
-    function.sequence(order).into_iter().filter(|&position| !op::is_variable(side.opcode(position))).map(step).collect()
+    let mut steps: Vec<Step> = function
+        .sequence(order)
+        .into_iter()
+        .filter(|&position| !op::is_variable(side.opcode(position)))
+        .map(step)
+        .collect();
+    for phis in steps.chunk_by_mut(|a, b| a.opcode == op::PHI && b.opcode == op::PHI) {
+        phis.sort_by_key(|phi| (phi.clue.own, phi.clue.users));
+    }
+    steps
 }
 
 /// What a stretch must agree in, strictest first.
@@ -167,7 +176,7 @@ impl Aligner<'_> {
             return 3 + identity;
         }
         let (mut count, mut possible) = (0, 0);
-        for (x, y) in old.uses(a.position).zip(new.uses(b.position)).chain(results) {
+        for (x, y) in old.inputs(a.position).zip(new.inputs(b.position)).chain(results) {
             count += 1;
             possible += u32::from(matches!(self.matcher.relation(x, y, self.map), Relation::Matched | Relation::Open));
         }

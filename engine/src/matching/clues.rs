@@ -29,16 +29,16 @@ pub(super) fn clues(side: &Side, function: &Function, shared: impl Fn(Id) -> Opt
     };
     for position in function.range.clone() {
         let (mut own, mut nearby, mut inputs) = (side.shape(position), 0, 0);
-        for id in side.uses(position) {
+        for id in side.inputs(position) {
             match local(id) {
-                // The order of a phi's operands means nothing, and some of them are not computed yet.
-                Some(_) if side.opcode(position) == op::PHI => {}
+                // Some of a phi's inputs come later in the file, and have no clue yet.
+                Some(input) if side.opcode(position) == op::PHI => own = mix(own, side.shape(input)),
                 Some(input) if side.facts[id].role == Role::Local => {
                     nearby = mix(nearby, clues[index(input)].own);
                     inputs = mix(inputs, clues[index(input)].inputs.into());
                 }
                 Some(_) => {}
-                None if side.opcode(position) == op::PHI => own = own.wrapping_add(side.facts[id].kind),
+
                 None => own = mix(own, shared(id).map_or(side.facts[id].kind, |NewId(id)| id.0.into())),
             }
         }
@@ -47,9 +47,9 @@ pub(super) fn clues(side: &Side, function: &Function, shared: impl Fn(Id) -> Opt
     for position in function.range.clone().rev() {
         let user = clues[index(position)];
         let is_phi = side.opcode(position) == op::PHI;
-        for (operand, id) in side.uses(position).enumerate() {
+        for (operand, id) in side.inputs(position).enumerate() {
             if let Some(input) = local(id) {
-                let (clue, usage) = (&mut clues[index(input)], mix(user.own, if is_phi { 0 } else { operand as u64 }));
+                let (clue, usage) = (&mut clues[index(input)], mix(user.own, operand as u64));
                 clue.nearby = clue.nearby.wrapping_add(usage);
                 clue.users = clue.users.wrapping_add(mix(usage, if is_phi { 0 } else { user.users.into() }) as u32);
             }

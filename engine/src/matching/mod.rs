@@ -33,6 +33,10 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
         return script;
     }
     let mut matcher = Matcher { old: Side::new(old, distrust), new: Side::new(new, distrust) };
+    if matcher.old.unreachable != matcher.new.unreachable {
+        matcher.old.order_blocks(&matcher.new.unreachable);
+        matcher.new.order_blocks(&matcher.old.unreachable);
+    }
     let (old_kinds, new_kinds) = (matcher.old.value_kinds(), matcher.new.value_kinds());
     if old_kinds != new_kinds
         || matcher.old.globals.iter().any(|&position| old.opcode(position) == op::TYPE_FORWARD_POINTER)
@@ -143,6 +147,10 @@ impl<T: Copy> Pool<T> {
         let (item, next) = *self.items.get(*head as usize)?;
         *head = next.unwrap_or(u32::MAX);
         Some(item)
+    }
+
+    fn has_several(&self, key: u64) -> bool {
+        self.heads.get(&key).and_then(|&head| self.items.get(head as usize)).is_some_and(|(_, next)| next.is_some())
     }
 
     /// The item for `key` if it is the only one.

@@ -27,6 +27,22 @@ fn identities(side: &Side) -> PerId<u64> {
     identities
 }
 
+/// Tells equal globals apart by what is built from them, and by what else their parts are used for.
+fn with_users(side: &Side, identities: &PerId<u64>) -> PerId<u64> {
+    let mut keys = identities.clone();
+    for _ in 0..2 {
+        for (id, position) in side.global_ids().rev() {
+            for (index, used) in (0..).zip(side.uses(position).filter(|&used| side.facts[used].role != Role::Value)) {
+                keys[used] = keys[used].wrapping_add(mix(keys[id], index));
+            }
+        }
+        for (id, position) in side.global_ids() {
+            keys[id] = side.uses(position).map(|used| keys[used]).fold(keys[id], mix);
+        }
+    }
+    keys
+}
+
 impl Matcher<'_> {
     /// Pairs that no vote may undo. If a shader reads `b` where it read `a`, that is not a renaming.
     pub(super) fn fix_certain_pairs(&self, map: &mut IdMap) {
@@ -39,16 +55,48 @@ impl Matcher<'_> {
     /// A first guess for everything outside functions.
     pub(super) fn seed_globals(&self, map: &mut IdMap) {
         let (old_identities, new_identities) = (identities(&self.old), identities(&self.new));
-        let free = self.new.global_ids().filter(|&(id, _)| map.to_old(NewId(id)).is_none());
-        let mut pool = Pool::new(free.map(|(id, _)| (new_identities[id], id)));
-        for (id, _) in self.old.global_ids() {
-            if map.to_new(OldId(id)).is_none() {
-                pool.take(old_identities[id]).map(|partner| map.pair(OldId(id), NewId(partner)));
-            }
+        if self.pair_identical(map, &old_identities, &new_identities, true) {
+            self.pair_identical(
+                map,
+                &with_users(&self.old, &old_identities),
+                &with_users(&self.new, &new_identities),
+                false,
+            );
+            self.pair_identical(map, &old_identities, &new_identities, false);
         }
         self.pair_unique_globals(map, |side, id, _| side.interface_slot(id));
         self.pair_unique_globals(map, |side, id, _| Some(side.facts[id].name).filter(|&name| name != 0));
         self.settle(map, false);
+    }
+
+    /// Pairs globals of equal key, from the last one down and each with its operands, so that duplicates pair
+    /// consistently. Returns whether `only_unique` left any out.
+    fn pair_identical(&self, map: &mut IdMap, old_keys: &PerId<u64>, new_keys: &PerId<u64>, only_unique: bool) -> bool {
+        let (old, new) = (&self.old, &self.new);
+        let free = new.global_ids().rev().filter(|&(id, _)| map.to_old(NewId(id)).is_none());
+        let (mut pool, mut has_left_out) = (Pool::new(free.map(|(id, _)| (new_keys[id], id))), false);
+        for (id, position) in old.global_ids().rev() {
+            if only_unique && pool.has_several(old_keys[id]) {
+                has_left_out = true;
+                continue;
+            }
+            while map.to_new(OldId(id)).is_none()
+                && let Some(partner) = pool.take(old_keys[id])
+            {
+                map.pair(OldId(id), NewId(partner));
+            }
+            let partner =
+                map.to_new(OldId(id)).filter(|NewId(partner)| !only_unique && new_keys[*partner] == old_keys[id]);
+            if let Some(definition) = partner.and_then(|NewId(partner)| new.definitions[partner]) {
+                let is_alike = |&(a, b): &(Id, Id)| {
+                    matches!(old.facts[a].role, Role::Value | Role::Object) && old.facts[a].kind == new.facts[b].kind
+                };
+                for (a, b) in old.uses(position).zip(new.uses(definition)).filter(is_alike) {
+                    map.pair(OldId(a), NewId(b));
+                }
+            }
+        }
+        has_left_out
     }
 
     fn pair_unique_globals(&self, map: &mut IdMap, key: impl Fn(&Side, Id, Position) -> Option<u64>) {

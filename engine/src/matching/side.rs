@@ -3,11 +3,11 @@
 use super::Distrust;
 use crate::grammar::op;
 use crate::hash::{self, mix};
-use crate::module::{Id, PerId, Position};
+use crate::module::{Id, Operand, PerId, Position};
 use crate::program::Program;
 use rspirv::spirv::{Decoration, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -45,6 +45,10 @@ pub(super) struct Side<'a> {
     pub values: Vec<(Id, Position)>,
     /// For each function, its blocks in structured order.
     pub structured: Vec<Vec<usize>>,
+    /// A hash of each unreachable block that has others to be ordered among.
+    pub unreachable: FxHashSet<u64>,
+    /// Each phi's operands, with its pairs in the structured order of their blocks.
+    phis: FxHashMap<Position, Vec<Operand>>,
 }
 
 impl<'a> Deref for Side<'a> {
@@ -58,8 +62,16 @@ impl<'a> Side<'a> {
     pub fn new(program: &'a Program<'a>, distrust: Distrust) -> Side<'a> {
         let facts =
             program.per_id(Facts { role: Role::Undefined, kind: 0, is_flexible: false, name: 0, annotations: (0, 0) });
-        let structured = program.functions.iter().map(|function| program.structured_order(function)).collect();
-        let mut side = Side { program, facts, annotations: Vec::new(), values: Vec::new(), structured };
+
+        let mut side = Side {
+            program,
+            facts,
+            annotations: Vec::new(),
+            values: Vec::new(),
+            phis: FxHashMap::default(),
+            structured: Vec::new(),
+            unreachable: FxHashSet::default(),
+        };
         for position in 0..program.len() {
             if let Some(id) = program.result(position).filter(|&id| program.definitions[id] == Some(position)) {
                 (side.facts[id].role, side.facts[id].kind) = side.classify(position);
@@ -72,6 +84,7 @@ impl<'a> Side<'a> {
             side.facts[id].kind = program.spellings[id].hash();
         }
         side.index_annotations(distrust);
+        side.order_blocks(&FxHashSet::default());
         side
     }
 
@@ -138,6 +151,46 @@ impl<'a> Side<'a> {
 
     pub fn value_kinds(&self) -> FxHashSet<u64> {
         self.values.iter().map(|&(id, _)| self.facts[id].kind).collect()
+    }
+
+    /// Orders each function's blocks. Of the unreachable ones, those that the other side has too come first.
+    pub fn order_blocks(&mut self, others: &FxHashSet<u64>) {
+        let (program, mut unreachable) = (self.program, FxHashSet::default());
+        let content =
+            |position| program.uses(position).map(|id| self.facts[id].kind).fold(program.shape(position), mix);
+        let mut key = |block: Range<Position>| {
+            let content = block.map(content).fold(0, mix) >> 1;
+            unreachable.insert(content);
+            content | u64::from(!others.contains(&content)) << 63
+        };
+        self.structured =
+            program.functions.iter().map(|function| program.structured_order(function, &mut key)).collect();
+        self.unreachable = unreachable;
+        self.order_phis();
+    }
+
+    fn order_phis(&mut self) {
+        let program = self.program;
+        for (function, order) in program.functions.iter().zip(&self.structured).filter(|(_, order)| order.len() > 1) {
+            let mut ranks = vec![0; order.len()];
+            order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
+            let rank = |label: Operand| Some(ranks[function.block_starting_at(program.definitions[label.id()?]?)?]);
+            for phi in function
+                .range
+                .clone()
+                .filter(|&p| program.opcode(p) == op::PHI && program.unordered_operands(p).is_some())
+            {
+                let mut operands = program.operands(phi).to_vec();
+                operands[1..].as_chunks_mut::<2>().0.sort_by_key(|pair| rank(pair[1]));
+                self.phis.insert(phi, operands);
+            }
+        }
+    }
+
+    /// The IDs that an instruction uses, in an order that its counterpart is likely to share.
+    pub fn inputs(&self, position: Position) -> impl Iterator<Item = Id> {
+        let sorted = (self.opcode(position) == op::PHI).then(|| self.phis.get(&position)).flatten();
+        sorted.map_or(self.operands(position), Vec::as_slice).iter().filter_map(|operand| operand.id())
     }
 
     fn index_annotations(&mut self, distrust: Distrust) {

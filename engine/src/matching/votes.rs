@@ -114,11 +114,7 @@ impl Ballot<'_> {
         if old.shape(a) != new.shape(b) {
             return results.into_iter().for_each(|(x, y)| self.add(x, y, LOST));
         }
-        if old.opcode(a) == op::PHI && old.unordered_operands(a).is_some() {
-            let pairs = self.phi_pairs(a, b);
-            return self.count_pairs(|| results.into_iter().chain(pairs.iter().copied()));
-        }
-        self.count_pairs(|| results.into_iter().chain(old.uses(a).zip(new.uses(b))));
+        self.count_pairs(|| results.into_iter().chain(old.inputs(a).zip(new.inputs(b))));
         // On a tie, an instruction keeps its own result rather than its user's operand.
         results.inspect(|&(x, y)| self.add(x, y, LOST));
     }
@@ -131,21 +127,6 @@ impl Ballot<'_> {
         for (index, (a, b)) in pairs().enumerate() {
             self.add(a, b, if Some(index) == obstacle { self.weight(pairs(), obstacle) } else { common });
         }
-    }
-
-    /// Pairs two phis' operands by their blocks where those are matched, and else in order.
-    fn phi_pairs(&self, a: Position, b: Position) -> Vec<(Id, Id)> {
-        let (old, new): (Vec<Id>, Vec<Id>) = (self.matcher.old.uses(a).collect(), self.matcher.new.uses(b).collect());
-        let (Some((&old_type, old)), Some((&new_type, new))) = (old.split_first(), new.split_first()) else {
-            return Vec::new();
-        };
-        let (mut old, mut new) = (old.as_chunks::<2>().0.to_vec(), new.as_chunks::<2>().0.to_vec());
-        let old_blocks: rustc_hash::FxHashSet<_> =
-            old.iter().filter_map(|pair| self.previous.to_new(OldId(pair[1]))).collect();
-        let new_blocks: rustc_hash::FxHashSet<_> = new.iter().map(|pair| NewId(pair[1])).collect();
-        old.sort_by_key(|pair| self.previous.to_new(OldId(pair[1])).filter(|block| new_blocks.contains(block)));
-        new.sort_by_key(|pair| Some(NewId(pair[1])).filter(|block| old_blocks.contains(block)));
-        std::iter::once((old_type, new_type)).chain(old.into_iter().flatten().zip(new.into_iter().flatten())).collect()
     }
 
     /// Passes votes from variables to their types, and from each type to those that it is built from.

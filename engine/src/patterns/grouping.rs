@@ -15,12 +15,6 @@ pub(super) struct Group {
     pub supports: Vec<usize>,
 }
 
-impl Group {
-    pub fn all(&self) -> impl Iterator<Item = usize> {
-        self.principals.iter().chain(&self.supports).copied()
-    }
-}
-
 /// An ID under the name that both sides know it by, if they do.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum SharedId {

@@ -39,14 +39,15 @@ fn edit(traits: &[Trait], title: String, detail: String) -> Edit {
     Edit { pattern: name(&kinds), variant: name(&details), title, detail }
 }
 
-/// Adds a pair's edits, and returns the one that each changed row belongs to, in the order of the rows.
-pub(crate) fn add_module_edits(pair: &Pair, edits: &mut Vec<Edit>) -> Vec<u32> {
+/// Adds a pair's edits, and returns for each changed row the one that it belongs to, and whether it only supports that.
+pub(crate) fn add_module_edits(pair: &Pair, edits: &mut Vec<Edit>) -> Vec<(u32, bool)> {
     let rows: Vec<Row> = pair.script.changed_rows().collect();
     let groups = grouping::group(pair, &rows);
     let describer = traits::Describer::new(pair, &rows, &groups);
-    let mut owners = vec![0; rows.len()];
+    let mut owners = vec![(0, false); rows.len()];
     for group in &groups {
-        group.all().for_each(|index| owners[index] = edits.len() as u32);
+        group.principals.iter().for_each(|&index| owners[index] = (edits.len() as u32, false));
+        group.supports.iter().for_each(|&index| owners[index] = (edits.len() as u32, true));
         let principals: Vec<Row> = group.principals.iter().map(|&index| rows[index]).collect();
         let supports = group.supports.iter().map(|&index| rows[index]);
         let traits = describer.traits(&principals, supports);

@@ -182,7 +182,9 @@ impl<'a> Describer<'a> {
                     .uses(position)
                     .enumerate()
                     .filter(move |&(_, id)| has_order && self.values[usize::from(added)][id] == 0);
-                ids.map(move |(place, id)| (shown.program.opcode(position), shared_id(self.pair, row, id), place))
+                let opcode = shown.program.opcode(position);
+                let extended = shown.program.word_operand(position, 2).filter(|_| op::is_ext_inst(opcode));
+                ids.map(move |(place, id)| (opcode ^ extended.unwrap_or(0) << 16, shared_id(self.pair, row, id), place))
             })
         };
         let places: FxHashSet<(u32, SharedId, usize)> = uses(false).collect();

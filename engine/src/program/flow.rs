@@ -2,6 +2,8 @@
 
 use super::{Function, Program};
 use crate::grammar::op;
+use crate::module::Position;
+use std::ops::Range;
 
 /// How many steps the search for dominators may take per block before it gives up.
 const DOMINATOR_STEPS_PER_BLOCK: usize = 200;
@@ -70,18 +72,19 @@ impl Program<'_> {
         successors
     }
 
-    /// The blocks as a structured program would list them, whatever their order in the file. Unreachable ones come last.
-    pub fn structured_order(&self, function: &Function) -> Vec<usize> {
+    /// The blocks as a structured program would list them, whatever their order in the file. Unreachable ones come last,
+    /// in the order of their `key`.
+    pub fn structured_order(&self, function: &Function, mut key: impl FnMut(Range<Position>) -> u64) -> Vec<usize> {
+        if function.blocks.len() == 1 {
+            return vec![0];
+        }
         let mut order = self.successors(function, true).reverse_postorder();
         let mut is_listed = vec![false; function.blocks.len()];
         order.iter().for_each(|&block| is_listed[block] = true);
+        let reachable = order.len();
         order.extend((0..function.blocks.len()).filter(|&block| !is_listed[block]));
+        order[reachable..].sort_by_cached_key(|&block| key(function.blocks[block].clone()));
         order
-    }
-
-    /// How many blocks at the start of the structured order are reachable.
-    pub fn reachable_blocks(&self, function: &Function) -> usize {
-        self.successors(function, true).reverse_postorder().len()
     }
 
     /// Whether `order` surely lists every block after its dominators.

@@ -161,8 +161,7 @@ impl<'a> Orderer<'a> {
     fn body(&self, function: &Function) -> Vec<Position> {
         let program = self.program;
         let rank = |position: Position| self.form.ranks[position as usize];
-        let mut order = program.structured_order(function);
-        order[program.reachable_blocks(function)..].sort_by_key(|&block| rank(function.blocks[block].start));
+        let mut order = program.structured_order(function, |block| rank(block.start).into());
         let has_tied_label = function.blocks.iter().skip(1).any(|block| program.place(block.start).anchor.is_some());
         if has_tied_label || !program.has_forward_paths(function, &order) {
             order.sort_unstable();

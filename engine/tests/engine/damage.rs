@@ -14,16 +14,32 @@ fn assert_note(old: impl AsRef<[u8]>, new: impl AsRef<[u8]>, expected: &str) {
 #[test]
 fn a_note_names_the_line_and_the_cause() {
     let module = body("");
-    assert_note(&module, edited(&module, "\"main\"", "\"main"), "new file, line 3: a string is never closed; compared as text");
-    assert_note(&module, edited(&module, "%bool =", "<<<<<<< HEAD\n%bool ="), "line 7: this line of the module is not an instruction");
+    assert_note(
+        &module,
+        edited(&module, "\"main\"", "\"main"),
+        "new file, line 3: a string is never closed; compared as text",
+    );
+    assert_note(
+        &module,
+        edited(&module, "%bool =", "<<<<<<< HEAD\n%bool ="),
+        "line 7: this line of the module is not an instruction",
+    );
     assert_note(&module, edited(&module, "OpReturn\nOpFunctionEnd\n", ""), "ends inside a function");
-    assert_note(TOUR_LISTING, edited(TOUR_LISTING, "  FunctionEnd\n", "  FunctionEnd\noops\n"), "this line of the listing is not an instruction");
+    assert_note(
+        TOUR_LISTING,
+        edited(TOUR_LISTING, "  FunctionEnd\n", "  FunctionEnd\noops\n"),
+        "this line of the listing is not an instruction",
+    );
     assert_note(TOUR_BINARY, &TOUR_BINARY[..TOUR_BINARY.len() - 2], "truncated in a word at byte");
     assert_note(TOUR_BINARY, &TOUR_BINARY[..12], "truncated in its header");
     assert_note(&module, "", "new file: the file is empty");
     assert_note(&module, "<html>", "no SPIR-V module found");
     assert_note(&module, b"\x89PNG\r\n\x1a\n\0\0", "neither a SPIR-V binary nor UTF-8 text");
-    assert_note(&module, module.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(), "UTF-16 without a byte-order mark");
+    assert_note(
+        &module,
+        module.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        "UTF-16 without a byte-order mark",
+    );
 }
 
 #[test]

@@ -43,7 +43,13 @@ impl Module {
         let fixed = "%void = OpTypeVoid;%action = OpTypeFunction %void;%bool = OpTypeBool;%float = OpTypeFloat 32;\
             %cell = OpTypePointer Private %float;%local = OpTypePointer Function %float;%one = OpConstant %float 1";
         let declarations = fixed.split(';').map(str::to_owned).collect();
-        let module = Module { entry_points: Vec::new(), names: Vec::new(), decorations: Vec::new(), declarations, functions: Vec::new() };
+        let module = Module {
+            entry_points: Vec::new(),
+            names: Vec::new(),
+            decorations: Vec::new(),
+            declarations,
+            functions: Vec::new(),
+        };
         let mut builder = Builder { rng, module, globals: Vec::new(), count: 0, is_tagged };
         builder.globals();
         (0..builder.rng.usize(1..5)).for_each(|_| builder.function());
@@ -62,7 +68,11 @@ impl Module {
         let index = rng.usize(..lines.len());
         let mut words: Vec<String> = lines[index].split(' ').map(str::to_owned).collect();
         match (words[0].as_str(), words.get(2).map(String::as_str)) {
-            ("OpStore", _) if rng.bool() && lines[index + 1].starts_with("OpStore") && lines[index] != lines[index + 1] => lines.swap(index, index + 1),
+            ("OpStore", _)
+                if rng.bool() && lines[index + 1].starts_with("OpStore") && lines[index] != lines[index + 1] =>
+            {
+                lines.swap(index, index + 1)
+            }
             ("OpStore" | "OpSelectionMerge", _) => drop(lines.remove(index)),
             (_, Some("OpFAdd")) => lines[index] = lines[index].replace("OpFAdd", "OpFDiv"),
             (_, Some("OpFSub")) if words[4] != words[5] => {
@@ -88,12 +98,21 @@ impl Module {
         lines.extend(self.entry_points.iter().map(|entry| with_list(rng, entry)));
         lines.extend(shuffled(rng, &self.names).into_iter().chain(shuffled(rng, &self.decorations)));
         let result = |line: &str| line.split(' ').next().unwrap().to_owned();
-        let definitions: HashMap<String, usize> = self.declarations.iter().enumerate().map(|(index, line)| (result(line), index)).collect();
-        let needs = |index: usize| self.declarations[index].split(' ').skip(1).filter_map(|word| definitions.get(word).copied()).collect();
-        lines.extend(in_some_order(rng, self.declarations.len(), needs).into_iter().map(|index| self.declarations[index].clone()));
+        let definitions: HashMap<String, usize> =
+            self.declarations.iter().enumerate().map(|(index, line)| (result(line), index)).collect();
+        let needs = |index: usize| {
+            self.declarations[index].split(' ').skip(1).filter_map(|word| definitions.get(word).copied()).collect()
+        };
+        lines.extend(
+            in_some_order(rng, self.declarations.len(), needs)
+                .into_iter()
+                .map(|index| self.declarations[index].clone()),
+        );
         for function in shuffled(rng, &self.functions) {
             lines.push(format!("{} = OpFunction %void None %action", function.name));
-            for index in in_some_order(rng, function.blocks.len(), |index| Vec::from_iter(function.blocks[index].dominator)) {
+            for index in
+                in_some_order(rng, function.blocks.len(), |index| Vec::from_iter(function.blocks[index].dominator))
+            {
                 let block = &function.blocks[index];
                 lines.push(format!("{} = OpLabel", block.label));
                 lines.extend(shuffled(rng, if index == 0 { &function.variables } else { &[] }));
@@ -145,7 +164,9 @@ impl Builder<'_> {
 
     fn maybe_name(&mut self, id: &str) {
         if self.rng.bool() {
-            self.module.names.push(format!("OpName {id} \"{}\"", self.rng.choice(["a", "b", "param", "old_1", "12"]).unwrap()));
+            self.module
+                .names
+                .push(format!("OpName {id} \"{}\"", self.rng.choice(["a", "b", "param", "old_1", "12"]).unwrap()));
         }
     }
 
@@ -154,7 +175,9 @@ impl Builder<'_> {
             let variable = self.declare("OpVariable %cell Private");
             self.maybe_name(&variable);
             if self.is_tagged || self.rng.bool() {
-                self.module.decorations.push(format!("OpDecorate {variable} Binding {}", if self.is_tagged { index + 1 } else { 1 }));
+                self.module
+                    .decorations
+                    .push(format!("OpDecorate {variable} Binding {}", if self.is_tagged { index + 1 } else { 1 }));
             }
             self.globals.push(variable);
         }
@@ -212,33 +235,53 @@ impl Builder<'_> {
                     continue;
                 }
                 (3, _) => format!("OpStore {to} {loaded};OpStore {to} %one"),
-                (kind, _) => format!("{result} = {} %float {loaded} %one;OpStore {to} {result}", ["OpFAdd", "OpFSub"][usize::from(kind % 2)]),
+                (kind, _) => format!(
+                    "{result} = {} %float {loaded} %one;OpStore {to} {result}",
+                    ["OpFAdd", "OpFSub"][usize::from(kind % 2)]
+                ),
             };
             function.blocks[block].lines.extend(lines.split(';').map(str::to_owned));
         }
         block
     }
 
-    fn selection(&mut self, function: &mut Function, header: usize, [condition, value]: [&str; 2], pointers: &[String], depth: usize) -> usize {
+    fn selection(
+        &mut self,
+        function: &mut Function,
+        header: usize,
+        [condition, value]: [&str; 2],
+        pointers: &[String],
+        depth: usize,
+    ) -> usize {
         let [then, otherwise, merge] = [(); 3].map(|()| self.block(function, Some(header)));
-        let [then_label, otherwise_label, merge_label] = [then, otherwise, merge].map(|block| function.blocks[block].label.clone());
+        let [then_label, otherwise_label, merge_label] =
+            [then, otherwise, merge].map(|block| function.blocks[block].label.clone());
         let branch = format!("OpBranchConditional {condition} {then_label} {otherwise_label}");
         function.blocks[header].lines.extend([format!("OpSelectionMerge {merge_label} None"), branch]);
         let ends = [then, otherwise].map(|start| self.statements(function, start, pointers, depth + 1));
         ends.iter().for_each(|&end| function.blocks[end].lines.push(format!("OpBranch {merge_label}")));
         for _ in 0..self.rng.usize(..4) {
-            let pairs = ends.map(|end| format!("{} {}", self.rng.choice([value, "%one"]).unwrap(), function.blocks[end].label));
+            let pairs =
+                ends.map(|end| format!("{} {}", self.rng.choice([value, "%one"]).unwrap(), function.blocks[end].label));
             function.blocks[merge].phis.push((format!("{} = OpPhi %float", self.id()), pairs.into()));
         }
         merge
     }
 
-    fn repetition(&mut self, function: &mut Function, before: usize, condition: &str, pointers: &[String], depth: usize) -> usize {
+    fn repetition(
+        &mut self,
+        function: &mut Function,
+        before: usize,
+        condition: &str,
+        pointers: &[String],
+        depth: usize,
+    ) -> usize {
         let header = self.block(function, Some(before));
         let [inside, merge] = [(); 2].map(|()| self.block(function, Some(header)));
         let end = self.statements(function, inside, pointers, depth + 1);
         let next = self.block(function, Some(end));
-        let [header_label, inside_label, merge_label, next_label] = [header, inside, merge, next].map(|block| function.blocks[block].label.clone());
+        let [header_label, inside_label, merge_label, next_label] =
+            [header, inside, merge, next].map(|block| function.blocks[block].label.clone());
         for (block, target) in [(before, &header_label), (end, &next_label), (next, &header_label)] {
             function.blocks[block].lines.push(format!("OpBranch {target}"));
         }

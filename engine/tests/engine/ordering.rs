@@ -30,7 +30,12 @@ const DIAMOND: &str = "OpSelectionMerge %end None; OpBranchConditional %yes %lef
 #[test]
 fn section_order() {
     let module = shader("OpName %x \"x\"", "", "");
-    assert_breaks_a_rule(&module, &moved(&module, "OpCapability", "%void"), "OpCapability Shader", "outside its section");
+    assert_breaks_a_rule(
+        &module,
+        &moved(&module, "OpCapability", "%void"),
+        "OpCapability Shader",
+        "outside its section",
+    );
     assert_breaks_a_rule(&module, &moved(&module, "OpName", "%main ="), "OpName %x \"x\"", "outside its section");
 }
 
@@ -38,7 +43,12 @@ fn section_order() {
 fn definition_before_use() {
     assert_breaks_a_rule(&body(""), &moved(&body(""), "%bool", "%float"), "%bool = OpTypeBool", "after its first use");
     let grouped = shader("OpDecorate %g Flat; %g = OpDecorationGroup; OpGroupDecorate %g %x", "", "");
-    assert_breaks_a_rule(&grouped, &moved(&grouped, "%g =", "OpDecorate"), "%g = OpDecorationGroup", "after its first use");
+    assert_breaks_a_rule(
+        &grouped,
+        &moved(&grouped, "%g =", "OpDecorate"),
+        "%g = OpDecorationGroup",
+        "after its first use",
+    );
 }
 
 #[test]
@@ -51,7 +61,12 @@ fn dominators_first() {
 #[test]
 fn variables_and_phis_first() {
     let module = body("%v = OpVariable %local Function; %a = OpLoad %float %x; %b = OpLoad %float %y; OpStore %v %a");
-    assert_breaks_a_rule(&module, &moved(&module, "%v", "OpStore"), "%v = OpVariable %local Function", "start of its function");
+    assert_breaks_a_rule(
+        &module,
+        &moved(&module, "%v =", "OpStore"),
+        "%v = OpVariable %local Function",
+        "start of its function",
+    );
     let phi = "%p = OpPhi %float %one %inner %two %right";
     assert_breaks_a_rule(&body(DIAMOND), &moved(&body(DIAMOND), "%p", "OpStore"), phi, "start of its block");
 }
@@ -60,28 +75,39 @@ fn variables_and_phis_first() {
 fn all_else_is_ordered() {
     let stores = body("OpStore %x %one; %a = OpLoad %float %x");
     assert_verdict(&stores, moved(&stores, "%a", "OpStore"), Verdict::Changed);
-    let switch = |cases| body(&format!("OpSwitch %one %end {cases}; %a = OpLabel; OpKill; %b = OpLabel; OpUnreachable; %end = OpLabel"));
+    let switch = |cases| {
+        body(&format!("OpSwitch %one %end {cases}; %a = OpLabel; OpKill; %b = OpLabel; OpUnreachable; %end = OpLabel"))
+    };
     assert_verdict(switch("1 %a 2 %b"), switch("2 %b 1 %a"), Verdict::Changed);
     let blocks = ["%a = OpLabel\nOpKill\n", "%b = OpLabel\nOpReturn\n"];
-    let function = |first: usize| format!("%f = OpFunction %v None %t\n{}{}OpFunctionEnd", blocks[first], blocks[1 - first]);
+    let function =
+        |first: usize| format!("%f = OpFunction %v None %t\n{}{}OpFunctionEnd", blocks[first], blocks[1 - first]);
     assert_verdict(function(0), function(1), Verdict::Changed);
 }
 
 #[test]
 fn an_instruction_that_moves_to_another_block_is_shown() {
     let module = body(DIAMOND);
-    assert_eq!(changed_lines(&diff(&module, moved(&module, "%q", "OpBranch %inner"))), ["+%q = OpLoad %float %x", "-%q = OpLoad %float %x"]);
+    assert_eq!(
+        changed_lines(&diff(&module, moved(&module, "%q", "OpBranch %inner"))),
+        ["+%q = OpLoad %float %x", "-%q = OpLoad %float %x"]
+    );
     assert_verdict(&module, edited(&module, "%one %inner %two %right", "%two %inner %one %right"), Verdict::Changed);
 }
 
 #[test]
 fn lines_and_continuations_apply_by_position() {
-    let (first, second) = ("OpLine %file 1 0; %a = OpConstant %float 3;", "OpLine %file 2 0; %b = OpConstant %float 4;");
+    let (first, second) =
+        ("OpLine %file 1 0; %a = OpConstant %float 3;", "OpLine %file 2 0; %b = OpConstant %float 4;");
     let module = |declarations: String| shader("%file = OpString \"f\"", &format!("{declarations} OpNoLine"), "");
     let old = module(format!("{first}{second}"));
     assert_verdict(&old, module(format!("{second}{first}")), Verdict::Equivalent);
-    assert_verdict(&old, moved(&old, "%b", "OpLine %file 2"), Verdict::DebugOnly);
-    let variables = shader("%file = OpString \"f\"", "", "%u = OpVariable %local Function %one; OpLine %file 1 0; %v = OpVariable %local Function");
+    assert_verdict(&old, moved(&old, "%b =", "OpLine %file 2"), Verdict::DebugOnly);
+    let variables = shader(
+        "%file = OpString \"f\"",
+        "",
+        "%u = OpVariable %local Function %one; OpLine %file 1 0; %v = OpVariable %local Function",
+    );
     assert_verdict(&variables, moved(&variables, "%v =", "%u ="), Verdict::DebugOnly);
     let source = shader("OpSource GLSL 450 %f \"a\"; OpSourceContinued \"b\"; OpSourceContinued \"c\"", "", "");
     assert_verdict(&source, moved(&source, "OpSourceContinued \"c\"", "OpSourceContinued \"b\""), Verdict::DebugOnly);

@@ -16,13 +16,26 @@ fn only_edit(old: &str, new: &str) -> Edit {
 
 /// A whole-vector store that becomes `count` scalar ones, of which the last is `last_store`.
 fn scalarised(count: usize, last_store: &str) -> (String, String) {
-    let declarations = "%vector = OpTypeVector %float 4; %place = OpTypePointer Private %vector; %v = OpVariable %place Private";
+    let declarations =
+        "%vector = OpTypeVector %float 4; %place = OpTypePointer Private %vector; %v = OpVariable %place Private";
     let step = |index: usize| {
         let store = if index + 1 == count { last_store.to_owned() } else { "OpStore %p# %e#".to_owned() };
-        format!("%p# = OpAccessChain %cell %v %one; %e# = OpCompositeExtract %float %a #; {store};").replace('#', &index.to_string())
+        format!("%p# = OpAccessChain %cell %v %one; %e# = OpCompositeExtract %float %a #; {store};")
+            .replace('#', &index.to_string())
     };
-    let old = shader("", declarations, "%a = OpLoad %vector %v; %s = OpVectorShuffle %vector %a %a 0 1 2 3; OpStore %v %s; OpStore %x %two");
-    (old, shader("", declarations, &format!("%a = OpLoad %vector %v; {} OpStore %x %two", (0..count).map(step).collect::<String>())))
+    let old = shader(
+        "",
+        declarations,
+        "%a = OpLoad %vector %v; %s = OpVectorShuffle %vector %a %a 0 1 2 3; OpStore %v %s; OpStore %x %two",
+    );
+    (
+        old,
+        shader(
+            "",
+            declarations,
+            &format!("%a = OpLoad %vector %v; {} OpStore %x %two", (0..count).map(step).collect::<String>()),
+        ),
+    )
 }
 
 #[test]
@@ -43,16 +56,30 @@ fn a_dropped_store_never_hides_among_repeats() {
 #[test]
 fn values_are_variants_and_opcodes_are_patterns() {
     let old = body("%a = OpLoad %float %x; OpStore %y %a");
-    let wrapped = |opcode, value| shader("", &format!("%k = OpConstant %float {value}"), &format!("%a = OpLoad %float %x; %b = {opcode} %float %a %k; OpStore %y %b"));
-    let [three, four, other] = [("OpFAdd", 3), ("OpFAdd", 4), ("OpFSub", 3)].map(|(opcode, value)| only_edit(&old, &wrapped(opcode, value)));
+    let wrapped = |opcode, value| {
+        shader(
+            "",
+            &format!("%k = OpConstant %float {value}"),
+            &format!("%a = OpLoad %float %x; %b = {opcode} %float %a %k; OpStore %y %b"),
+        )
+    };
+    let [three, four, other] =
+        [("OpFAdd", 3), ("OpFAdd", 4), ("OpFSub", 3)].map(|(opcode, value)| only_edit(&old, &wrapped(opcode, value)));
     assert!(three.pattern == four.pattern && three.variant != four.variant);
     assert_ne!(three.pattern, other.pattern);
 }
 
 #[test]
 fn an_exchanged_branch_is_another_pattern_even_in_new_code() {
-    let guarded = |targets| body(&format!("OpSelectionMerge %end None; OpBranchConditional %yes {targets}; %stop = OpLabel; OpKill; %end = OpLabel"));
-    assert_ne!(only_edit(&body(""), &guarded("%stop %end")).pattern, only_edit(&body(""), &guarded("%end %stop")).pattern);
+    let guarded = |targets| {
+        body(&format!(
+            "OpSelectionMerge %end None; OpBranchConditional %yes {targets}; %stop = OpLabel; OpKill; %end = OpLabel"
+        ))
+    };
+    assert_ne!(
+        only_edit(&body(""), &guarded("%stop %end")).pattern,
+        only_edit(&body(""), &guarded("%end %stop")).pattern
+    );
 }
 
 #[test]
@@ -67,18 +94,26 @@ fn a_changed_binding_is_not_an_added_one() {
 #[test]
 fn distant_instructions_join_only_by_data_flow() {
     let old = body("%a = OpLoad %float %x; OpStore %y %a; OpStore %x %a; OpStore %x %one");
-    assert_eq!(edits(&old, &edited(&edited(&old, "%a = ", "%n = OpLoad %float %y\n%a = "), "%x %one", "%x %n")).len(), 1);
-    assert_eq!(edits(&old, &edited(&edited(&old, "%a = ", "%n = OpLoad %float %y\n%a = "), "%x %one", "%x %two")).len(), 2);
+    assert_eq!(
+        edits(&old, &edited(&edited(&old, "%a = ", "%n = OpLoad %float %y\n%a = "), "%x %one", "%x %n")).len(),
+        1
+    );
+    assert_eq!(
+        edits(&old, &edited(&edited(&old, "%a = ", "%n = OpLoad %float %y\n%a = "), "%x %one", "%x %two")).len(),
+        2
+    );
 }
 
 #[test]
 fn text_edits_form_patterns() {
-    let [a, b] = [("'a'", 1), ("'b'", 22)].map(|(name, binding)| only_edit(&format!("0:7 {name} ( uniform)"), &format!("0:7 {name} ( binding={binding} uniform)")));
+    let [a, b] = [("'a'", 1), ("'b'", 22)].map(|(name, binding)| {
+        only_edit(&format!("0:7 {name} ( uniform)"), &format!("0:7 {name} ( binding={binding} uniform)"))
+    });
     assert!(a.pattern == b.pattern && a.variant != b.variant);
     assert_eq!(a.title, "Text: add “binding=1”");
 }
 
 #[test]
 fn pattern_ids_are_stable_across_builds() {
-    assert_eq!(only_edit(&body(""), &body("OpStore %x %one")).pattern, "PINNED");
+    assert_eq!(only_edit(&body(""), &body("OpStore %x %one")).pattern, "79736c835ca9");
 }

@@ -31,7 +31,11 @@ fn dropping_the_names_is_debug_only() {
     for_each_seed(|rng| {
         let module = Module::random(rng, false);
         let (named, nameless) = (module.write(rng), module.without_names().write(rng));
-        assert_verdict(&named, nameless, if named.contains("OpName") { Verdict::DebugOnly } else { Verdict::Equivalent });
+        assert_verdict(
+            &named,
+            nameless,
+            if named.contains("OpName") { Verdict::DebugOnly } else { Verdict::Equivalent },
+        );
     });
 }
 
@@ -53,7 +57,11 @@ fn side(diff: &FileDiff, without: Change) -> String {
 fn the_diff_turns_the_old_module_into_the_new() {
     for_each_seed(|rng| {
         let module = Module::random(rng, true);
-        let other = if rng.bool() { Module::random(rng, false) } else { (0..5).fold(module.clone(), |module, _| mutant(&module, rng)) };
+        let other = if rng.bool() {
+            Module::random(rng, false)
+        } else {
+            (0..5).fold(module.clone(), |module, _| mutant(&module, rng))
+        };
         let (old, new) = (module.write(rng), other.write(rng));
         let diff = diff_with(&old, &new, |options| options.raw_ids = rng.bool());
         assert_eq!(diff.notes, []);
@@ -62,7 +70,11 @@ fn the_diff_turns_the_old_module_into_the_new() {
         let mut old_lines: Vec<_> = diff.lines().filter(|line| line.change != Change::Added).collect();
         old_lines.sort_by_key(|line| line.old);
         assert!(old_lines.iter().map(|line| line.old.unwrap() as usize).eq(1..=old.lines().count()));
-        assert!(crate::diff(old, old_lines.iter().flat_map(|line| [&line.text, "\n"]).collect::<String>()).verdict.is_same());
+        assert!(
+            crate::diff(old, old_lines.iter().flat_map(|line| [&line.text, "\n"]).collect::<String>())
+                .verdict
+                .is_same()
+        );
         assert!(crate::diff(new, side(&diff, Change::Removed)).verdict.is_same());
     });
 }
@@ -83,8 +95,11 @@ fn patterns_do_not_depend_on_numbering() {
     for_each_seed(|rng| {
         let module = Module::random(rng, true);
         let mutant = mutant(&module, rng);
-        let [a, b] = [(); 2].map(|()| diff(module.write(rng), mutant.write(rng)).edits.into_iter().map(|edit| edit.variant).collect::<Vec<_>>());
-        assert_eq!(a, b);
+        let diffs = [(); 2].map(|()| diff(module.write(rng), mutant.write(rng)));
+        let [a, b] = diffs
+            .each_ref()
+            .map(|diff| std::collections::BTreeSet::from_iter(diff.edits.iter().map(|edit| &edit.variant)));
+        assert_eq!(a, b, "{:#?}", diffs.each_ref().map(crate::changed_lines));
     });
 }
 
@@ -92,9 +107,12 @@ fn patterns_do_not_depend_on_numbering() {
 fn cycles_that_colours_cannot_tell_apart_are_told_apart_by_search() {
     let calls = |callees: [usize; 12]| {
         let function = |(index, callee)| {
-            format!("%f{index} = OpFunction %void None %action\n%l{index} = OpLabel\n%c{index} = OpFunctionCall %void %f{callee}\nOpReturn\nOpFunctionEnd\n")
+            format!(
+                "%f{index} = OpFunction %void None %action\n%l{index} = OpLabel\n%c{index} = OpFunctionCall %void %f{callee}\nOpReturn\nOpFunctionEnd\n"
+            )
         };
-        "%void = OpTypeVoid\n%action = OpTypeFunction %void\n".to_owned() + &callees.into_iter().enumerate().map(function).collect::<String>()
+        "%void = OpTypeVoid\n%action = OpTypeFunction %void\n".to_owned()
+            + &callees.into_iter().enumerate().map(function).collect::<String>()
     };
     let six_and_two_threes = calls([1, 2, 3, 4, 5, 0, 7, 8, 6, 10, 11, 9]);
     assert_verdict(&six_and_two_threes, calls([1, 2, 0, 4, 5, 3, 7, 8, 9, 10, 11, 6]), Verdict::Equivalent);

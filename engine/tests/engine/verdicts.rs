@@ -6,8 +6,13 @@ use spirv_review_engine::Reason;
 #[test]
 fn one_sided_and_equal_files() {
     let (file, options) = (body(""), Options::default());
-    let verdict = |old: bool, new: bool| compare(old.then_some(file.as_bytes()), new.then_some(file.as_bytes()), &options).verdict;
-    assert_eq!([verdict(true, true), verdict(false, true), verdict(true, false)], [Verdict::Identical, Verdict::Added, Verdict::Removed]);
+    let verdict = |old: bool, new: bool| {
+        compare(old.then_some(file.as_bytes()), new.then_some(file.as_bytes()), &options).verdict
+    };
+    assert_eq!(
+        [verdict(true, true), verdict(false, true), verdict(true, false)],
+        [Verdict::Identical, Verdict::Added, Verdict::Removed]
+    );
 }
 
 #[test]
@@ -41,9 +46,17 @@ fn with_set(set: &str, declarations: &str, instructions: &str) -> String {
 #[test]
 fn debug_information_and_what_only_it_uses_is_debug_only() {
     let plain = body("");
-    assert_verdict(&plain, shader("%file = OpString \"a.frag\"; OpSource GLSL 450 %file; OpName %x \"x\"", "", "OpLine %file 1 2"), Verdict::DebugOnly);
+    assert_verdict(
+        &plain,
+        shader("%file = OpString \"a.frag\"; OpSource GLSL 450 %file; OpName %x \"x\"", "", "OpLine %file 1 2"),
+        Verdict::DebugOnly,
+    );
     let declarations = "%uint = OpTypeInt 32 0; %size = OpConstant %uint 32";
-    let debug = with_set("NonSemantic.Shader.DebugInfo.100", &format!("{declarations}; %t = OpExtInst %void %set DebugTypeBasic %text %size"), "");
+    let debug = with_set(
+        "NonSemantic.Shader.DebugInfo.100",
+        &format!("{declarations}; %t = OpExtInst %void %set DebugTypeBasic %text %size"),
+        "",
+    );
     assert_verdict(&plain, &debug, Verdict::DebugOnly);
     assert_verdict(&debug, edited(&debug, "%uint 32", "%uint 64"), Verdict::DebugOnly);
 }
@@ -54,14 +67,29 @@ fn what_merely_resembles_debug_information_is_code() {
     assert_verdict(&print, edited(&print, "\"t\"", "\"u\""), Verdict::Changed);
     assert_verdict(body(""), shader("OpName %z \"z\"", "%z = OpVariable %cell Private", ""), Verdict::Changed);
     assert_verdict(body(""), shader("", "%three = OpConstant %float 3", ""), Verdict::Changed);
-    let shared = with_set("NonSemantic.Shader.DebugInfo.100", "%k = OpConstant %float 3; %t = OpExtInst %void %set DebugOperation %k", "OpStore %x %k");
+    let shared = with_set(
+        "NonSemantic.Shader.DebugInfo.100",
+        "%k = OpConstant %float 3; %t = OpExtInst %void %set DebugOperation %k",
+        "OpStore %x %k",
+    );
     assert_verdict(&shared, edited(&shared, "%float 3", "%float 4"), Verdict::Changed);
 }
 
 #[test]
 fn a_changed_constant_shows_at_its_use() {
-    let module = |value| shader("", &format!("%k = OpConstant %float {value}"), "%a = OpLoad %float %x; %b = OpFAdd %float %a %k; OpStore %y %b");
-    let expected = ["-%old_k = OpConstant %float 3", "+%k = OpConstant %float 4", "-%b = OpFAdd %float %a %old_k", "+%b = OpFAdd %float %a %k"];
+    let module = |value| {
+        shader(
+            "",
+            &format!("%k = OpConstant %float {value}"),
+            "%a = OpLoad %float %x; %b = OpFAdd %float %a %k; OpStore %y %b",
+        )
+    };
+    let expected = [
+        "-%old_k = OpConstant %float 3",
+        "+%k = OpConstant %float 4",
+        "-%b = OpFAdd %float %a %old_k",
+        "+%b = OpFAdd %float %a %k",
+    ];
     assert_eq!(changed_lines(&diff(module(3), module(4))), expected);
 }
 
@@ -69,7 +97,11 @@ fn a_changed_constant_shows_at_its_use() {
 fn reading_another_variable_is_not_a_renaming() {
     let module = |variable| {
         let loads: String = (0..6).map(|index| format!("%v{index} = OpLoad %float {variable};")).collect();
-        shader("OpName %a \"a\"; OpName %b \"b\"", "%a = OpVariable %cell Private; %b = OpVariable %cell Private", &loads)
+        shader(
+            "OpName %a \"a\"; OpName %b \"b\"",
+            "%a = OpVariable %cell Private %one; %b = OpVariable %cell Private",
+            &loads,
+        )
     };
     assert!(changed_lines(&diff(module("%a"), module("%b"))).iter().all(|line| line.contains("OpLoad")));
 }
@@ -77,7 +109,9 @@ fn reading_another_variable_is_not_a_renaming() {
 #[test]
 fn a_block_wrapped_in_a_new_construct_keeps_its_instructions() {
     let work = "%a = OpLoad %float %x; %b = OpFMul %float %a %two; OpStore %y %b";
-    let wrapped = format!("OpSelectionMerge %end None; OpBranchConditional %yes %then %end; %then = OpLabel; {work}; OpBranch %end; %end = OpLabel");
+    let wrapped = format!(
+        "OpSelectionMerge %end None; OpBranchConditional %yes %then %end; %then = OpLabel; {work}; OpBranch %end; %end = OpLabel"
+    );
     let diff = diff(body(work), body(&wrapped));
     assert_eq!((diff.count(Change::Removed), diff.count(Change::Added)), (0, 5));
 }
@@ -95,7 +129,15 @@ fn modules_that_have_tripped_other_tools_equal_their_renumbering() {
     ];
     for declaration in declarations {
         let module = shader("OpSource 4242 1", declaration, "");
-        assert_verdict(&module, module.replace("%p ", "%900 ").replace("%p\n", "%900\n").replace("%node", "%4000000000"), Verdict::Equivalent);
-        assert_eq!(changed_lines(&diff(&module, edited(&module, "OpReturn", "OpKill"))), ["-OpReturn", "+OpKill"], "{declaration}");
+        assert_verdict(
+            &module,
+            module.replace("%p ", "%900 ").replace("%p\n", "%900\n").replace("%node", "%4000000000"),
+            Verdict::Equivalent,
+        );
+        assert_eq!(
+            changed_lines(&diff(&module, edited(&module, "OpReturn", "OpKill"))),
+            ["-OpReturn", "+OpKill"],
+            "{declaration}"
+        );
     }
 }

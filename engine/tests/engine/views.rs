@@ -7,12 +7,19 @@ use spirv_review_engine::{compare_as_text, normalize};
 fn both_sides_are_spelled_with_the_new_files_ids() {
     let old = "%1 = OpTypeFloat 32\n%2 = OpConstant %1 1\n%3 = OpConstant %1 2\n%4 = OpTypeVector %1 4";
     let new = "%5 = OpTypeFloat 32\n%3 = OpConstant %5 1\n%2 = OpTypeVector %5 3";
-    let friendly = ["-%float_2 = OpConstant %float 2", "-%v4float = OpTypeVector %float 4", "+%v3float = OpTypeVector %float 3"];
+    let friendly =
+        ["-%float_2 = OpConstant %float 2", "-%v4float = OpTypeVector %float 4", "+%v3float = OpTypeVector %float 3"];
     assert_eq!(changed_lines(&diff(old, new)), friendly);
     let raw = diff_with(old, new, |options| (options.raw_ids, options.id_map) = (true, true));
-    assert_eq!(changed_lines(&raw), ["-%old_3 = OpConstant %5 2", "-%old_4 = OpTypeVector %5 4", "+%2 = OpTypeVector %5 3"]);
+    assert_eq!(
+        changed_lines(&raw),
+        ["-%old_3 = OpConstant %5 2", "-%old_4 = OpTypeVector %5 4", "+%2 = OpTypeVector %5 3"]
+    );
     let map: Vec<_> = raw.modules[0].id_map.iter().flatten().map(|(old, new)| format!("{old}>{new}")).collect();
-    assert_eq!((map, &raw.modules[0].removed[..], &raw.modules[0].added[..]), (vec!["1>5".to_owned(), "2>3".to_owned()], &[2, 3][..], &[2][..]));
+    assert_eq!(
+        (map, &raw.modules[0].removed[..], &raw.modules[0].added[..]),
+        (vec!["1>5".to_owned(), "2>3".to_owned()], &[2, 3][..], &[2][..])
+    );
     assert_eq!(raw.text_diff_lines, 7);
 }
 
@@ -22,7 +29,10 @@ fn a_changed_line_has_its_marks_function_source_and_real_line_numbers() {
     let diff = diff_with(TOUR_ASSEMBLY, new.split_once('\n').unwrap().1, |options| options.context = Some(1));
     let (section, lines) = (&diff.sections[0], &diff.sections[0].lines);
     let number = |text: &str, needle| Some(1 + text.lines().position(|line| line.contains(needle)).unwrap() as u32);
-    assert_eq!((lines.len(), lines[1].old, lines[2].new), (4, number(TOUR_ASSEMBLY, " FMax "), number(&new, "(FMin)").map(|line| line - 1)));
+    assert_eq!(
+        (lines.len(), lines[1].old, lines[2].new),
+        (4, number(TOUR_ASSEMBLY, " FMax "), number(&new, "(FMin)").map(|line| line - 1))
+    );
     let (start, end) = lines[2].marks[0];
     assert_eq!(&lines[2].text[start as usize..end as usize], "FMin");
     assert_eq!(section.function_of(lines), Some("%lift"));
@@ -41,13 +51,21 @@ fn interface_changes_are_said_in_words() {
     let cases = [
         ("OpDecorate %shadows Binding 0", "OpDecorate %shadows Binding 4", "%shadows: Binding 0 → 4"),
         ("OpDecorate %colour Location 0", "", "%colour: Location 0 removed"),
-        ("OpMemberDecorate %Data 1 Offset 8", "OpMemberDecorate %Data 1 Offset 16", "%Data member 1 (wide): Offset 8 → 16"),
+        (
+            "OpMemberDecorate %Data 1 Offset 8",
+            "OpMemberDecorate %Data 1 Offset 16",
+            "%Data member 1 (wide): Offset 8 → 16",
+        ),
         ("ArrayStride 16", "ArrayStride 32", "%_runtimearr_v4float: ArrayStride 16 → 32"),
         ("SpecId 3", "SpecId 5", "%mode: SpecId 3 → 5"),
         ("OpSpecConstant %int 1", "OpSpecConstant %int 9", "%mode: value 1 → 9"),
         ("OpCapability Int64", "", "Capability Int64 removed"),
         ("OpTypeStruct %half %double", "OpTypeStruct %half %long", "%Data member 1 (wide): type %double → %long"),
-        ("OriginUpperLeft", "OriginUpperLeft\nOpExecutionMode %main DepthLess", "Entry point \"main\": DepthLess added"),
+        (
+            "OriginUpperLeft",
+            "OriginUpperLeft\nOpExecutionMode %main DepthLess",
+            "Entry point \"main\": DepthLess added",
+        ),
         ("; Version: 1.0", "; Version: 1.5", "SPIR-V version 1.0 → 1.5"),
     ];
     for (from, to, sentence) in cases {
@@ -73,7 +91,8 @@ fn the_raw_diff_shows_renumbering() {
 
 #[test]
 fn every_format_normalizes_to_the_same_text() {
-    let [binary, assembly, listing] = [TOUR_BINARY, TOUR_ASSEMBLY.as_bytes(), TOUR_LISTING.as_bytes()].map(|file| normalize(file, Grammar::builtin()).0);
+    let [binary, assembly, listing] = [TOUR_BINARY, TOUR_ASSEMBLY.as_bytes(), TOUR_LISTING.as_bytes()]
+        .map(|file| normalize(file, Grammar::builtin()).0);
     assert_eq!(binary, assembly);
     assert_eq!(format!("tour.frag\n{binary}"), listing);
     assert_verdict(TOUR_BINARY, binary, Verdict::Equivalent);

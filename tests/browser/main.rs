@@ -1,0 +1,156 @@
+//! Drives Chromium through the pages. It needs `chromedriver` on PATH, and `npm ci` run in this folder.
+
+mod browser;
+#[path = "../support/mod.rs"]
+mod support;
+
+use browser::{Browser, Setup};
+use fantoccini::key::Key;
+use support::*;
+
+fn demo_service() -> Service {
+    Service::start_with(&["--demo"])
+}
+
+#[test]
+fn from_the_first_start_to_an_approved_run() {
+    let (service, browser) = (Service::start_with(&[]), Browser::open(Setup::default()));
+    browser.go(&service.link("admin"));
+    browser
+        .fill("[name=name]", "maintainer")
+        .fill("[name=password]", "correct horse")
+        .click("main button")
+        .sees("main", "No projects yet");
+    browser.fill("[name=name]", "compiler").click("main button").sees("main", "spirv-review upload outputs/");
+    browser.follow("Create an uploader token").fill("#add-token [name=name]", "ci").click("#add-token button");
+    let mut ci = service.client(&browser.text("#secret"));
+    let run = Output::of(ci.arg("upload").arg(demo("outputs")).arg("--baseline").arg(demo("baseline")).args([
+        "--project",
+        "compiler",
+        "--format",
+        "json",
+    ]))
+    .json();
+
+    browser.click("header form button").sees("h1", "Sign in").go(run["url"].as_str().unwrap());
+    browser.fill("[name=name]", "maintainer").fill("[name=password]", "correct horse").click("main button");
+    browser.follow("fragment/blur_vec4.spvasm").sees(".interface", "%picture: Binding 1 → 2").sees(".add mark", "2");
+    browser.click(".gap a").sees(".diff", "OpCapability Shader");
+    browser
+        .click("[data-key=t]")
+        .sees(".actions", "Semantic diff")
+        .click("[data-key=t]")
+        .sees(".actions", "Raw text diff");
+    browser
+        .fill("#decide [name=comment]", "needs a layout change")
+        .click("#decide .reject")
+        .sees("#status", "rejected");
+    browser
+        .follow("Summary")
+        .sees(".log", "maintainer rejected fragment/blur_vec4.spvasm")
+        .sees(".log", "needs a layout change");
+    browser.click("#whole-run .approve").sees(".progress", "25 of 25").sees("#status", "rejected");
+    browser.click("#whole-run .approve").sees("#status", "passed");
+    service.cli(&["status", "1"]).exits(0);
+}
+
+#[test]
+fn a_run_is_reviewed_by_keyboard_alone() {
+    let (service, browser) = (demo_service(), Browser::open(Setup::default()));
+    browser.go(&service.link("demo")).press("?").sees("#keys", "Undo your last decision").press(&Key::Escape);
+    browser.press("j").press(&Key::Enter).sees("h1", "UMin");
+    browser.press("n").sees("#example", "Example 2 of 15").press("s").sees(".actions", "Unified");
+    browser.press("j").sees("h1", "FClamp").press("k").sees("h1", "UMin");
+    browser.press("r").sees("#status", "rejected").press("u").sees("#status", "pending").sees("h1", "UMin");
+    browser.press("a").sees("h1", "FClamp").sees(".actions", "Unified").press("a").sees(".progress", "23 of 25");
+    for decided in ["24 of 25", "25 of 25"] {
+        match browser.text("h1").contains("UMax") {
+            true => browser.press("c").press("max, and not min").press(&Key::Enter).press("r"),
+            false => browser.press("a"),
+        };
+        browser.sees(".progress", decided);
+    }
+    browser.sees(".log", "max, and not min");
+    assert_eq!(service.column("/runs/1/changes?state=rejected", "path"), ["compute/sum_vec3.spvasm"]);
+}
+
+#[test]
+fn a_run_is_reviewed_with_javascript_off() {
+    let (service, browser) = (demo_service(), Browser::open(Setup { without_scripts: true, ..Setup::default() }));
+    browser.go(&service.link("demo")).sees("html:not(.scripted) main", "Start the review");
+    browser
+        .follow("Files")
+        .follow("compute/")
+        .fill("[name=opcode]", "OpISub")
+        .click(".filters button")
+        .sees(".tree", "12 of 12 left");
+    browser.follow("compute/scale_vec2.spvasm").sees(".steps", "6 of 12").click(".code.add").click("td.add a");
+    browser.fill(".talk textarea", "Why two casts?").click(".talk button").sees(".talk .comment", "Why two casts?");
+    browser.follow("OpAccessChain →").click("#variants + ul .approve").sees(".last-step", "Approved variant");
+    browser.click("[data-key=u]").sees(".progress", "0 of 25");
+    for decided in ["15 of 25", "23 of 25", "24 of 25", "25 of 25"] {
+        browser.click("#decide .approve").sees(".progress", decided);
+    }
+    browser
+        .sees("#status", "passed")
+        .go(&format!("{}/runs/1/changes/1", service.url))
+        .sees(".hunk:not([open])", "approved");
+}
+
+#[test]
+fn an_id_leads_to_its_definition_and_two_files_can_be_compared() {
+    let (service, browser) = (demo_service(), Browser::open(Setup::default()));
+    browser.go(&service.link("demo")).follow("compute/sum_vec3.spvasm");
+    let first_type = ".code.del .i:nth-of-type(4)";
+    browser
+        .point_at(first_type)
+        .sees(".definition", "%_ptr_Uniform_v3float = OpTypePointer Uniform %v3float")
+        .sees(".add .lit", "%_ptr_Uniform_v3float");
+    browser.click(first_type).sees("tr.selected", "OpTypePointer Uniform %v3float");
+
+    let dropped = folder(&[("new.spvasm", &shader("OpFMul", 0, 30))]);
+    browser
+        .follow("Compare")
+        .fill("[name=old]", &shader("OpFAdd", 0, 1))
+        .fill("[name=new_file]", dropped.path().join("new.spvasm").to_str().unwrap());
+    browser.click("main .primary").sees("#result", "Changed").sees(".add mark", "OpFMul");
+    assert_eq!(service.column("/projects/demo/runs", "id"), ["1"]);
+}
+
+#[test]
+fn no_page_has_a_serious_accessibility_violation_in_light_or_dark() {
+    let service = demo_service();
+    service.api("PUT /projects/demo/members/demo-reviewer", serde_json::json!({"role": "admin"}));
+    service.cli(&["reject", "1", "--path", "compute/sum_vec3.spvasm", "-m", "wrong clamp"]).exits(0);
+    service.cli(&["approve", "1", "--path", "compute/sum_vec2.spvasm"]).exits(0);
+    let report =
+        Output::of(command().arg("diff").args([demo("baseline"), demo("outputs")]).args(["--format", "html"])).stdout;
+    let exported = folder(&[("report.html", &report)]);
+    let pattern = format!("/runs/1/patterns/{}", service.column("/runs/1/patterns", "id")[0]);
+    let pages = [
+        "/sign-in",
+        "/",
+        "/account",
+        "/compare",
+        "/nothing",
+        "/projects/demo",
+        "/projects/demo/decisions",
+        "/projects/demo/settings",
+    ];
+    let run_pages = [
+        "/runs/1?done=1",
+        "/runs/1/files",
+        &pattern,
+        "/runs/1/changes/1?line=n90",
+        "/runs/1/changes/16?split=true&raw=true",
+        "/runs/1/changes/10?show=0-99",
+    ];
+    let urls = pages.iter().chain(&run_pages).map(|page| format!("{}{page}", service.url));
+    for is_dark in [false, true] {
+        let browser = Browser::open(Setup { is_dark, ..Setup::default() });
+        browser.go(&service.link("demo"));
+        for url in urls.clone().chain([format!("file://{}/report.html", exported.path().display())]) {
+            assert_eq!(browser.go(&url).serious_violations(), [""; 0], "{url}, dark: {is_dark}");
+        }
+    }
+}

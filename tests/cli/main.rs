@@ -1,0 +1,6 @@
+//! The commands that need no service.
+
+mod diff;
+mod git;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,49 @@
+use crate::support::*;
+use std::os::unix::fs::symlink;
+
+fn texts(root: &std::path::Path) -> Vec<String> {
+    contents(root).into_iter().map(|(path, bytes)| format!("{path}={}", String::from_utf8(bytes).unwrap())).collect()
+}
+
+#[test]
+fn only_what_is_approved_is_written_and_local_edits_are_refused() {
+    let service = Service::start();
+    let baseline = [("approved", "1"), ("edited", "1"), ("old/gone", "0"), ("pending", "1"), ("rejected", "1")];
+    let run = service.upload(
+        &baseline,
+        &[("approved", "2\r\n"), ("edited", "2"), ("old", "3"), ("pending", "2"), ("rejected", "2")],
+        &[],
+    );
+    service
+        .cli(&["approve", &run, "--path", "approved", "--path", "edited", "--path", "old/gone", "--path", "old"])
+        .exits(0);
+    service.cli(&["reject", &run, "--path", "rejected"]).exits(0);
+    let tree = folder(&baseline);
+    write(tree.path(), &[("edited", "mine")]);
+    let apply = || service.cli(&["apply", &run, tree.path().to_str().unwrap()]);
+    apply().exits(2).says("refused edited: it is neither the run's baseline nor its output");
+    assert_eq!(texts(tree.path()), ["approved=2\r\n", "edited=mine", "old=3", "pending=1", "rejected=1"]);
+    write(tree.path(), &[("edited", "1")]);
+    apply().exits(0).says("Wrote 1 file and deleted 0; 3 up to date, 2 not approved");
+}
+
+#[test]
+fn nothing_is_written_through_a_link() {
+    let service = Service::start();
+    let baseline = [("file", "1"), ("folder/gone", "0"), ("hard", "1")];
+    let run = service.upload(&baseline, &[("dangling", "2"), ("file", "2"), ("folder/new", "2"), ("hard", "2")], &[]);
+    service.cli(&["approve", &run, "--all"]).exits(0);
+    let (tree, outside) = (folder(&[]), folder(&[("file", "1"), ("gone", "0"), ("hard", "1")]));
+    for (link, target) in [("file", "file"), ("folder", "."), ("dangling", "nothing")] {
+        symlink(outside.path().join(target), tree.path().join(link)).unwrap();
+    }
+    std::fs::hard_link(outside.path().join("hard"), tree.path().join("hard")).unwrap();
+    let applied = service
+        .cli(&["apply", &run, tree.path().to_str().unwrap(), "--format", "json"])
+        .exits(2)
+        .says("is a link")
+        .json();
+    assert_eq!(applied["refused"].as_array().unwrap().len(), 4);
+    assert_eq!(texts(outside.path()), ["file=1", "gone=0", "hard=1"]);
+    assert_eq!(texts(tree.path()), ["hard=2"]);
+}
