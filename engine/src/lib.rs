@@ -53,9 +53,15 @@ pub fn normalize(file: &[u8], grammar: &Grammar) -> (String, Vec<Note>) {
     if let Some(failure) = &document.failure {
         return (diff::text::as_text(&document, grammar).into_owned(), vec![note(failure)]);
     }
-    let part = |part: &Part| match *part {
-        Part::Line { text, .. } => format!("{text}\n"),
-        Part::Module(index) => render::normalize::module(&document.modules[index], grammar),
+    let spell = |may_reorder: bool| -> String {
+        let part = |part: &Part| match *part {
+            Part::Line { text, .. } => format!("{text}\n"),
+            Part::Module(index) => render::normalize::module(&document.modules[index], grammar, may_reorder),
+        };
+        document.parts.iter().map(part).collect()
     };
-    (document.parts.iter().map(part).collect(), document.remarks.iter().map(note).collect())
+    // Instructions that apply by position can tie others down in more ways than the ordering knows of.
+    let keeps_meaning = |text: &String| meaning_hash(text.as_bytes(), grammar) == canonical::meaning_hash(&document);
+    let text = Some(spell(true)).filter(keeps_meaning).or_else(|| Some(spell(false)).filter(keeps_meaning));
+    (text.unwrap_or_else(|| spell(true)), document.remarks.iter().map(note).collect())
 }

@@ -6,6 +6,8 @@ use std::fmt::Write;
 pub(crate) enum NumberType {
     #[default]
     Unknown,
+    /// A float of an encoding that we cannot compute with.
+    Opaque,
     Unsigned(u8),
     Signed(u8),
     Float(FloatFormat),
@@ -39,6 +41,7 @@ impl NumberType {
             (16, Some(Some(BFloat16KHR))) => FloatFormat::Brain,
             (8, Some(Some(Float8E4M3EXT))) => FloatFormat::E4M3,
             (8, Some(Some(Float8E5M2EXT))) => FloatFormat::E5M2,
+            (..=32, _) => return NumberType::Opaque,
             _ => return NumberType::Unknown,
         })
     }
@@ -51,6 +54,7 @@ impl NumberType {
     pub fn parse(self, text: &str) -> Option<u64> {
         match self {
             NumberType::Unknown => parse_word(text).map(u64::from),
+            NumberType::Opaque => None,
             NumberType::Unsigned(width) => parse_unsigned(text).filter(|value| value.unbounded_shr(width.into()) == 0),
             NumberType::Signed(width) => {
                 let unused = 64 - u32::from(width);
@@ -73,7 +77,7 @@ impl NumberType {
     /// hold are spelled as raw words.
     pub fn spell(self, bits: u64) -> String {
         let text = match self {
-            NumberType::Unknown | NumberType::Unsigned(_) => bits.to_string(),
+            NumberType::Unknown | NumberType::Opaque | NumberType::Unsigned(_) => bits.to_string(),
             NumberType::Signed(33..) => (bits as i64).to_string(),
             NumberType::Signed(_) => (bits as i32).to_string(),
             NumberType::Float(format) => format.spell(bits),

@@ -92,7 +92,8 @@ fn inspect(folder: &Path, path: &str) -> anyhow::Result<(PathBuf, Option<String>
                 return Ok((folder.join(path), None));
             }
 
-            other => drop(other?),
+            Err(error) => return Err(error.into()),
+            Ok(_) => {}
         }
     }
     ensure!(file.is_file(), "it is not a plain file");

@@ -157,7 +157,7 @@ impl<'a> DiffView<'a> {
     fn gap(&mut self, offset: usize, lines: Range<usize>, has_above: bool, has_below: bool) {
         let Some(base) = self.layout.view_link.as_ref().filter(|_| !lines.is_empty()) else { return };
         let link = |more: Range<usize>| {
-            let all = self.layout.expanded.iter().cloned().chain([offset + more.start..offset + more.end]);
+            let all = self.layout.expanded.iter().cloned().chain(Some(offset + more.start..offset + more.end));
             let ranges: Vec<String> = all.map(|range| format!("{}-{}", range.start, range.end)).collect();
             format!("{base}part={}&show={}", self.part, ranges.join(","))
         };

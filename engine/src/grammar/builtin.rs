@@ -241,7 +241,11 @@ impl Builder {
             |operand: &&LogicalOperand| !matches!(operand.kind, OperandKind::IdResult | OperandKind::IdResultType);
         let slot = |operand: &LogicalOperand| Slot {
             kind: *self.kinds.entry(operand.kind).or_insert_with(|| {
-                let name = format!("{:?}", operand.kind);
+                let mut name = format!("{:?}", operand.kind);
+                // The older debug set has the same enumerations, but for its encodings.
+                if !name.contains("AttributeEncoding") {
+                    name = name.replace("Debuginfo(", "OpenclDebuginfo100(");
+                }
                 Kind::basic(&name).or(self.grammar.enum_kind(&name).map(Kind::Enum)).unwrap_or(Kind::Integer)
             }),
             count: match operand.quantifier {

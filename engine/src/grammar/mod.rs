@@ -36,12 +36,11 @@ impl Grammar {
     }
 
     pub(crate) fn extended(&self, import: &[u8]) -> Option<&InstructionSet> {
-        // Later revisions of the shader debug set only add instructions.
-        let is_shader_debug = import.starts_with(op::SHADER_DEBUG_SETS.as_bytes());
-        self.extended.get(if is_shader_debug {
-            "NonSemantic.Shader.DebugInfo.100"
-        } else {
-            str::from_utf8(import).ok()?
+        // Later revisions of these sets only add instructions.
+        self.extended.get(match str::from_utf8(import).ok()? {
+            name if name.starts_with(op::SHADER_DEBUG_SETS) => "NonSemantic.Shader.DebugInfo.100",
+            name if name.starts_with("NonSemantic.ClspvReflection.") => "NonSemantic.ClspvReflection",
+            name => name,
         })
     }
 

@@ -40,7 +40,7 @@ impl Matcher<'_> {
     }
 
     pub(super) fn align(&self, functions: &[FunctionPair], map: &IdMap) -> Vec<(Position, Position)> {
-        let mut aligned = Vec::new();
+        let mut aligned = Vec::with_capacity(self.old.instructions.len());
         for &(a, b) in functions {
             let new_order = &self.new.structured[b];
             let old_order = self.following((a, b), &self.old.structured[a], new_order, map);
@@ -67,12 +67,10 @@ fn steps(side: &Side, function: usize, order: &[usize], shared: impl Fn(Id) -> O
         let clue = clues[(position - function.range.start) as usize];
         Step { position, opcode: side.opcode(position), shape: side.shape(position), clue }
     };
-    let mut steps: Vec<Step> = function
-        .sequence(order)
-        .into_iter()
-        .filter(|&position| !op::is_variable(side.opcode(position)))
-        .map(step)
-        .collect();
+    let mut steps = Vec::with_capacity(function.range.len());
+    steps.extend(
+        function.sequence(order).into_iter().filter(|&position| !op::is_variable(side.opcode(position))).map(step),
+    );
     for phis in steps.chunk_by_mut(|a, b| a.opcode == op::PHI && b.opcode == op::PHI) {
         phis.sort_by_key(|phi| (phi.clue.own, phi.clue.users));
     }
@@ -191,6 +189,17 @@ fn stretches(old: &[u64], new: &[u64]) -> Vec<(Range<usize>, usize)> {
     let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
     if (old.len() - prefix - suffix) * (new.len() - prefix - suffix) <= SMALL_TABLE {
         return vec![(0..prefix, 0), (old.len() - suffix..old.len(), new.len() - suffix)];
+    }
+    // In repetitive code, a few replaced instructions must not pass for insertions and deletions far apart.
+    if old.len() == new.len() {
+        let differences: Vec<usize> = (0..old.len()).filter(|&index| old[index] != new[index]).collect();
+        if differences.len() <= old.len() / 50 {
+            let starts = [0].into_iter().chain(differences.iter().map(|index| index + 1));
+            return starts
+                .zip(differences.iter().copied().chain([old.len()]))
+                .map(|(start, end)| (start..end, start))
+                .collect();
+        }
     }
     let equal = |op| match op {
         DiffOp::Equal { old_index, new_index, len } => Some((old_index..old_index + len, new_index)),

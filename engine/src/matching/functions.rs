@@ -16,6 +16,8 @@ const LEAST_SIMILARITY: u64 = 50;
 
 struct Profile {
     index: usize,
+    /// Its place in the order of calls.
+    turn: usize,
     name: u64,
     /// A hash of the entry points that it serves, or 0.
     entry: u64,
@@ -31,11 +33,24 @@ impl Matcher<'_> {
         let given = fixed.pairs().filter(|(OldId(id), _)| self.old.facts[*id].role == Role::Function);
         let mut pairs: Vec<FunctionPair> =
             given.filter_map(|(OldId(a), NewId(b))| function_of(&self.old, a).zip(function_of(&self.new, b))).collect();
+        let (old, new) = (&self.old, &self.new);
+        let entry_names = |side: &Side| Vec::from_iter(side.entry_points().map(|(_, name)| hash::bytes(name)));
+        if (old.functions.len(), new.functions.len()) == (1, 1)
+            && !entry_names(old).is_empty()
+            && entry_names(old) == entry_names(new)
+        {
+            return self.record(vec![(0, 0)], seeds, fixed);
+        }
         let mut rest = Unpaired {
             old: profiles(&self.old, |id| seeds.to_new(OldId(id))),
             new: profiles(&self.new, |id| seeds.to_old(NewId(id)).map(|_| NewId(id))),
         };
-        rest.pair_by(&mut pairs, |function| Some(mix(mix(function.body, function.name), function.entry)));
+        let identity = |function: &Profile| mix(mix(function.body, function.name), function.entry);
+        if rest.old.len() == rest.new.len() {
+            // One of many identical functions that changes must not shift the others among their callers.
+            rest.pair_by(&mut pairs, |function| Some(mix(identity(function), function.turn as u64)));
+        }
+        rest.pair_by(&mut pairs, |function| Some(identity(function)));
         if rest.comparison_cost() > COMPARISON_BUDGET {
             rest.pair_by(&mut pairs, |function| {
                 Some(mix(function.name, function.entry)).filter(|_| function.name | function.entry != 0)
@@ -47,6 +62,10 @@ impl Matcher<'_> {
             rest.pair_by(&mut pairs, |_| Some(0));
         }
         rest.pair_similar(&mut pairs);
+        self.record(pairs, seeds, fixed)
+    }
+
+    fn record(&self, mut pairs: Vec<FunctionPair>, seeds: &mut IdMap, fixed: &mut IdMap) -> Vec<FunctionPair> {
         pairs.retain(|&(a, b)| match (self.old.function_id(a), self.new.function_id(b)) {
             (Some(x), Some(y)) => {
                 let is_function = (self.old.facts[x].role, self.new.facts[y].role) == (Role::Function, Role::Function);
@@ -70,15 +89,15 @@ fn profiles(side: &Side, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile> {
         }
     }
     roots.sort_unstable();
-    let profile = |index: usize| {
+    let profile = |(turn, index): (usize, usize)| {
         let (function, id) = (&side.functions[index], side.function_id(index).filter(|&id| shared(id).is_none())?);
         let clues = clues(side, function, &shared);
         let body = hash::unordered(clues.iter().map(|clue| clue.nearby));
         let shapes = function.range.clone().map(|position| !side.shape(position));
         let features = shapes.chain(clues.iter().map(|clue| clue.own)).collect();
-        Some(Profile { index, name: side.facts[id].name, entry: entries[index], body, features })
+        Some(Profile { index, turn, name: side.facts[id].name, entry: entries[index], body, features })
     };
-    call_order(side, roots.into_iter().map(|root| root.1)).into_iter().filter_map(profile).collect()
+    call_order(side, roots.into_iter().map(|root| root.1)).into_iter().enumerate().filter_map(profile).collect()
 }
 
 /// Functions as their callers first mention them, so that identical ones pair up by their call sites.

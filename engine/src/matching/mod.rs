@@ -74,8 +74,8 @@ impl Matcher<'_> {
         let mut best: Option<(usize, Script)> = None;
         for _ in 0..ROUNDS {
             let previous = best.as_ref().map(|(_, script)| &script.map);
-            let aligned = self.align(&functions, previous.unwrap_or(&seeds));
-            let map = self.elect(&aligned, &fixed, &seeds, previous.unwrap_or(&seeds));
+            let guide = previous.unwrap_or(&seeds);
+            let map = self.elect(&self.align(&functions, guide), &fixed, &seeds, guide);
             if previous == Some(&map) {
                 break;
             }

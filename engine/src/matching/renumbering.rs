@@ -24,6 +24,18 @@ pub(super) fn find(old: &Program, new: &Program) -> Option<Script> {
 
 /// A map under which the modules' code is equal, if there is one although `script` shows changed code.
 pub(super) fn of_code(old: &Program, new: &Program, script: &Script) -> Option<IdMap> {
+    let changed_code = |program: &Program, position: fn(Row) -> Option<Position>| {
+        let is_code =
+            |&position: &Position| program.place(position).function.is_some() && !program.is_debug_itself(position);
+        hash::unordered(
+            script.changed_rows().filter_map(position).filter(is_code).map(|position| program.shape(position)),
+        )
+    };
+    if changed_code(old, Row::old_position) != changed_code(new, Row::new_position)
+        || !script.changed_rows().any(|row| row.old_position().is_some())
+    {
+        return None;
+    }
     let (old_debug, new_debug) = (old.debug_instructions(), new.debug_instructions());
     let is_old_code = |position: Position| !old_debug[position as usize];
     let is_new_code = |position: Position| !new_debug[position as usize];

@@ -123,9 +123,16 @@ impl Matcher<'_> {
 
     /// Unpairs values that are not equal under the map, and pairs what is left over and equal.
     pub(super) fn settle(&self, map: &mut IdMap, with_locals: bool) {
-        let (old, new) = (&self.old, &self.new);
         // Unpairing one value can make another unequal, and only a forward pointer makes that one an earlier one.
         while self.unpair_unequal_values(map) {}
+        if self.pair_left_over(map, with_locals, |side, id| hash::unordered(side.annotation_shapes(id))) {
+            self.pair_left_over(map, with_locals, |_, _| 0);
+        }
+    }
+
+    /// Pairs equal definitions that also agree in `extra`. Returns whether both sides have any left.
+    fn pair_left_over(&self, map: &mut IdMap, with_locals: bool, extra: impl Fn(&Side, Id) -> u64) -> bool {
+        let (old, new) = (&self.old, &self.new);
         let is_candidate = |side: &Side, &(id, position): &(Id, Position)| match side.facts[id].role {
             Role::Value | Role::Object => true,
             Role::Local | Role::LocalVariable => with_locals && side.opcode(position) != op::FUNCTION_PARAMETER,
@@ -139,22 +146,26 @@ impl Matcher<'_> {
             found
         };
         let scope = |function: Option<Id>| function.map_or(u64::MAX, |id| id.0.into());
-        let mut pool = Pool::new(definitions(new, &|id| map.to_old(NewId(id)).is_none()).into_iter().filter_map(
-            |(id, position)| {
-                let function = new.owner(id).and_then(|function| new.function_id(function as usize));
-                Some((mix(self.new_operands_key(position)?, scope(function)), id))
-            },
-        ));
-        for (id, position) in definitions(old, &|id| map.to_new(OldId(id)).is_none()) {
+        let new_left = definitions(new, &|id| map.to_old(NewId(id)).is_none());
+        if new_left.is_empty() {
+            return false;
+        }
+        let (old_left, mut paired) = (definitions(old, &|id| map.to_new(OldId(id)).is_none()), 0);
+        let mut pool = Pool::new(new_left.iter().copied().filter_map(|(id, position)| {
+            let function = new.owner(id).and_then(|function| new.function_id(function as usize));
+            Some((mix(self.new_operands_key(position)? ^ extra(new, id), scope(function)), id))
+        }));
+        for &(id, position) in &old_left {
             let function =
                 old.owner(id).map(|function| Some(map.to_new(OldId(old.function_id(function as usize)?))?.0));
             if function != Some(None)
                 && let Some(key) = self.old_operands_key(position, map)
-                && let Some(partner) = pool.take(mix(key, scope(function.flatten())))
+                && let Some(partner) = pool.take(mix(key ^ extra(old, id), scope(function.flatten())))
             {
-                map.pair(OldId(id), NewId(partner));
+                paired += usize::from(map.pair(OldId(id), NewId(partner)));
             }
         }
+        paired < old_left.len().min(new_left.len())
     }
 
     /// Returns whether another pass may find more.

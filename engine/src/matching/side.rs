@@ -5,7 +5,7 @@ use crate::grammar::op;
 use crate::hash::{self, mix};
 use crate::module::{Id, Operand, PerId, Position};
 use crate::program::Program;
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::{Deref, Range};
 
@@ -243,6 +243,8 @@ impl<'a> Side<'a> {
         let storage_class = self.definitions[id]
             .filter(|&position| op::is_variable(self.opcode(position)))
             .and_then(|p| self.word_operand(p, 1));
+        // Inputs and outputs each have their own locations, while a binding stays one whatever its storage class.
+        let storage_class = storage_class.filter(|&class| class == StorageClass::Output as u32);
         (slot != 0).then(|| mix(slot, storage_class.unwrap_or(0).into()))
     }
 

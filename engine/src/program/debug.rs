@@ -33,7 +33,7 @@ impl Program<'_> {
         is_debug
     }
 
-    fn is_debug_itself(&self, position: Position) -> bool {
+    pub fn is_debug_itself(&self, position: Position) -> bool {
         match self.opcode(position) {
             op::NAME | op::MEMBER_NAME | op::LINE | op::NO_LINE | op::MODULE_PROCESSED => true,
             op::SOURCE | op::SOURCE_CONTINUED | op::SOURCE_EXTENSION => true,

@@ -29,7 +29,7 @@ pub(super) fn read<'a>(
     grammar: &Grammar,
     remarks: &mut Vec<Remark>,
 ) -> Result<Module<'a>, Remark> {
-    let builder = Builder::new(Format::Assembly, cursor.line, grammar);
+    let builder = Builder::new(Format::Assembly, cursor.line, cursor.rest().len(), grammar);
     let mut reader =
         Reader { builder, cursor: *cursor, tokens: Vec::new(), has_rust_escapes: true, is_incomplete: false };
     let mut comments = 0;
@@ -104,7 +104,11 @@ impl<'a> Reader<'a, '_> {
         }
         let (opcode, has_type) = match self.builder.grammar.core().by_name(name) {
             Some(syntax) => (Opcode::Known(syntax), syntax.has_type),
-            None => (Opcode::UnknownName(name), false),
+            // This is how an opcode from a binary is printed if the grammar lacks it.
+            None => match name.strip_prefix("Unknown").and_then(|code| code.parse::<u16>().ok()).map(u32::from) {
+                Some(code) if self.builder.grammar.core().by_code(code).is_none() => (Opcode::UnknownCode(code), false),
+                _ => (Opcode::UnknownName(name), false),
+            },
         };
         self.is_incomplete = self.builder.instruction(opcode, result, has_type, &self.tokens);
         Ok(true)

@@ -23,7 +23,7 @@ pub(super) fn read(document: &mut Document, grammar: &Grammar) -> Result<(), Rem
     let mut rest = document.source.bytes;
     let mut line = 1;
     while let Some(big_endian) = is_big_endian(rest) {
-        let mut builder = Builder::new(Format::Binary { big_endian }, line, grammar);
+        let mut builder = Builder::new(Format::Binary { big_endian }, line, rest.len(), grammar);
         let outcome = read_module(&mut builder, &mut rest, big_endian);
         line = builder.line;
         let module = builder.finish(&mut document.remarks);

@@ -10,6 +10,7 @@ use std::borrow::Cow;
 /// IDs up to this far beyond the count so far are looked up in a table, so a huge number allocates nothing.
 const TABLE_SLACK: usize = 4096;
 const TYPICAL_LENGTH: usize = 128;
+const LARGE_LENGTH: usize = 1 << 14;
 /// How many different unknown things are remarked on in one module.
 const REMARK_LIMIT: usize = 8;
 
@@ -39,6 +40,7 @@ pub(super) struct Builder<'a, 'g> {
     /// Operands that an enumerant or pair has announced, last first.
     pub pending: Vec<Slot>,
     pub line: u32,
+    most_bytes: usize,
     small_numbers: Vec<Option<Id>>,
     other_spellings: FxHashMap<Spelling<'a>, Id>,
     unknown: FxHashSet<String>,
@@ -46,7 +48,8 @@ pub(super) struct Builder<'a, 'g> {
 }
 
 impl<'a, 'g> Builder<'a, 'g> {
-    pub fn new(format: Format, line: u32, grammar: &'g Grammar) -> Self {
+    /// The module has no more than `most_bytes` in the file.
+    pub fn new(format: Format, line: u32, most_bytes: usize, grammar: &'g Grammar) -> Self {
         let mut module =
             Module { header: Header { line, version_line: line, ..Header::default() }, ..Module::empty(format) };
         // Room for a typical module saves growing each table a dozen times.
@@ -58,7 +61,18 @@ impl<'a, 'g> Builder<'a, 'g> {
         let other_spellings =
             FxHashMap::with_capacity_and_hasher(if format == Format::Assembly { 56 } else { 0 }, Default::default());
         let (pending, small_numbers, unknown, remarks) = Default::default();
-        Builder { grammar, module, number_types, pending, line, small_numbers, other_spellings, unknown, remarks }
+        Builder {
+            grammar,
+            module,
+            number_types,
+            pending,
+            line,
+            most_bytes,
+            small_numbers,
+            other_spellings,
+            unknown,
+            remarks,
+        }
     }
 
     /// Adds an instruction whose first token is its result's type if `has_type`. Returns whether the grammar
@@ -70,6 +84,14 @@ impl<'a, 'g> Builder<'a, 'g> {
         has_type: bool,
         tokens: &[Token<'a>],
     ) -> bool {
+        if self.module.instructions.len() == LARGE_LENGTH {
+            // Doubling would leave a trail of discarded tables, while room that is never used costs nothing.
+            let length = self.most_bytes / 24;
+            self.module.instructions.reserve(length);
+            self.module.operands.reserve(3 * length);
+            self.module.spellings.0.reserve(length);
+            self.module.definitions.0.reserve(length);
+        }
         let operands_start = self.module.operands.len() as u32;
         let (code, slots) = match opcode {
             Opcode::Known(syntax) => (syntax.code, &syntax.slots[..]),

@@ -31,7 +31,7 @@ pub(super) fn read<'a>(
     grammar: &Grammar,
     remarks: &mut Vec<Remark>,
 ) -> Result<Module<'a>, Remark> {
-    let mut builder = Builder::new(Format::Listing, cursor.line, grammar);
+    let mut builder = Builder::new(Format::Listing, cursor.line, cursor.rest().len(), grammar);
     read_header(cursor, &mut builder)?;
     let mut tokens = Vec::new();
     loop {

@@ -11,12 +11,14 @@ use crate::program::{Function, Program, Section};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt::Write;
 
-pub(crate) fn module(module: &Module, grammar: &Grammar) -> String {
+/// With `may_reorder` off, only the IDs are canonical.
+pub(crate) fn module(module: &Module, grammar: &Grammar, may_reorder: bool) -> String {
     let program = Program::new(module);
     let form = CanonicalForm::new(&program);
     // An order that breaks a rule is part of the module's meaning.
     let is_broken = (0..program.len()).any(|position| program.place(position).broken.any());
-    let order = if is_broken { (0..program.len()).collect() } else { Orderer::new(&program, &form).order() };
+    let order =
+        if is_broken || !may_reorder { (0..program.len()).collect() } else { Orderer::new(&program, &form).order() };
 
     let mut is_fixed = crate::module::PerId(module.definitions.0.iter().map(Option::is_none).collect());
     module
@@ -228,7 +230,7 @@ impl<'a> Orderer<'a> {
         let target = program.id_operand(position, 0).and_then(|id| program.definitions[id]);
         let (stage, when) = match opcode {
             op::TYPE_FORWARD_POINTER | op::CAPABILITY | op::EXTENSION => (0, 0),
-            op::SOURCE | op::SOURCE_CONTINUED | op::MODULE_PROCESSED | op::MEMORY_MODEL => (2, position),
+            _ if !program.place(position).floats => (2, position),
             op::SOURCE_EXTENSION | op::GROUP_DECORATE | op::GROUP_MEMBER_DECORATE => (3, 0),
             op::DECORATION_GROUP => (2, time(position)),
             op::ENTRY_POINT => {

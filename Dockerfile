@@ -1,0 +1,15 @@
+FROM rust:1.95-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN cargo build --release --locked
+
+FROM debian:bookworm-slim
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates curl \
+    && rm -r /var/lib/apt/lists/*
+COPY --from=build /source/target/release/spirv-review /usr/local/bin/
+USER nobody
+EXPOSE 8080
+HEALTHCHECK --interval=10s --start-period=30s CMD ["curl", "-fsS", "http://127.0.0.1:8080/healthz"]
+ENTRYPOINT ["spirv-review"]
+CMD ["serve", "--listen", "0.0.0.0:8080"]
