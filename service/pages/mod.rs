@@ -4,6 +4,7 @@ mod accounts;
 mod change;
 mod compare;
 mod forms;
+mod next;
 mod pattern;
 mod projects;
 mod run;
@@ -40,6 +41,7 @@ pub fn router() -> Router<App> {
         .route("/projects/{project}/tokens", post(settings::create_token))
         .route("/projects/{project}/tokens/{token}/revoke", post(settings::revoke_token))
         .route("/runs/{run}", get(run::summary))
+        .route("/runs/{run}/next", get(next::redirect))
         .route("/runs/{run}/files", get(run::files))
         .route("/runs/{run}/changes/{change}", get(change::page))
         .route("/runs/{run}/patterns/{pattern}", get(pattern::page))

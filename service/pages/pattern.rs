@@ -56,8 +56,7 @@ impl PatternPage<'_> {
     }
 
     fn after_decision(&self) -> String {
-        let mut others = (self.place + 1..self.order.len()).chain(0..self.place);
-        others.find(|&place| self.order[place].2).and_then(|place| self.link(place)).unwrap_or_else(|| self.bar.path())
+        self.view.kept(&format!("{}/next?after={}", self.bar.path(), self.pattern.id))
     }
 
     fn example_link(&self, variant: &str, example: usize) -> String {

@@ -27,7 +27,6 @@ struct Summary {
     patterns: Page<Pattern>,
     one_offs: Page<Pattern>,
     pattern_count: usize,
-    first_pending: Option<String>,
     /// The first of the files with a rare pattern, and their number.
     odd_files: (Vec<Change>, usize),
     interface: Vec<(String, i64, i64)>,
@@ -65,7 +64,7 @@ pub async fn summary(
     let odd = if rare.len() < order.len() { store::patterns::files_with(db, id, &rare).await? } else { Vec::new() };
     render(&Summary {
         odd_files: (store::changes::by_ids(db, &odd[..odd.len().min(LISTED as usize)]).await?, odd.len()),
-        first_pending: order.iter().find(|(_, _, is_pending)| *is_pending).map(|(pattern, ..)| pattern.clone()),
+
         pattern_count: order.len(),
         decisions: decisions.items,
         comments: comments.items,

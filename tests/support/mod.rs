@@ -228,7 +228,7 @@ impl Service {
     #[track_caller]
     pub fn api(&self, request: &str, body: Value) -> Value {
         let (status, reply) = self.call(Some(ADMIN_TOKEN), request, body);
-        assert!((200..2400).contains(&status), "{request}: {status} {reply}");
+        assert!((200..300).contains(&status), "{request}: {status} {reply}");
         reply
     }
 

@@ -4,6 +4,7 @@ use crate::diff::pair::Pair;
 use crate::grammar::op;
 use crate::module::Class;
 use crate::script::Row;
+use std::collections::BTreeMap;
 
 /// How many instructions a title names on each side, and how many values a detail lists.
 const NAMED_STEPS: usize = 5;
@@ -27,14 +28,37 @@ pub(super) fn title(pair: &Pair, rows: &[Row]) -> String {
         steps
     };
     let (removed, added) = (steps(false), steps(true));
+    let decorations = if has_code { decoration_changes(pair, rows) } else { String::new() };
     match (sequence(&removed), sequence(&added)) {
         (_, added) if pair.old.program.len() == 0 => format!("Add a module: {added}"),
         (removed, _) if pair.new.program.len() == 0 => format!("Remove a module: {removed}"),
         (removed, added) if removed.is_empty() => format!("Add {added}"),
         (removed, added) if added.is_empty() => format!("Remove {removed}"),
-        (removed, added) if removed == added => format!("Change {added}"),
-        (removed, added) => format!("{removed} → {added}"),
+        (removed, added) if removed == added => format!("Change {added}{decorations}"),
+        (removed, added) => format!("{removed} → {added}{decorations}"),
     }
+}
+
+/// `, dropping Offset, adding Block`: often all that tells two edits of a type apart.
+fn decoration_changes(pair: &Pair, rows: &[Row]) -> String {
+    let mut sides: BTreeMap<String, [bool; 2]> = BTreeMap::new();
+    for &row in rows {
+        let (shown, position) = pair.locate(row);
+        let opcode = shown.program.opcode(position);
+        if op::is_decoration(opcode) {
+            let index = 1 + usize::from(op::is_member_decoration(opcode));
+            let name = shown.printer.operands(position, index..index + 1);
+            sides.entry(name).or_default()[usize::from(row.old_position().is_none())] = true;
+        }
+    }
+    let clause = |(verb, wanted): (&str, [bool; 2])| {
+        let names: Vec<&str> = sides.iter().filter(|side| *side.1 == wanted).map(|side| side.0.as_str()).collect();
+        (!names.is_empty()).then(|| format!(", {verb} {}", names[..names.len().min(NAMED_STEPS)].join(" + ")))
+    };
+    [("dropping", [true, false]), ("adding", [false, true]), ("with", [true, true])]
+        .into_iter()
+        .filter_map(clause)
+        .collect()
 }
 
 /// An instruction's opcode, with the operand that says most about it.
