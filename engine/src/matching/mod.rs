@@ -44,7 +44,13 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
         matcher.old.relax_types(&new_kinds);
         matcher.new.relax_types(&old_kinds);
     }
-    let script = matcher.search(IdMap::new(old, new));
+    let mut script = matcher.search(IdMap::new(old, new));
+    if matcher.may_have_exchanged_arms(&script) {
+        matcher.old.order_arms_by_content();
+        matcher.new.order_arms_by_content();
+        script =
+            std::cmp::min_by_key(script, matcher.search(IdMap::new(old, new)), |script| script.changed_rows().count());
+    }
     // Votes can be misled by a symmetry, and would then call a change of names a change of code.
     match renumbering::of_code(old, new, &script) {
         Some(map) => {
@@ -90,6 +96,19 @@ impl Matcher<'_> {
             }
         }
         best.expect("the first round always gives a script").1
+    }
+
+    /// Whether blocks or branches are both removed and added, beyond one edited branch.
+    fn may_have_exchanged_arms(&self, script: &Script) -> bool {
+        let is_replaced = |opcode: u32| {
+            script.changed_rows().filter_map(Row::old_position).any(|position| self.old.opcode(position) == opcode)
+                && script
+                    .changed_rows()
+                    .filter_map(Row::new_position)
+                    .any(|position| self.new.opcode(position) == opcode)
+        };
+        script.changed_rows().count() > 2
+            && [op::LABEL, op::BRANCH, op::BRANCH_CONDITIONAL].into_iter().any(is_replaced)
     }
 
     /// Whether no removed instruction could equal an added one under any map.

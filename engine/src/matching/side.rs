@@ -169,6 +169,19 @@ impl<'a> Side<'a> {
         self.order_phis();
     }
 
+    pub fn order_arms_by_content(&mut self) {
+        let program = self.program;
+        let content = |position| {
+            let inputs = program.uses(position).map(|id| mix(self.facts[id].kind, self.facts[id].name));
+            mix(program.shape(position), hash::unordered(inputs))
+        };
+        for (function, order) in program.functions.iter().zip(&mut self.structured) {
+            let reachable = program.order_by_content(function, |block| hash::unordered(block.map(content)));
+            order[..reachable.len()].copy_from_slice(&reachable);
+        }
+        self.order_phis();
+    }
+
     fn order_phis(&mut self) {
         let program = self.program;
         for (function, order) in program.functions.iter().zip(&self.structured).filter(|(_, order)| order.len() > 1) {

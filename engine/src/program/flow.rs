@@ -2,11 +2,15 @@
 
 use super::{Function, Program};
 use crate::grammar::op;
+use crate::hash;
 use crate::module::Position;
 use std::ops::Range;
 
 /// How many steps the search for dominators may take per block before it gives up.
 const DOMINATOR_STEPS_PER_BLOCK: usize = 200;
+
+/// How many blocks into an arm its content is followed.
+const ARM_DEPTH: usize = 4;
 
 /// For each block, the blocks that it leads to.
 struct Successors {
@@ -53,6 +57,10 @@ impl Successors {
 impl Program<'_> {
     /// With `merges`, a construct's merge block and continue target come first.
     fn successors(&self, function: &Function, merges: bool) -> Successors {
+        self.sorted_successors(function, merges, |_| 0)
+    }
+
+    fn sorted_successors(&self, function: &Function, merges: bool, arm_key: impl Fn(usize) -> u64) -> Successors {
         let mut successors = Successors { starts: vec![0], targets: Vec::new() };
         for block in &function.blocks {
             for position in block.clone() {
@@ -64,6 +72,7 @@ impl Program<'_> {
                     successors.targets.extend(labels);
                     if !is_merge {
                         successors.targets[start..].reverse();
+                        successors.targets[start..].sort_by_key(|&arm| arm_key(arm));
                     }
                 }
             }
@@ -85,6 +94,18 @@ impl Program<'_> {
         order.extend((0..function.blocks.len()).filter(|&block| !is_listed[block]));
         order[reachable..].sort_by_cached_key(|&block| key(function.blocks[block].clone()));
         order
+    }
+
+    /// The reachable blocks in a structured order that takes a branch's arms by their content, and so is the same if they
+    /// are exchanged.
+    pub fn order_by_content(&self, function: &Function, content: impl Fn(Range<Position>) -> u64) -> Vec<usize> {
+        let (successors, mut keys) =
+            (self.successors(function, true), Vec::from_iter(function.blocks.iter().cloned().map(content)));
+        for _ in 0..ARM_DEPTH {
+            let next = |block: usize| hash::unordered(successors.of(block).iter().map(|&next| keys[next]));
+            keys = (0..keys.len()).map(|block| hash::mix(keys[block], next(block))).collect();
+        }
+        self.sorted_successors(function, true, |arm| keys[arm]).reverse_postorder()
     }
 
     /// Whether `order` surely lists every block after its dominators.
