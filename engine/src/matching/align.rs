@@ -5,11 +5,11 @@
 
 use super::clues::{Clue, clues};
 use super::side::Side;
+use super::survivors::common_subsequence;
 use super::{FunctionPair, Matcher};
 use crate::grammar::op;
 use crate::module::{Id, Position};
 use crate::script::{IdMap, NewId, OldId};
-use similar::{Algorithm, DiffOp};
 use std::ops::Range;
 
 /// The ends of an agreeing stretch may belong to the change next to it, so this many are weighed with it.
@@ -201,9 +201,8 @@ fn stretches(old: &[u64], new: &[u64]) -> Vec<(Range<usize>, usize)> {
                 .collect();
         }
     }
-    let equal = |op| match op {
-        DiffOp::Equal { old_index, new_index, len } => Some((old_index..old_index + len, new_index)),
-        _ => None,
-    };
-    similar::capture_diff_slices(Algorithm::Myers, old, new).into_iter().filter_map(equal).collect()
+    let numbered = |keys: &[u64]| Vec::from_iter(keys.iter().copied().zip(0..));
+    let common = common_subsequence(&numbered(old), &numbered(new));
+    let stretch = |run: &[(u32, u32)]| (run[0].0 as usize..run[0].0 as usize + run.len(), run[0].1 as usize);
+    common.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b).map(stretch).collect()
 }

@@ -198,7 +198,7 @@ fn keep_equal(
     }
 }
 
-fn common_subsequence(old: &[Keyed], new: &[Keyed]) -> Vec<(Position, Position)> {
+pub(super) fn common_subsequence(old: &[Keyed], new: &[Keyed]) -> Vec<(Position, Position)> {
     let mut common = Vec::with_capacity(old.len().min(new.len()));
     common.extend(old.iter().zip(new).take_while(|(a, b)| a.0 == b.0).map(|(a, b)| (a.1, b.1)));
     let (old, new) = (&old[common.len()..], &new[common.len()..]);
