@@ -79,8 +79,20 @@ create table runs (
     branch text,
     pull_request bigint,
     on_baseline_branch boolean not null,
-    baseline_manifest text collate "C" not null,
-    output_manifest text collate "C" not null,
+    from_fork boolean not null,
+    shards integer not null,
+    partial boolean not null,
+    ignore text[] not null,
+    -- Whether the baseline is the service's own, and not sent with the outputs.
+    stored_baseline boolean not null,
+    -- The commit's history, nearest first. It is kept only until it has served.
+    ancestors text[] not null,
+    more_ancestors boolean not null,
+    baseline_reason text not null,
+    baseline_run_id bigint,
+    -- These are filled when all parts have arrived.
+    baseline_manifest text collate "C",
+    output_manifest text collate "C",
     uploader text not null,
     uploader_key text not null,
     engine_version text,
@@ -91,11 +103,36 @@ create table runs (
     approved bigint not null default 0,
     rejected bigint not null default 0,
     error text,
+    -- The status that forges and webhooks have been told of.
+    announced text not null default '',
+    -- When a part of it last arrived.
+    active_at timestamptz not null default now(),
     created_at timestamptz not null default now()
 );
 create index runs_project on runs (project_id, id);
 create index runs_pull_request on runs (project_id, pull_request, id);
 create unique index runs_key on runs (project_id, suite, key);
+create index runs_commit on runs (project_id, commit);
+create index runs_previous on runs (previous_run_id) where previous_run_id is not null;
+create index runs_unannounced on runs (project_id) where announced <> status;
+create index runs_uploading on runs (active_at) where status = 'uploading';
+
+create table run_parts (
+    run_id bigint not null references runs on delete cascade,
+    shard integer not null,
+    baseline_manifest text collate "C",
+    output_manifest text collate "C" not null,
+    finished boolean not null default false,
+    primary key (run_id, shard)
+);
+
+-- Each suite's newest run on the baseline branch, by history and not by arrival.
+create table baselines (
+    project_id bigint not null references projects on delete cascade,
+    suite text not null,
+    run_id bigint not null unique references runs on delete cascade,
+    primary key (project_id, suite)
+);
 
 create table diffs (
     id bigint generated always as identity primary key,
@@ -118,7 +155,7 @@ create table changes (
     old_hash text collate "C",
     new_hash text collate "C",
     -- These are filled when the diff is computed.
-    diff_id bigint references diffs,
+    diff_id bigint,
     verdict text,
     digest jsonb,
     meaning text collate "C",
@@ -131,6 +168,7 @@ create table changes (
     unique (run_id, path)
 );
 create index changes_run on changes (run_id, id);
+create index changes_path on changes (path) where meaning is not null;
 
 -- A change's edits, with those of one variant in one row.
 create table edits (
@@ -182,7 +220,7 @@ create table decision_items (
     engine_version text not null,
     whole boolean not null,
     variants text[] not null,
-    -- An index: a hash of both sides' meaning hashes, computed again when the engine changes.
+    -- An index: both sides' meaning hashes, old then new, computed again when the engine changes.
     meaning text collate "C",
     meaning_version text not null
 );
@@ -208,10 +246,58 @@ create table comments (
     created_at timestamptz not null default now()
 );
 create index comments_run on comments (run_id, id);
+create index comments_change on comments (change_id);
+
+create table forges (
+    project_id bigint primary key references projects on delete cascade,
+    kind text not null,
+    api_url text not null,
+    repository text not null,
+    token text not null,
+    -- Where the service was reached when this was set up, for links if it has no public URL.
+    base_url text not null,
+    last_error text
+);
+
+-- What a forge shows for a commit or a pull request, so that nothing is sent twice.
+create table forge_posts (
+    project_id bigint not null references forges on delete cascade,
+    subject text not null,
+    -- Null while a call's outcome is not known.
+    body_hash text,
+    marker text not null default gen_random_uuid(),
+    comment_id bigint,
+    primary key (project_id, subject)
+);
+
+create table webhooks (
+    id bigint generated always as identity primary key,
+    project_id bigint not null references projects on delete cascade,
+    url text not null,
+    secret text not null,
+    base_url text not null,
+    created_at timestamptz not null default now()
+);
+
+create table deliveries (
+    id bigint generated always as identity primary key,
+    webhook_id bigint not null references webhooks on delete cascade,
+    message_id text not null default 'msg_' || gen_random_uuid(),
+    event text not null,
+    data jsonb not null,
+    state text not null default 'queued',
+    attempts integer not null default 0,
+    result text,
+    created_at timestamptz not null default now()
+);
+create index deliveries_webhook on deliveries (webhook_id, id);
 
 create table jobs (
     id bigint generated always as identity primary key,
-    run_id bigint not null references runs on delete cascade,
+    project_id bigint not null references projects on delete cascade,
+    -- A job either works on a run, or makes an outgoing call. The calls of one lane are made one by one, in order.
+    run_id bigint references runs on delete cascade,
+    lane text,
     task jsonb not null,
     -- A job's place within its run. Low turns go first, so a small run overtakes a large one.
     turn bigint not null,
@@ -219,5 +305,6 @@ create table jobs (
     -- A worker holds a job by keeping this in the future.
     due_at timestamptz not null default now()
 );
-create index jobs_turn on jobs (turn, id);
+create index jobs_turn on jobs (turn, id) where lane is null;
+create index jobs_lane on jobs (lane, id) where lane is not null;
 create index jobs_run on jobs (run_id);

@@ -55,11 +55,12 @@ async fn upload(app: &App, access: &crate::auth::Access, pull_request: u32) -> R
     let run = NewRun {
         branch,
         pull_request,
-        baseline: manifest(&BASELINE),
+        baseline: Some(manifest(&BASELINE)),
+        baseline_reason: Some("The demo compiler's expectations before this pull request".to_owned()),
         outputs: manifest(&OUTPUTS),
         ..NewRun::default()
     };
-    uploads::finish(app, access, uploads::start(app, access, run).await?.run).await
+    uploads::finish(app, access, uploads::start(app, access, run).await?.run, 1).await
 }
 
 fn files(folder: &'static Dir) -> impl Iterator<Item = &'static File<'static>> {

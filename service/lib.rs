@@ -9,6 +9,7 @@
     allow(dead_code, reason = "the client and the service share their messages and views")
 )]
 
+mod ci;
 mod cli;
 mod client;
 mod inputs;
@@ -26,7 +27,11 @@ mod database;
 #[cfg(feature = "server")]
 mod demo;
 #[cfg(feature = "server")]
+mod forge;
+#[cfg(feature = "server")]
 mod jobs;
+#[cfg(feature = "server")]
+mod outbound;
 #[cfg(feature = "server")]
 mod pages;
 #[cfg(feature = "server")]
@@ -35,5 +40,7 @@ mod review;
 mod server;
 #[cfg(feature = "server")]
 mod store;
+#[cfg(feature = "server")]
+mod webhooks;
 
 pub use cli::main;

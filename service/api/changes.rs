@@ -2,7 +2,7 @@ use crate::auth::Caller;
 use crate::review::diffs;
 use crate::server::{App, Error, Result};
 use crate::store::{self, Window, changes::Filter};
-use crate::wire::{Change, Page, Pattern, Role};
+use crate::wire::{Change, Hint, Page, Pattern, Role};
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use spirv_review_engine::{FileDiff, Line};
@@ -57,6 +57,20 @@ pub async fn diff(
         .iter_mut()
         .for_each(|section| section.keep_around(view.context.unwrap_or(3) as usize, Line::is_changed));
     Ok(Json(crate::report::FileReport::new(change.path, change.old_path, diff)))
+}
+
+/// List the decisions on a change's path that do not carry over to it
+#[utoipa::path(get, path = "/runs/{run}/changes/{change}/hints", params(("run" = i64, Path), ("change" = i64, Path), Window),
+    responses((status = OK, body = Page<Hint>)))]
+pub async fn hints(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, change)): Path<(i64, i64)>,
+    Query(window): Query<Window>,
+) -> Result<Json<Page<Hint>>> {
+    caller.run(&app, id, Role::Viewer).await?;
+    let change = store::changes::get(&app.db, id, change).await?;
+    Ok(Json(window.page_of(store::decisions::hints(&app.db, change.id).await?)))
 }
 
 /// List a run's patterns, those in the most files first

@@ -6,7 +6,6 @@ use crate::wire::{Role, StoredContents};
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Path, Request, State};
-use axum::http::header;
 use axum::response::IntoResponse;
 use std::io::Read;
 
@@ -27,10 +26,7 @@ pub async fn get(
 ) -> Result<impl IntoResponse> {
     let bytes =
         store::contents::read(&app.db, caller.project(&app, &name, Role::Viewer).await?.project.id, &hash).await?;
-    Ok((
-        [(header::CONTENT_DISPOSITION, "attachment"), (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'")],
-        bytes,
-    ))
+    Ok(super::attachment("application/octet-stream", bytes))
 }
 
 /// Upload one file under its SHA-256 (uploader)

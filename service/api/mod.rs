@@ -1,13 +1,19 @@
 //! The REST API under `/api/v1`. Handlers check access and call `review`.
 
+mod baselines;
 mod changes;
 mod contents;
 mod decisions;
+mod downloads;
+mod integrations;
 mod projects;
 mod runs;
 
 use crate::server::{App, upload_limit};
 use crate::wire::ErrorReply;
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
 use utoipa::OpenApi;
@@ -20,7 +26,8 @@ use utoipa_axum::routes;
 #[openapi(info(title = "spirv-review", version = "1"), components(schemas(ErrorReply)), security(("token" = [])))]
 struct Document;
 
-pub fn router() -> Router<App> {
+/// The routes, and the document that describes them.
+pub fn router() -> (Router<App>, utoipa::openapi::OpenApi) {
     let uploads = OpenApiRouter::new()
         .routes(routes!(runs::start))
         .routes(routes!(contents::put_batch))
@@ -32,13 +39,23 @@ pub fn router() -> Router<App> {
         .routes(routes!(projects::set_member, projects::remove_member))
         .routes(routes!(projects::tokens, projects::create_token))
         .routes(routes!(projects::revoke_token))
+        .routes(routes!(integrations::forge, integrations::set_forge, integrations::remove_forge))
+        .routes(routes!(integrations::webhooks, integrations::add_webhook))
+        .routes(routes!(integrations::remove_webhook))
+        .routes(routes!(integrations::deliveries))
+        .routes(routes!(baselines::get))
+        .routes(routes!(baselines::history))
         .routes(routes!(contents::get))
         .routes(routes!(runs::list))
         .routes(routes!(runs::get))
         .routes(routes!(runs::finish))
+        .routes(routes!(downloads::summary))
+        .routes(routes!(downloads::archive))
+        .routes(routes!(downloads::patch))
         .routes(routes!(changes::list))
         .routes(routes!(changes::get))
         .routes(routes!(changes::diff))
+        .routes(routes!(changes::hints))
         .routes(routes!(changes::patterns))
         .routes(routes!(changes::variants))
         .routes(routes!(decisions::of_run, decisions::decide))
@@ -66,5 +83,12 @@ pub fn router() -> Router<App> {
             operation.operation_id = None;
         }
     }
-    router.route("/api/v1/openapi.json", get(async move || Json(document)))
+    let served = document.clone();
+    (router.route("/api/v1/openapi.json", get(async move || Json(served))), document)
+}
+
+/// What users uploaded is saved by a browser, and never run.
+fn attachment(kind: &'static str, body: impl Into<Body>) -> Response {
+    let policy = (header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'");
+    ([(header::CONTENT_TYPE, kind), (header::CONTENT_DISPOSITION, "attachment"), policy], body.into()).into_response()
 }

@@ -2,14 +2,15 @@ use crate::auth::Caller;
 use crate::review::uploads;
 use crate::server::{App, Error, Result};
 use crate::store::{self, Window, runs::Filter};
-use crate::wire::{NewRun, Page, Role, Run, StartedRun};
+use crate::wire::{NewRun, Page, Role, Run, StartedRun, Until};
 use axum::Json;
 use axum::extract::{FromRequest, Path, Query, Request, State};
 use axum::http::StatusCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const LONGEST_WAIT_SECONDS: u32 = 25;
-const LOOKS_PER_SECOND: u32 = 10;
+/// A held reply looks at its run ever less often.
+const LOOK_INTERVALS: (Duration, Duration) = (Duration::from_millis(20), Duration::from_millis(400));
 
 /// List a project's runs, newest first
 #[utoipa::path(get, path = "/projects/{project}/runs", params(("project" = String, Path), Filter, Window), responses((status = OK, body = Page<Run>)))]
@@ -41,18 +42,33 @@ pub async fn start(
     Ok((StatusCode::CREATED, Json(uploads::start(&app, &access, run).await?)))
 }
 
-/// Finish a run's upload, which queues its diffs (uploader)
-#[utoipa::path(post, path = "/runs/{run}/finish", params(("run" = i64, Path)), responses((status = OK, body = Run)))]
-pub async fn finish(State(app): State<App>, caller: Caller, Path(id): Path<i64>) -> Result<Json<Run>> {
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Part {
+    /// Which shard is finished, from 1.
+    shard: Option<u16>,
+}
+
+/// Finish a run's upload, or one shard's. The last queues the diffs (uploader)
+#[utoipa::path(post, path = "/runs/{run}/finish", params(("run" = i64, Path), Part), responses((status = OK, body = Run)))]
+pub async fn finish(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<i64>,
+    Query(part): Query<Part>,
+) -> Result<Json<Run>> {
     let (access, run) = caller.run(&app, id, Role::Uploader).await?;
-    uploads::finish(&app, &access, run).await.map(Json)
+    uploads::finish(&app, &access, run, part.shard.unwrap_or(1)).await.map(Json)
 }
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Wait {
-    /// Hold the reply back until the run's diffs are computed, for this many seconds and 25 at most.
+    /// Hold the reply back until the run is as `until` says, for this many seconds and 25 at most.
     wait: Option<u32>,
+    /// `processed` if left out.
+    #[param(inline)]
+    until: Option<Until>,
 }
 
 /// Read a run
@@ -61,14 +77,15 @@ pub async fn get(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<i64>,
-    Query(Wait { wait }): Query<Wait>,
+    Query(Wait { wait, until }): Query<Wait>,
 ) -> Result<Json<Run>> {
     let (access, mut run) = caller.run(&app, id, Role::Viewer).await?;
-    for _ in 0..wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS) * LOOKS_PER_SECOND {
-        if run.status.is_processed() {
-            break;
-        }
-        tokio::time::sleep(Duration::from_secs(1) / LOOKS_PER_SECOND).await;
+    let (start, patience) = (Instant::now(), Duration::from_secs(wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS).into()));
+    while !until.unwrap_or(Until::Processed).is_met_by(run.status)
+        && start.elapsed() < patience
+        && !app.stop.is_cancelled()
+    {
+        tokio::time::sleep((start.elapsed() / 10).clamp(LOOK_INTERVALS.0, LOOK_INTERVALS.1)).await;
         run = store::runs::reload(&app.db, id).await?;
     }
     Ok(Json(access.caller.linked(run)))

@@ -1,5 +1,5 @@
 use super::connection::{Connection, run_id};
-use crate::client::apply::apply;
+use crate::client::apply::{Applied, apply};
 use crate::report::Count;
 use std::path::PathBuf;
 
@@ -22,11 +22,15 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let client = arguments.connection.client()?;
     let applied = apply(&client, &client.run(arguments.run)?, &arguments.folder)?;
-    let [written, deleted, unchanged, left] =
-        [&applied.written, &applied.deleted, &applied.unchanged, &applied.not_approved].map(Vec::len);
-    let line =
-        format!("Wrote {} and deleted {deleted}; {unchanged} up to date, {left} not approved", written.of("file"));
-    arguments.connection.print(&applied, [line])?;
+    report(&arguments.connection, &applied, &format!(", {} not approved", applied.not_approved.len()))
+}
+
+pub fn report(connection: &Connection, applied: &Applied, ending: &str) -> anyhow::Result<u8> {
+    let [written, deleted, unchanged] = [&applied.written, &applied.deleted, &applied.unchanged].map(Vec::len);
+    connection.print(
+        applied,
+        [format!("Wrote {} and deleted {deleted}; {unchanged} up to date{ending}", written.of("file"))],
+    )?;
     applied
         .refused
         .iter()

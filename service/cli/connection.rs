@@ -1,14 +1,20 @@
 //! What all client commands share.
 
+use crate::ci::config::Config;
 use crate::client::Client;
 use crate::report::printable;
+use crate::wire::Run;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection and output")]
 pub struct Connection {
-    /// The service's address
-    #[arg(long, env = "SPIRV_REVIEW_URL", default_value = "http://127.0.0.1:8080")]
-    url: String,
+    /// The service's address [default: that in spirv-review.toml, or http://127.0.0.1:8080]
+    #[arg(long, env = "SPIRV_REVIEW_URL")]
+    url: Option<String>,
+    /// The settings file [default: the nearest spirv-review.toml in the repository]
+    #[arg(long, value_name = "FILE", env = "SPIRV_REVIEW_CONFIG")]
+    config: Option<PathBuf>,
     /// A token; prefer the variable, since other users can see a command's arguments
     #[arg(long, env = "SPIRV_REVIEW_TOKEN", hide_env_values = true)]
     token: Option<String>,
@@ -23,18 +29,34 @@ pub struct Connection {
 enum Format {
     Text,
     Json,
+    /// For `upload` and `status`: the summary for a job's page
+    Markdown,
 }
 
 impl Connection {
+    pub fn config(&self) -> anyhow::Result<Config> {
+        Config::load(self.config.as_deref())
+    }
+
     pub fn client(&self) -> anyhow::Result<Client> {
-        Client::new(&self.url, self.token.as_deref(), self.retries)
+        let url = self.url.clone().filter(|url| !url.is_empty()).or(self.config()?.url);
+        Client::new(url.as_deref().unwrap_or("http://127.0.0.1:8080"), self.token.as_deref(), self.retries)
+    }
+
+    pub fn print_run(&self, client: &Client, run: &Run) -> anyhow::Result<()> {
+        match self.format {
+            Format::Markdown => self.print(run, client.markdown(run)?.lines().map(str::to_owned)),
+            Format::Text | Format::Json => self.print(run, super::status::describe(run)),
+        }
     }
 
     /// Prints `value` as JSON, or the lines that describe it.
     pub fn print(&self, value: &impl serde::Serialize, lines: impl IntoIterator<Item = String>) -> anyhow::Result<()> {
         super::print(&match self.format {
             Format::Json => serde_json::to_string_pretty(value)? + "\n",
-            Format::Text => lines.into_iter().map(|line| format!("{}\n", printable(&line))).collect(),
+            Format::Text | Format::Markdown => {
+                lines.into_iter().map(|line| format!("{}\n", printable(&line))).collect()
+            }
         })
     }
 }

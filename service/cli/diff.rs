@@ -1,6 +1,7 @@
 use super::{ERROR, GrammarArguments, complain};
 use crate::inputs::{FilePair, Input, folders, git, patch, renames};
 use crate::paths::PathFilter;
+use crate::report::markdown::{self, Overview};
 use crate::report::pager::{self, Output};
 use crate::report::terminal::Terminal;
 use crate::report::{FileReport, export, patterns::Patterns};
@@ -8,6 +9,7 @@ use crate::wire::Summary;
 use anyhow::bail;
 use rayon::prelude::*;
 use spirv_review_engine::{Grammar, Options, compare};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// Files are compared this many at a time, so that output starts early and memory does not grow with their number.
@@ -101,6 +103,8 @@ enum Format {
     Json,
     /// One self-contained page
     Html,
+    /// A summary for a job's page
+    Markdown,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
@@ -175,6 +179,8 @@ fn report(pair: &FilePair, options: &Options) -> anyhow::Result<FileReport> {
 struct Found {
     summary: Summary,
     patterns: Patterns,
+    /// Each interface change, with its number of files.
+    interface: BTreeMap<String, u64>,
     /// Only a page needs them all at once.
     reports: Vec<FileReport>,
     errors: Vec<anyhow::Error>,
@@ -184,7 +190,10 @@ struct Found {
 impl Found {
     fn add(&mut self, report: FileReport, view: &View) {
         self.summary.add_diff(&report.diff);
-        self.patterns.add(&report, (view.format != Format::Json).then_some(view.context));
+        self.patterns.add(&report, matches!(view.format, Format::Text | Format::Html).then_some(view.context));
+        for sentence in report.diff.interface.iter().filter(|_| view.format == Format::Markdown) {
+            *self.interface.entry(sentence.clone()).or_default() += 1;
+        }
         self.differs |= !report.diff.verdict.is_same();
         self.reports.extend((view.format == Format::Html).then_some(report));
     }
@@ -217,7 +226,7 @@ impl<'a> Printer<'a> {
             Format::Json => serde_json::to_string(report).expect("a report has no map with other keys than strings"),
             Format::Text if self.view.stat => self.terminal.stat_line(report, self.name_width),
             Format::Text if !self.view.patterns => self.terminal.file(report, self.is_single),
-            Format::Text | Format::Html => String::new(),
+            Format::Text | Format::Html | Format::Markdown => String::new(),
         }
     }
 
@@ -230,6 +239,18 @@ impl<'a> Printer<'a> {
                 format!("],\n{}\n", &rest.to_string()[1..])
             }
             Format::Html => export::page(&found.reports, summary, &patterns, &errors, &self.terminal)?,
+            Format::Markdown => {
+                let mut interface = Vec::from_iter(found.interface.clone());
+                interface.sort_by_key(|(_, files)| std::cmp::Reverse(*files));
+                let listed = patterns.iter().map(|pattern| (pattern.title.clone(), pattern.files, None)).collect();
+                let overview = Overview { summary, patterns: listed, pattern_count: patterns.len(), interface };
+                let errors: String = errors
+                    .iter()
+                    .take(markdown::LISTED)
+                    .map(|error| format!("- ❌ {}\n", markdown::code(error)))
+                    .collect();
+                format!("### SPIR-V\n\n{overview}{errors}")
+            }
             Format::Text => {
                 let opcodes = if self.view.stat { self.terminal.opcode_table(summary) } else { String::new() };
                 opcodes + &self.terminal.patterns(&patterns) + &self.terminal.summary(summary)

@@ -6,6 +6,7 @@ mod decide;
 mod diff;
 mod normalize;
 mod project;
+mod pull;
 #[cfg(feature = "server")]
 mod serve;
 mod status;
@@ -43,6 +44,7 @@ enum Command {
     /// Reject a run's changes
     Reject(decide::Arguments),
     Apply(apply::Arguments),
+    Pull(pull::Arguments),
     /// Print completions for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -63,6 +65,7 @@ pub fn main() -> ExitCode {
         Command::Approve(arguments) => decide::run(DecisionKind::Approve, &arguments),
         Command::Reject(arguments) => decide::run(DecisionKind::Reject, &arguments),
         Command::Apply(arguments) => apply::run(&arguments),
+        Command::Pull(arguments) => pull::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "spirv-review", &mut script);

@@ -34,6 +34,12 @@ pub struct Arguments {
     /// Add a demo project, and print a link that signs in to a run waiting for review
     #[arg(long)]
     demo: bool,
+    /// Fail a run of which nothing has arrived for this long
+    #[arg(long, value_name = "TIME", env = "SPIRV_REVIEW_ABANDON_AFTER", default_value = "2h", value_parser = humantime::parse_duration)]
+    abandon_after: Duration,
+    /// Let webhooks and forges be in this private network, such as 10.1.0.0/16; may be repeated
+    #[arg(long, value_name = "NETWORK", env = "SPIRV_REVIEW_ALLOW_TARGET", value_delimiter = ',')]
+    allow_target: Vec<ipnet::IpNet>,
     #[command(flatten)]
     grammar: GrammarArguments,
 }
@@ -64,9 +70,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<u8> {
                 grammar,
                 public_url: arguments.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/').into()),
                 admin_token_hash: admin_token.map(|token| secrets::hash(&token).into()),
+                outbound: crate::outbound::Outbound { allowed: arguments.allow_target.clone().into() },
+                stop: stop.clone(),
                 new_jobs: Default::default(),
             };
-            serve(app, listener, arguments.demo, stop).await
+            serve(app, listener, &arguments).await
         };
         let outcome = outcome.await;
         stop_database.cancel();
@@ -99,11 +107,10 @@ async fn database(
     }
 }
 
-async fn serve(app: App, listener: TcpListener, has_demo: bool, stop: CancellationToken) -> anyhow::Result<()> {
-    let tasks = TaskTracker::new();
-    for _ in 0..std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)) {
-        tasks.spawn(jobs::work(app.clone(), stop.clone()));
-    }
+async fn serve(app: App, listener: TcpListener, arguments: &Arguments) -> anyhow::Result<()> {
+    let (tasks, stop) = (TaskTracker::new(), app.stop.clone());
+    jobs::spawn(&tasks, &app, std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8)));
+    tasks.spawn(jobs::upkeep::fail_abandoned_runs(app.clone(), arguments.abandon_after));
     let address = listener.local_addr()?;
     let host =
         if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
@@ -112,7 +119,7 @@ async fn serve(app: App, listener: TcpListener, has_demo: bool, stop: Cancellati
     if let Some(link) = accounts::setup_link(&app).await? {
         greeting += &format!("Create the admin's account: {url}{link}\n");
     }
-    if has_demo {
+    if arguments.demo {
         greeting += &format!("Review the demo run: {url}{}\n", demo::prepare(&app).await?);
     }
     super::print(&format!("{greeting}Listening on http://{host}\n"))?;

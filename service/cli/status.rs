@@ -1,6 +1,6 @@
 use super::connection::{Connection, run_id};
 use crate::report::Count;
-use crate::wire::{Run, Status};
+use crate::wire::{Run, Status, Until};
 
 /// Show where a run stands
 ///
@@ -13,6 +13,9 @@ pub struct Arguments {
     /// Wait until its diffs are computed
     #[arg(long)]
     wait: bool,
+    /// Wait until it has passed, was rejected or has failed
+    #[arg(long, conflicts_with = "wait")]
+    wait_for_decision: bool,
     #[command(flatten)]
     connection: Connection,
 }
@@ -20,8 +23,12 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let client = arguments.connection.client()?;
     let run = client.run(arguments.run)?;
-    let run = if arguments.wait { client.processed_run(run)? } else { run };
-    arguments.connection.print(&run, describe(&run))?;
+    let run = match (arguments.wait, arguments.wait_for_decision) {
+        (true, _) => client.wait(run, Until::Processed)?,
+        (_, true) => client.wait(run, Until::Decided)?,
+        _ => run,
+    };
+    arguments.connection.print_run(&client, &run)?;
     Ok(exit_status(&run))
 }
 
@@ -37,8 +44,15 @@ pub fn exit_status(run: &Run) -> u8 {
 pub fn describe(run: &Run) -> Vec<String> {
     let mut lines = vec![format!("Run {} of {}: {}", run.id, run.project, run.status)];
     lines.extend(run.error.clone());
-    if run.status.is_processed() {
-        lines.extend([run.summary.verdict_sentence(), run.summary.size_sentence()]);
+    if run.status == Status::Uploading && run.shards > 1 {
+        lines.push(format!("Waiting for shard {} of {}", run.missing_shard_list(), run.shards));
+    }
+    if run.status.is_processed() && run.output_manifest.is_some() {
+        lines.extend([
+            format!("Baseline: {}", run.baseline_reason),
+            run.summary.verdict_sentence(),
+            run.summary.size_sentence(),
+        ]);
         lines.push(format!(
             "{} pending, {} approved, {} rejected",
             run.pending.spelled(),

@@ -1,26 +1,32 @@
 use super::connection::Connection;
 use super::status;
+use crate::ci::config::Suite;
+use crate::ci::detect::{self, Origin};
+use crate::ci::repository::Repository;
 use crate::client::upload::{Contents, upload};
 use crate::inputs::{Input, folders};
+use crate::paths::PathFilter;
 use crate::random;
-use crate::wire::NewRun;
-use anyhow::ensure;
+use crate::wire::{NewRun, Shard, Status, Until};
+use anyhow::{Context, bail, ensure};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+
+type Files = BTreeMap<String, Input>;
 
 /// Create a run from a folder of compiler outputs, and print its URL
+///
+/// On GitHub Actions and GitLab CI the commit, branch and pull request are detected. The other settings may come from a
+/// spirv-review.toml.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The folder of new outputs
-    outputs: PathBuf,
     #[arg(long, value_name = "NAME")]
-    project: String,
-    /// The folder of expectations to compare with; without one, every output is added
-    #[arg(long, value_name = "DIR")]
-    baseline: Option<PathBuf>,
+    project: Option<String>,
     /// Which of the project's sets of expectations this is [default: default]
     #[arg(long, value_name = "NAME")]
     suite: Option<String>,
+    #[command(flatten)]
+    settings: Suite,
     #[arg(long)]
     commit: Option<String>,
     /// Decisions carry over within a branch, if there is no pull request
@@ -29,34 +35,129 @@ pub struct Arguments {
     /// Decisions carry over within a pull request
     #[arg(long, value_name = "N")]
     pull_request: Option<u32>,
-    /// Wait for the diffs, and exit as `status` does
+    /// The outputs come from a fork's pull request: need its number, and refuse links among them
+    #[arg(long)]
+    fork: bool,
+    /// Send one of several parts of a run, such as 2/8
+    #[arg(long, value_name = "INDEX/COUNT", value_parser = shard)]
+    shard: Option<Shard>,
+    /// Uploads with the same key are one run [default for shards: the CI pipeline's ID]
+    #[arg(long)]
+    key: Option<String>,
+    /// Wait for the diffs, and exit as `status` does; a shard does not wait for the others
     #[arg(long)]
     wait: bool,
     #[command(flatten)]
     connection: Connection,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
-    let (client, mut contents) = (arguments.connection.client()?, Contents::default());
-    let outputs = contents.add(files(&arguments.outputs)?)?;
-    ensure!(!outputs.is_empty(), "{} holds no files; did the compiler run?", arguments.outputs.display());
-    // CI systems pass an empty string for what they do not know.
-    let given = |value: &Option<String>| value.clone().filter(|value| !value.is_empty());
-    let run = NewRun {
-        suite: given(&arguments.suite),
-        key: Some(random::secret()),
-        commit: given(&arguments.commit),
-        branch: given(&arguments.branch),
-        pull_request: arguments.pull_request,
-        baseline: contents.add(arguments.baseline.as_deref().map(files).transpose()?.unwrap_or_default())?,
-        outputs,
-    };
-    let run = upload(&client, &arguments.project, &run, &contents)?;
-    let run = if arguments.wait { client.processed_run(run)? } else { run };
-    arguments.connection.print(&run, status::describe(&run))?;
-    Ok(if arguments.wait { status::exit_status(&run) } else { 0 })
+fn shard(text: &str) -> Result<Shard, String> {
+    let parse = |(index, count): (&str, &str)| Some(Shard { index: index.parse().ok()?, count: count.parse().ok()? });
+    let shard = text.split_once('/').and_then(parse).filter(|shard| (1..=shard.count).contains(&shard.index));
+    shard.ok_or_else(|| "give a shard as 2/8, counting from 1".to_owned())
 }
 
-fn files(folder: &Path) -> anyhow::Result<BTreeMap<String, Input>> {
+/// CI systems pass an empty string for what they do not know.
+fn given(value: &Option<String>) -> Option<String> {
+    value.clone().filter(|value| !value.is_empty())
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
+    let (config, client, origin) =
+        (arguments.connection.config()?, arguments.connection.client()?, arguments.origin()?);
+    let (project, (suite, settings)) =
+        (config.project(arguments.project.as_deref())?, config.suite(given(&arguments.suite).as_deref())?);
+    let settings = arguments.settings.clone().or(settings);
+    let folder =
+        settings.outputs.as_deref().context("give the folder of outputs, or set outputs in spirv-review.toml")?;
+    let key = match (given(&arguments.key), arguments.shard) {
+        (None, Some(_)) => origin.pipeline.clone().context("shards need the same --key to make one run")?,
+        (key, _) => key.unwrap_or_else(random::secret),
+    };
+    let mut run = NewRun {
+        suite: Some(suite),
+        key: Some(key),
+        commit: origin.commit.clone(),
+        branch: origin.branch.clone(),
+        pull_request: origin.pull_request,
+        from_fork: origin.from_fork,
+        shard: arguments.shard,
+        partial: settings.partial,
+        ignore: settings.ignore.clone(),
+        ..NewRun::default()
+    };
+    if origin.from_fork {
+        folders::refuse_links(folder)?;
+    }
+    let expected = settings.expected_suffix.as_deref().or(settings.output_suffix.as_deref()).unwrap_or_default();
+    let filter = PathFilter::new(&[], &settings.ignore)?;
+    let select = |files: Files, suffix: &str| -> Files {
+        let renamed = files
+            .into_iter()
+            .filter_map(|(path, input)| Some((path.strip_suffix(suffix)?.to_owned() + expected, input)));
+        renamed.filter(|(path, _)| filter.accepts(path)).collect()
+    };
+    let outputs = select(files(folder)?, settings.output_suffix.as_deref().unwrap_or(expected));
+    ensure!(!outputs.is_empty(), "{} holds no files to upload; did the compiler run?", folder.display());
+    let baseline = baseline(&settings, folder, &origin, &mut run)?;
+    let mut contents = Contents::default();
+    run.baseline = baseline.map(|files| contents.add(select(files, expected))).transpose()?;
+    run.outputs = contents.add(outputs)?;
+
+    let run = upload(&client, &project, &run, &contents)?;
+    // Shards may run one after another, so one that waited for the rest could hold them up.
+    let run = if arguments.wait && run.status != Status::Uploading { client.wait(run, Until::Processed)? } else { run };
+    arguments.connection.print_run(&client, &run)?;
+    Ok(if arguments.wait || run.status == Status::Failed { status::exit_status(&run) } else { 0 })
+}
+
+impl Arguments {
+    /// What is given wins over what is detected.
+    fn origin(&self) -> anyhow::Result<Origin> {
+        let detected = detect::origin()?;
+        let origin = Origin {
+            commit: given(&self.commit).or(detected.commit),
+            branch: given(&self.branch).or(detected.branch),
+            pull_request: self.pull_request.or(detected.pull_request),
+            from_fork: self.fork || detected.from_fork,
+            ..detected
+        };
+        if origin.pull_request.is_none() && (origin.from_fork || origin.is_pull_request) {
+            bail!("these outputs are a fork's or a pull request's, whose number is not known; give --pull-request");
+        }
+        ensure!(
+            origin.commit.is_some() || !origin.from_fork,
+            "a fork's outputs need the --commit that they were built from"
+        );
+        Ok(origin)
+    }
+}
+
+/// The expectations to send and where they are from, or else the history by which the service finds its own.
+fn baseline(settings: &Suite, outputs: &Path, origin: &Origin, run: &mut NewRun) -> anyhow::Result<Option<Files>> {
+    if let Some(folder) = &settings.baseline {
+        return files(folder).map(Some);
+    }
+    let repository = match Repository::open() {
+        Err(_) if settings.git_base.is_none() && origin.pipeline.is_none() => return Ok(None),
+        opened => {
+            opened.context("the baseline is found through git's history, so this needs to run in the repository")?
+        }
+    };
+    let built = repository.built(origin)?;
+    run.commit =
+        origin.commit.as_ref().map_or(built.clone(), |commit| repository.resolve(commit).or(Some(commit.clone())));
+    let Some(reference) = &settings.git_base else {
+        (run.ancestors, run.more_ancestors) =
+            built.map(|built| repository.ancestors(&built)).transpose()?.unwrap_or_default();
+        return Ok(None);
+    };
+    let built = built.or_else(|| repository.resolve("HEAD")).context("the repository has no commit")?;
+    let (base, why) = repository.base(reference, &built, origin)?;
+    run.baseline_reason = Some(format!("The expectations in git at {base:.10}, {why}"));
+    repository.files(&base, &built, settings.expectations.as_deref().unwrap_or(outputs)).map(Some)
+}
+
+fn files(folder: &Path) -> anyhow::Result<Files> {
     Ok(folders::list(folder)?.into_iter().map(|(path, file)| (path, Input::File(file))).collect())
 }

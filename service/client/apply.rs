@@ -1,8 +1,9 @@
-//! Writes a run's accepted outputs into a folder.
+//! Writes a run's accepted outputs, or a baseline, into a folder.
 
 use super::Client;
+use crate::inputs::folders;
 use crate::paths::check_relative;
-use crate::wire::{Change, Run, State, content_hash};
+use crate::wire::{Change, Manifest, Run, State, content_hash};
 use anyhow::{Context, anyhow, bail, ensure};
 use rayon::prelude::*;
 use std::io::{ErrorKind, Write};
@@ -41,12 +42,61 @@ pub fn apply(client: &Client, run: &Run, folder: &Path) -> anyhow::Result<Applie
         changes.into_iter().partition(|change| matches!(change.state, State::Approved | State::NoReview));
     let mut applied =
         Applied { not_approved: others.into_iter().map(|change| change.path).collect(), ..Applied::default() };
+    let mut steps = Vec::new();
+    for Change { path, old_path, old_hash, new_hash, .. } in accepted {
+        // Half a rename would leave both files or neither, so someone's edit to either holds up both.
+        let is_foreign = |path: &str, hash: &Option<String>| {
+            !inspect(folder, path).is_ok_and(|(_, present)| present.is_none() || present == *hash)
+        };
+        match old_path {
+            Some(old_path) if is_foreign(&old_path, &old_hash) || is_foreign(&path, &new_hash) => {
+                let reason = format!(
+                    "it is renamed from {old_path}, and one of the two is neither the run's baseline nor its output"
+                );
+                applied.refused.push(Refusal { path, reason });
+            }
+            Some(old_path) => steps
+                .extend([Step { path: old_path, old_hash, new_hash: None }, Step { path, old_hash: None, new_hash }]),
+            None => steps.push(Step { path, old_hash, new_hash }),
+        }
+    }
+    Ok(take_steps(client, &run.project, folder, steps, applied))
+}
+
+/// Overwrites what differs from the baseline. With `delete`, files that it does not have go.
+pub fn pull(
+    client: &Client,
+    project: &str,
+    baseline: Manifest,
+    folder: &Path,
+    delete: bool,
+) -> anyhow::Result<Applied> {
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    let present = if delete { folders::list(folder)? } else { Default::default() };
+    let extra: Vec<(String, Option<String>)> =
+        present.into_keys().filter(|path| !baseline.contains_key(path)).map(|path| (path, None)).collect();
+    let step = |(path, new_hash): (String, Option<String>)| Step {
+        old_hash: inspect(folder, &path).ok().and_then(|(_, hash)| hash),
+        path,
+        new_hash,
+    };
+    let steps = baseline.into_par_iter().map(|(path, hash)| (path, Some(hash))).chain(extra).map(step).collect();
+    Ok(take_steps(client, project, folder, steps, Applied::default()))
+}
+
+/// One file to write or delete, with the hash that it may have until then.
+struct Step {
+    path: String,
+    old_hash: Option<String>,
+    new_hash: Option<String>,
+}
+
+fn take_steps(client: &Client, project: &str, folder: &Path, steps: Vec<Step>, mut applied: Applied) -> Applied {
     // Removals go first, as an output may take the place of a removed file's folder.
-    let (removals, outputs): (Vec<Change>, Vec<Change>) =
-        accepted.into_iter().partition(|change| change.new_hash.is_none());
-    let apply_one = |change: Change| (apply_change(client, &run.project, folder, &change), change.path);
-    let mut outcomes: Vec<_> = removals.into_iter().map(apply_one).collect();
-    outcomes.par_extend(outputs.into_par_iter().map(apply_one));
+    let (removals, outputs): (Vec<Step>, Vec<Step>) = steps.into_iter().partition(|step| step.new_hash.is_none());
+    let take = |step: Step| (take_step(client, project, folder, &step), step.path);
+    let mut outcomes: Vec<_> = removals.into_iter().map(take).collect();
+    outcomes.par_extend(outputs.into_par_iter().map(take));
     for (outcome, path) in outcomes {
         match outcome {
             Ok(Done::Written) => applied.written.push(path),
@@ -55,10 +105,10 @@ pub fn apply(client: &Client, run: &Run, folder: &Path) -> anyhow::Result<Applie
             Err(error) => applied.refused.push(Refusal { path, reason: format!("{error:#}") }),
         }
     }
-    Ok(applied)
+    applied
 }
 
-fn apply_change(client: &Client, project: &str, folder: &Path, change: &Change) -> anyhow::Result<Done> {
+fn take_step(client: &Client, project: &str, folder: &Path, change: &Step) -> anyhow::Result<Done> {
     let (file, present) = inspect(folder, &change.path)?;
     if present == change.new_hash {
         return Ok(Done::Nothing);
@@ -91,7 +141,6 @@ fn inspect(folder: &Path, path: &str) -> anyhow::Result<(PathBuf, Option<String>
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 return Ok((folder.join(path), None));
             }
-
             Err(error) => return Err(error.into()),
             Ok(_) => {}
         }

@@ -4,7 +4,7 @@ pub mod apply;
 pub mod upload;
 
 use crate::report::printable;
-use crate::wire::{ErrorReply, Page, Run};
+use crate::wire::{ErrorReply, Page, Run, Until};
 use anyhow::{Context, anyhow};
 use backon::{BlockingRetryable, ExponentialBuilder};
 use reqwest::blocking::{RequestBuilder, Response};
@@ -12,6 +12,8 @@ use reqwest::{Method, StatusCode, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::time::Duration;
+
+pub const USER_AGENT: &str = concat!("spirv-review/", env!("CARGO_PKG_VERSION"));
 
 pub struct Client {
     http: reqwest::blocking::Client,
@@ -37,7 +39,7 @@ impl Client {
         let base = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let base = base.with_context(|| format!("{url:?} is not an address like http://127.0.0.1:8080"))?;
         let http = reqwest::blocking::Client::builder()
-            .user_agent(concat!("spirv-review/", env!("CARGO_PKG_VERSION")))
+            .user_agent(USER_AGENT)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(15))
             .timeout(Duration::from_secs(300));
@@ -131,12 +133,16 @@ impl Client {
         self.get(&["runs", &id.to_string()], &())
     }
 
-    /// The run once its diffs are computed. The service holds each reply back until then, for a while.
-    pub fn processed_run(&self, mut run: Run) -> anyhow::Result<Run> {
-        while !run.status.is_processed() {
-            run = self.get(&["runs", &run.id.to_string()], &[("wait", 25)])?;
+    /// The service holds each reply back until the run is that far, for a while.
+    pub fn wait(&self, mut run: Run, until: Until) -> anyhow::Result<Run> {
+        while !until.is_met_by(run.status) {
+            run = self.get(&["runs", &run.id.to_string()], &[("wait", "25"), ("until", &until.to_string())])?;
         }
         Ok(run)
+    }
+
+    pub fn markdown(&self, run: &Run) -> anyhow::Result<String> {
+        Ok(String::from_utf8(self.send(Method::GET, &["runs", &run.id.to_string(), "summary.md"], |request| request)?)?)
     }
 
     pub fn content(&self, project: &str, hash: &str) -> anyhow::Result<Vec<u8>> {

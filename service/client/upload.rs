@@ -52,6 +52,7 @@ impl Contents {
 }
 
 pub fn upload(client: &Client, project: &str, run: &NewRun, contents: &Contents) -> anyhow::Result<Run> {
+    let shard = [("shard", run.shard.map(|shard| shard.index))];
     let StartedRun { run, missing } = client.post(&["projects", project, "runs"], run)?;
     let style = ProgressStyle::with_template("Uploading {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
     let progress = ProgressBar::new(missing.iter().map(|hash| contents.size(hash) as u64).sum()).with_style(style);
@@ -77,5 +78,6 @@ pub fn upload(client: &Client, project: &str, run: &NewRun, contents: &Contents)
     };
     let sent = batches.chunks(2).try_for_each(|pair| pair.par_iter().try_for_each(send));
     progress.finish_and_clear();
-    sent.and_then(|()| client.post(&["runs", &run.id.to_string(), "finish"], &()))
+    sent?;
+    client.parse(&client.send(Method::POST, &["runs", &run.id.to_string(), "finish"], |request| request.query(&shard))?)
 }

@@ -33,6 +33,14 @@ pub fn list(root: &Path) -> anyhow::Result<BTreeMap<String, PathBuf>> {
     Ok(files)
 }
 
+/// A stranger's link could lead to the secrets of the job that follows it.
+pub fn refuse_links(root: &Path) -> anyhow::Result<()> {
+    match walkdir::WalkDir::new(root).into_iter().flatten().find(walkdir::DirEntry::path_is_symlink) {
+        Some(link) => bail!("{} is a link, which a fork's outputs may not have", link.path().display()),
+        None => Ok(()),
+    }
+}
+
 /// Two folders pair their files by path. A file and a folder compare the file with its namesake, as `diff` does.
 pub fn pairs(old: &Path, new: &Path) -> anyhow::Result<Vec<FilePair>> {
     if old.is_dir() && new.is_dir() {

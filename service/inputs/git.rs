@@ -30,6 +30,7 @@ pub fn text(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {
 }
 
 /// Reads objects one after another from a single `git cat-file`.
+#[derive(Debug)]
 pub struct Objects {
     child: Child,
     requests: ChildStdin,

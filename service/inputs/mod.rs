@@ -9,6 +9,7 @@ use anyhow::Context;
 use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// One side of a pair. A file is read only when its turn comes.
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub enum Input {
     Missing,
     File(PathBuf),
     Bytes(Vec<u8>),
+    /// An object in git, by its ID.
+    Blob(Arc<Mutex<git::Objects>>, String),
 }
 
 impl Input {
@@ -39,6 +42,7 @@ impl Input {
                 Some(std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?.into())
             }
             Input::Bytes(bytes) => Some(bytes.into()),
+            Input::Blob(objects, id) => Some(objects.lock().unwrap_or_else(PoisonError::into_inner).read(id)?.into()),
         })
     }
 

@@ -1,30 +1,47 @@
 //! Workers, which take jobs from the queue in Postgres.
 
-use crate::review::{conclusion, diffs};
-use crate::server::{App, Error, Result};
-use crate::store::{
-    self,
-    jobs::{Job, Task},
-};
+mod runs;
+pub mod upkeep;
+
+use crate::server::{App, Result};
+use crate::store::jobs::{self, Job, Queue, Task};
+use crate::{forge, webhooks};
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 /// A dead worker's job comes due again after this long.
 const LEASE_SECONDS: f64 = 20.0;
 /// How often an idle worker looks for jobs that other processes have queued.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
-/// A file whose diff has been started this often takes its worker down with it.
-const MOST_ATTEMPTS: i32 = 4;
+/// How many forges and webhooks a process can be waiting for at once.
+const CALLERS: usize = 4;
 
-/// Works until `stop`, and finishes the job at hand.
-pub async fn work(app: App, stop: CancellationToken) {
-    while !stop.is_cancelled() {
+/// What is to become of a job whose work has returned.
+enum Next {
+    /// Its work has seen to that, in the transaction that stored the result.
+    Settled,
+    Remove,
+    Retry(f64),
+    /// It is waiting for something else, which is no failed attempt.
+    Wait(f64),
+}
+
+/// Starts the workers. When the process stops, each finishes the job at hand.
+pub fn spawn(tasks: &TaskTracker, app: &App, workers: usize) {
+    for queue in std::iter::repeat_n(Queue::Runs, workers).chain([Queue::Calls; CALLERS]) {
+        tasks.spawn(work(app.clone(), queue));
+    }
+}
+
+async fn work(app: App, queue: Queue) {
+    while !app.stop.is_cancelled() {
         let woken = app.new_jobs.notified();
-        match store::jobs::take(&app.db, LEASE_SECONDS).await {
+        match jobs::take(&app.db, queue, LEASE_SECONDS).await {
             Ok(Some(job)) => run_with_lease(&app, &job).await,
             _ => tokio::select! {
                 () = woken => {}
-                () = stop.cancelled() => {}
+                () = app.stop.cancelled() => {}
                 () = tokio::time::sleep(POLL_INTERVAL) => {}
             },
         }
@@ -32,45 +49,35 @@ pub async fn work(app: App, stop: CancellationToken) {
 }
 
 async fn run_with_lease(app: &App, job: &Job) {
+    let done = CancellationToken::new();
     let keep_lease = async {
-        loop {
-            tokio::time::sleep(Duration::from_secs_f64(LEASE_SECONDS / 4.0)).await;
-            let _ = store::jobs::renew(&app.db, job, LEASE_SECONDS).await;
+        while done.run_until_cancelled(tokio::time::sleep(Duration::from_secs_f64(LEASE_SECONDS / 4.0))).await.is_some()
+        {
+            let _ = jobs::postpone(&app.db, job, LEASE_SECONDS).await;
         }
     };
-    let outcome = tokio::select! {
-        outcome = run(app, job) => outcome,
-        never = keep_lease => never,
+    let work = async {
+        let _guard = done.drop_guard_ref();
+        run(app, job).await
     };
-    if let Err(error) = outcome {
+    let next = tokio::join!(work, keep_lease).0.unwrap_or_else(|error| {
         tracing::warn!(job.id, job.run_id, "a job failed and will be tried again: {error}");
-        if error.code == "unavailable" {
-            let _ = store::jobs::release(&app.db, job, 2.0).await;
-        }
-    }
+        if error.code == "unavailable" { Next::Wait(2.0) } else { Next::Retry(2.0) }
+    });
+    // If this fails too, the lease runs out.
+    let _ = match next {
+        Next::Settled => Ok(()),
+        Next::Remove => jobs::complete(&app.db, job).await.map(drop),
+        Next::Retry(seconds) => jobs::postpone(&app.db, job, seconds).await,
+        Next::Wait(seconds) => jobs::release(&app.db, job, seconds).await,
+    };
 }
 
-async fn run(app: &App, job: &Job) -> Result<()> {
-    let run = store::runs::reload(&app.db, job.run_id).await?;
-    let project = store::projects::by_name(&app.db, &run.project).await?.ok_or_else(|| Error::not_found("project"))?;
-    let Task::Diff(ids) = &job.task else { return conclusion::conclude(app, &project, &run, job).await };
-    let engine_version = app.grammar.engine_version();
-    // A batch that was not finished may hold a file that crashes its worker, so each is tried alone.
-    let is_suspect = job.attempts > 1 && ids.len() > 1;
-    match ids[..] {
-        _ if is_suspect => {}
-        [id] if job.attempts > MOST_ATTEMPTS => {
-            store::changes::fail(&app.db, id, "computing its diff failed each time it was tried").await?
-        }
-        _ => diffs::compute(app, project.id, ids, &engine_version).await?,
-    }
-    let mut db = app.db.begin().await?;
-    match store::jobs::complete(&mut db, job).await? {
-        true if is_suspect => {
-            store::jobs::enqueue(&mut db, run.id, &Vec::from_iter(ids.iter().map(|&id| Task::Diff(vec![id])))).await?
-        }
-        true => store::changes::adopt_diffs(&mut db, ids, &engine_version, &project).await?,
-        false => {}
-    }
-    Ok(db.commit().await?)
+async fn run(app: &App, job: &Job) -> Result<Next> {
+    let delay = match job.task {
+        Task::Notify(run_id) => forge::notify(app, job, run_id).await?,
+        Task::Deliver(delivery_id) => webhooks::deliver(app, job, delivery_id).await?,
+        Task::Plan | Task::Diff(_) | Task::Conclude => return runs::work_on(app, job).await,
+    };
+    Ok(delay.map_or(Next::Remove, Next::Retry))
 }

@@ -10,7 +10,7 @@ use crate::server::{App, Result};
 use crate::store::changes::{Filter, Neighbours};
 use crate::store::patterns::FileEdit;
 use crate::store::{self, Window};
-use crate::wire::{Change, Comment, Decision, State as ReviewState};
+use crate::wire::{Change, Comment, Decision, Hint, State as ReviewState};
 use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::Response;
@@ -78,13 +78,17 @@ struct ChangePage<'a> {
     neighbours: Neighbours,
     query: String,
     decisions: Vec<Decision>,
-    hints: Vec<Decision>,
+    hints: Vec<Hint>,
     comments: &'a [Comment],
 }
 
 impl ChangePage<'_> {
     fn link(&self, id: &i64) -> String {
         self.view.kept(&format!("{}/changes/{id}{}", self.bar.path(), self.query))
+    }
+
+    fn edit_count(&self) -> i64 {
+        self.edits.iter().map(|edit| edit.count).sum()
     }
 
     fn debug_lines(&self) -> usize {
@@ -111,7 +115,7 @@ pub async fn page(
         store::patterns::of_change(db, id),
         store::changes::neighbours(db, run_id, &filter, id),
         store::decisions::on_change(db, id),
-        store::decisions::hints(db, project_id, id),
+        store::decisions::hints(db, id),
         store::comments::list(db, run_id, &own_comments, Window::new(None, 200)),
     )?;
     let diff = stored.unwrap_or_else(|| FileDiff::empty(Verdict::Changed));

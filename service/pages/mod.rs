@@ -4,9 +4,12 @@ mod accounts;
 mod change;
 mod compare;
 mod forms;
+mod history;
+mod integrations;
 mod next;
 mod pattern;
 mod projects;
+mod reference;
 mod run;
 mod run_bar;
 mod settings;
@@ -24,7 +27,8 @@ use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
 use std::sync::LazyLock;
 
-pub fn router() -> Router<App> {
+/// `api` is the OpenAPI document.
+pub fn router(api: serde_json::Value) -> Router<App> {
     Router::new()
         .route("/", get(projects::list))
         .route("/sign-in", get(accounts::sign_in_page).post(accounts::sign_in))
@@ -32,9 +36,16 @@ pub fn router() -> Router<App> {
         .route("/welcome/{secret}", get(accounts::welcome_page).post(accounts::welcome))
         .route("/account", get(accounts::account_page).post(accounts::change_password))
         .route("/compare", get(compare::form).post(compare::compare).layer(crate::server::upload_limit()))
+        .route("/reference", get(reference::page).layer(axum::Extension(std::sync::Arc::new(api))))
         .route("/projects", post(projects::create))
         .route("/projects/{project}", get(projects::runs))
         .route("/projects/{project}/decisions", get(projects::decisions))
+        .route("/projects/{project}/history", get(history::page))
+        .route("/projects/{project}/integrations", get(integrations::page))
+        .route("/projects/{project}/forge", post(integrations::set_forge))
+        .route("/projects/{project}/forge/remove", post(integrations::remove_forge))
+        .route("/projects/{project}/webhooks", post(integrations::add_webhook))
+        .route("/projects/{project}/webhooks/{webhook}/remove", post(integrations::remove_webhook))
         .route("/projects/{project}/settings", get(settings::page).post(settings::update))
         .route("/projects/{project}/members", post(settings::set_member))
         .route("/projects/{project}/members/{user}/remove", post(settings::remove_member))

@@ -1,7 +1,10 @@
 //! Shows the engine's diffs: in a terminal, as JSON and as HTML.
 
 pub mod export;
+#[cfg(feature = "server")]
+pub mod git_patch;
 pub mod html;
+pub mod markdown;
 pub mod pager;
 pub mod patterns;
 mod side_by_side;

@@ -1,6 +1,6 @@
 //! What happens once a run has all its diffs: it is summed up, and earlier decisions are carried over to it.
 
-use super::{diffs, states};
+use super::{diffs, events, states};
 use crate::server::{App, Result};
 use crate::store::{self, coverage, jobs::Job};
 use crate::wire::{Project, Run};
@@ -11,27 +11,25 @@ pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Res
     store::changes::set_meanings(&app.db, &ids, &meanings).await?;
     refresh_meanings(app, project, run).await?;
 
-    let (mut summary, mut failed) = (run.summary.clone(), Vec::new());
-    for (path, verdict, findings) in store::changes::findings(&app.db, run.id).await? {
-        match verdict {
-            Some(verdict) => summary.add(&verdict, &findings),
-            None => failed.push(path),
-        }
-    }
+    let mut summary = run.summary.clone();
+    let failed = store::changes::sum_up(&app.db, run.id, &mut summary).await?;
     let error =
         failed.first().map(|path| format!("no diff could be computed for {path:?} and {} more", failed.len() - 1));
 
     let mut db = app.db.begin().await?;
     store::projects::lock(&mut db, project.id).await?;
-    if store::jobs::complete(&mut db, job).await? {
+    if store::jobs::complete(&mut *db, job).await? {
         store::runs::set_findings(&mut db, run.id, &summary, error.as_deref()).await?;
         coverage::carry_within_line(&mut db, Some(run.id), None).await?;
         coverage::carry_from_pull_requests(&mut db, run.id).await?;
         coverage::mark_new_since_review(&mut db, run.id).await?;
         let covered = coverage::covered(&mut db, Some(run.id), None).await?;
         states::refresh(&mut db, &covered, run.id).await?;
+        if run.on_baseline_branch {
+            store::baselines::advance(&mut db, run).await?;
+        }
     }
-    Ok(db.commit().await?)
+    events::commit(app, db, project.id).await
 }
 
 /// Meaning hashes are only an index. Those of decisions on the run's paths are computed again if the engine has changed.

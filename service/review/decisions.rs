@@ -1,6 +1,6 @@
 //! Approving, rejecting and undoing.
 
-use super::{conclusion, names, states};
+use super::{conclusion, events, names, states};
 use crate::auth::Access;
 use crate::server::{App, Error, Result};
 use crate::store::decisions::{NewItem, Record, Target};
@@ -27,15 +27,16 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
         let decision = decision.insert(store::decisions::append(&mut db, &record).await?);
         store::decisions::add_items(&mut db, decision, &items).await?;
         apply(&mut db, decision.id, run.id).await?;
+        events::decided(&mut db, run.id, decision).await?;
     }
-    db.commit().await?;
+    events::commit(app, db, run.project_id).await?;
     if let Some(decision) = decision.as_ref().filter(|_| run.engine_version != Some(app.grammar.engine_version())) {
         // Later runs may have been diffed by today's engine, whose meaning hashes are others.
         conclusion::refresh_meanings(app, &access.project, run).await?;
         let mut db = app.db.begin().await?;
         store::projects::lock(&mut db, access.project.id).await?;
         apply(&mut db, decision.id, run.id).await?;
-        db.commit().await?;
+        events::commit(app, db, run.project_id).await?;
     }
     outcome(app, access, run, decision, skipped).await
 }
@@ -59,10 +60,11 @@ pub async fn undo(app: &App, access: &Access, run: &Run, decision_id: i64) -> Re
             let decision = store::decisions::append(&mut db, &record).await?;
             let covered = coverage::covered(&mut db, None, Some(undone.id)).await?;
             states::refresh(&mut db, &covered, run.id).await?;
+            events::decided(&mut db, run.id, &decision).await?;
             decision
         }
     };
-    db.commit().await?;
+    events::commit(app, db, run.project_id).await?;
     outcome(app, access, run, Some(decision), 0).await
 }
 
@@ -74,7 +76,13 @@ fn record<'a>(access: &Access, run_id: i64, subject: &'a str, comment: &'a str) 
 async fn apply(db: &mut sqlx::PgConnection, decision_id: i64, run_id: i64) -> Result<()> {
     coverage::carry_within_line(db, None, Some(decision_id)).await?;
     let covered = coverage::covered(db, None, Some(decision_id)).await?;
-    states::refresh(db, &covered, run_id).await
+    states::refresh(db, &covered, run_id).await?;
+    for merged in coverage::merged_early(db, decision_id).await? {
+        coverage::carry_from_pull_requests(db, merged).await?;
+        let covered = coverage::covered(db, Some(merged), None).await?;
+        states::refresh(db, &covered, merged).await?;
+    }
+    Ok(())
 }
 
 async fn outcome(

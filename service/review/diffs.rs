@@ -13,11 +13,37 @@ use tokio::task::spawn_blocking;
 
 /// How many of a file's interface changes are kept with its row.
 const LISTED_INTERFACE_CHANGES: usize = 20;
-/// How many files are in memory at once while meanings are computed.
-const MEANING_BATCH: usize = 50;
+/// This many files are in memory at once, or fewer if they have this many bytes.
+const BATCH_FILES: usize = 100;
+const BATCH_BYTES: i64 = 4 << 20;
+
+/// Splits items, each with its size in bytes, into batches.
+pub fn batches<T>(items: impl IntoIterator<Item = (T, i64)>) -> Vec<Vec<T>> {
+    let (mut batches, mut bytes) = (Vec::<Vec<T>>::new(), 0);
+    for (item, size) in items {
+        match batches.last_mut().filter(|batch| batch.len() < BATCH_FILES && bytes + size <= BATCH_BYTES) {
+            Some(batch) => batch.push(item),
+            None => {
+                batches.push(vec![item]);
+                bytes = 0;
+            }
+        }
+        bytes += size;
+    }
+    batches
+}
+
+pub async fn batches_of(app: &App, changes: Vec<Sides>) -> Result<Vec<Vec<Sides>>> {
+    if changes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let hashes = changes.iter().flat_map(|change| [change.old_hash.as_deref(), change.new_hash.as_deref()]);
+    let sizes = store::contents::sizes(&app.db, &Vec::from_iter(hashes)).await?;
+    Ok(batches(changes.into_iter().zip(sizes.chunks(2).map(|both| both.iter().sum()))))
+}
 
 /// Calls `work` on the two files of each change, off the async threads. A panic fails only its own change.
-async fn for_each<T: Send + 'static>(
+pub async fn for_each<T: Send + 'static>(
     app: &App,
     project_id: i64,
     changes: Vec<Sides>,
@@ -65,20 +91,41 @@ pub async fn compute(app: &App, project_id: i64, change_ids: &[i64], engine_vers
     store::diffs::put(&app.db, engine_version, &diffs).await
 }
 
-/// One hash for what both sides mean.
+/// The meaning hashes of both sides, old then new, in 64 digits each.
 fn meaning(old: Option<&[u8]>, new: Option<&[u8]>, grammar: &Grammar) -> String {
-    wire::content_hash([old, new].map(|file| file.map_or([0; 32], |file| meaning_hash(file, grammar))).as_flattened())
+    hex::encode([old, new].map(|file| file.map_or([0; 32], |file| meaning_hash(file, grammar))).as_flattened())
+}
+
+/// What `work` finds for each change, however many there are, leaving out those for which it fails.
+async fn measure<T: Send + 'static>(
+    app: &App,
+    project_id: i64,
+    changes: Vec<Sides>,
+    work: impl Fn(Option<&[u8]>, Option<&[u8]>) -> T + Copy + Send + 'static,
+) -> Result<Vec<(i64, T)>> {
+    let mut found = Vec::new();
+    for batch in batches_of(app, changes).await? {
+        let outcomes = for_each(app, project_id, batch, move |_, old, new| Ok(work(old, new))).await?;
+        found.extend(outcomes.into_iter().filter_map(|(id, outcome)| Some((id, outcome.ok()?))));
+    }
+    Ok(found)
 }
 
 /// The meaning of each change that has one.
 pub async fn meanings(app: &App, project_id: i64, changes: Vec<Sides>) -> Result<(Vec<i64>, Vec<String>)> {
-    let (mut found, grammar) = (Vec::new(), app.grammar);
-    for batch in changes.chunks(MEANING_BATCH) {
-        let outcomes =
-            for_each(app, project_id, batch.to_vec(), move |_, old, new| Ok(meaning(old, new, grammar))).await?;
-        found.extend(outcomes.into_iter().filter_map(|(id, meaning)| Some((id, meaning.ok()?))));
-    }
-    Ok(found.into_iter().unzip())
+    let grammar = app.grammar;
+    Ok(measure(app, project_id, changes, move |old, new| meaning(old, new, grammar)).await?.into_iter().unzip())
+}
+
+/// For each change, the share of its diff's lines that are changed.
+pub async fn changed_shares(app: &App, project_id: i64, changes: Vec<Sides>) -> Result<Vec<(i64, f64)>> {
+    let mut options = Options::default();
+    options.grammar = app.grammar;
+    let share = move |old: Option<&[u8]>, new: Option<&[u8]>| {
+        let diff = compare(old, new, &options);
+        diff.lines().filter(|line| line.is_changed()).count() as f64 / diff.lines().count().max(1) as f64
+    };
+    measure(app, project_id, changes, share).await
 }
 
 /// A change as a text tool would show it.

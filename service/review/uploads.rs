@@ -1,79 +1,149 @@
 //! Uploading a run: manifests, then the content that the project lacks, then finishing. Each step can be repeated.
 
-use super::names;
+use super::{baselines, events, names};
 use crate::auth::Access;
-use crate::paths::check_relative;
+use crate::paths::{PathFilter, check_relative};
 use crate::report::thousands;
 use crate::server::{App, Error, MOST_FILES, Result};
-use crate::store::changes::Sides;
 use crate::store::contents::Packed;
 use crate::store::jobs::Task;
+use crate::store::parts::Part;
 use crate::store::{self, runs::Origin};
-use crate::wire::{LARGEST_FILE, Manifest, NewRun, Run, StartedRun, Status, Summary};
+use crate::wire::{LARGEST_FILE, Manifest, NewRun, Run, Shard, StartedRun, Status};
+use sqlx::PgConnection;
+use std::time::Duration;
 use tokio::task::spawn_blocking;
 
-/// A job diffs this many files, or fewer if they have this many bytes.
-const BATCH_FILES: usize = 100;
-const BATCH_BYTES: i64 = 4 << 20;
+const MOST_SHARDS: u16 = 1000;
+const MOST_ANCESTORS: usize = 10_000;
+const MOST_GLOBS: usize = 1000;
 
 pub async fn start(app: &App, access: &Access, new: NewRun) -> Result<StartedRun> {
     let (new, manifests) = spawn_blocking(move || {
         check(&new)?;
         let manifests =
-            [Packed::new(&serde_json::to_vec(&new.baseline)?)?, Packed::new(&serde_json::to_vec(&new.outputs)?)?];
+            [&new.outputs].into_iter().chain(&new.baseline).map(Packed::manifest).collect::<Result<Vec<_>>>()?;
         Ok::<_, Error>((new, manifests))
     })
     .await??;
     let project = &access.project;
-    store::contents::put(&app.db, project.id, &manifests).await?;
+    baselines::check_history(app, project.id, &new).await?;
+    let part = Part {
+        shard: new.shard.map_or(1, |shard| shard.index.into()),
+        baseline_manifest: manifests.get(1).map(|manifest| manifest.hash.clone()),
+        output_manifest: manifests[0].hash.clone(),
+    };
+    let mut db = app.db.begin().await?;
+    store::projects::lock(&mut db, project.id).await?;
+    store::contents::put(&mut *db, project.id, &manifests).await?;
+    let id = join(&mut db, access, &new, &part).await?;
+    events::commit(app, db, project.id).await?;
+    Ok(StartedRun {
+        missing: missing(app, project.id, [&new.outputs].into_iter().chain(&new.baseline)).await?,
+        run: access.caller.linked(store::runs::reload(&app.db, id).await?),
+    })
+}
+
+/// Puts a part into the run that has its key, or into a new one.
+///
+/// What a reviewer may have seen never changes, so a shard that is retried too late makes a new run with the other shards.
+async fn join(db: &mut PgConnection, access: &Access, new: &NewRun, part: &Part) -> Result<i64> {
+    let project = &access.project;
+    let earlier = store::runs::by_key(&mut *db, project.id, new).await?;
+    if let Some(run) = &earlier {
+        let parts = store::parts::of_run(&mut *db, run.id).await?;
+        let is_same_kind = parts.iter().all(|other| other.baseline_manifest.is_some() == new.baseline.is_some());
+        let is_same_origin = (&run.commit, &run.branch, run.pull_request, run.from_fork, run.partial, run.shards)
+            == (
+                &new.commit,
+                &new.branch,
+                new.pull_request.map(i64::from),
+                new.from_fork,
+                new.partial,
+                new.shard.map_or(1, |shard| shard.count.into()),
+            );
+        let reused = |what| Err(Error::conflict("key_reused", format!("run {} has this key and {what}", run.id)));
+        match run.status {
+            _ if !(is_same_kind && is_same_origin) => {
+                return reused("another commit, branch, pull request, number of shards or kind of baseline");
+            }
+            Status::Failed => {}
+            _ if parts.contains(part) => return Ok(run.id),
+            _ if new.shard.is_none() => return reused("other files"),
+            Status::Uploading => return store::parts::put(db, run.id, part).await.map(|()| run.id),
+            _ => {}
+        }
+    }
     let origin = Origin {
         project_id: project.id,
         on_baseline_branch: new.pull_request.is_none() && new.branch.as_ref() == Some(&project.baseline_branch),
-        baseline_manifest: &manifests[0].hash,
-        output_manifest: &manifests[1].hash,
         uploader: access.caller.name(),
         uploader_key: access.caller.key(),
     };
-    let run = store::runs::reload(&app.db, store::runs::create(&app.db, &new, &origin).await?).await?;
-    if (run.baseline_manifest.as_str(), run.output_manifest.as_str())
-        != (origin.baseline_manifest, origin.output_manifest)
-    {
-        return Err(Error::conflict("key_reused", format!("run {} has this key and other files", run.id)));
+    let id = store::runs::create(db, new, &origin).await?;
+    if let Some(run) = earlier {
+        store::parts::copy(db, run.id, id).await?;
     }
-    Ok(StartedRun { missing: missing(app, access, &new.baseline, &new.outputs).await?, run: access.caller.linked(run) })
+    store::parts::put(db, id, part).await.map(|()| id)
 }
 
 fn check(new: &NewRun) -> Result<()> {
+    let invalid = |message: String| Err(Error::invalid("invalid_request", message));
     new.suite.as_deref().map(|suite| names::check("a suite", suite)).transpose()?;
     names::check_line("the key", new.key.as_deref())?;
     names::check_line("the commit", new.commit.as_deref())?;
     names::check_line("the branch", new.branch.as_deref())?;
-    if new.outputs.is_empty() {
-        return Err(Error::invalid(
-            "no_outputs",
-            "a run needs at least one output; with none, the compiler has probably not run",
+    names::check_line("the baseline's reason", new.baseline_reason.as_deref())?;
+    new.ancestors.iter().try_for_each(|ancestor| names::check_line("an ancestor", Some(ancestor)))?;
+    new.ignore.iter().try_for_each(|glob| names::check_line("a glob", Some(glob)))?;
+    if new.ancestors.len() > MOST_ANCESTORS || new.ignore.len() > MOST_GLOBS {
+        return invalid(format!("a run may have {MOST_ANCESTORS} ancestors and {MOST_GLOBS} globs at most"));
+    }
+    if let Err(error) = PathFilter::new(&[], &new.ignore) {
+        return invalid(error.to_string());
+    }
+    // A fork names its branches as it likes, and only the number keeps its run off the baseline branch.
+    if new.from_fork && new.pull_request.is_none() {
+        return invalid("a fork's run needs the number of its pull request".to_owned());
+    }
+    if let Some(Shard { index, count }) = new.shard
+        && (new.key.is_none() || !(1..=count).contains(&index) || count > MOST_SHARDS)
+    {
+        return invalid(format!(
+            "a shard needs a key, and an index from 1 to its count, which is {MOST_SHARDS} at most"
         ));
     }
-    if new.outputs.len().max(new.baseline.len()) > MOST_FILES {
-        return Err(Error::too_large(format!("a run may have {} files at most", thousands(MOST_FILES as u64))));
+    if new.outputs.is_empty() {
+        let message = "a run needs at least one output; with none, the compiler has probably not run";
+        return Err(Error::invalid("no_outputs", message));
     }
-    for (path, hash) in new.baseline.iter().chain(&new.outputs) {
+    [&new.outputs].into_iter().chain(&new.baseline).try_for_each(check_manifest)
+}
+
+pub fn check_size(manifest: &Manifest) -> Result<()> {
+    match manifest.len() <= MOST_FILES {
+        true => Ok(()),
+        false => Err(Error::too_large(format!("a run may have {} files at most", thousands(MOST_FILES as u64)))),
+    }
+}
+
+fn check_manifest(manifest: &Manifest) -> Result<()> {
+    check_size(manifest)?;
+    for (path, hash) in manifest {
         check_relative(path).map_err(|cause| Error::invalid("invalid_path", cause))?;
         if hash.len() != 64 || !hash.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
-            return Err(Error::invalid(
-                "invalid_hash",
-                format!("the hash of {path:?} is not a SHA-256 in lower-case hexadecimal"),
-            ));
+            let message = format!("the hash of {path:?} is not a SHA-256 in lower-case hexadecimal");
+            return Err(Error::invalid("invalid_hash", message));
         }
     }
     Ok(())
 }
 
-async fn missing(app: &App, access: &Access, baseline: &Manifest, outputs: &Manifest) -> Result<Vec<String>> {
-    let mut hashes: Vec<&str> = baseline.values().chain(outputs.values()).map(String::as_str).collect();
+async fn missing(app: &App, project_id: i64, manifests: impl IntoIterator<Item = &Manifest>) -> Result<Vec<String>> {
+    let mut hashes: Vec<&str> = manifests.into_iter().flat_map(Manifest::values).map(String::as_str).collect();
     hashes.sort_unstable();
     hashes.dedup();
-    store::contents::missing(&app.db, access.project.id, &hashes).await
+    store::contents::missing(&app.db, project_id, &hashes).await
 }
 
 /// Stores the files that have the hash they claim, and then fails if any has not.
@@ -96,59 +166,46 @@ pub async fn store_contents(app: &App, access: &Access, files: Vec<(String, Vec<
     bad.into_iter().find_map(Result::err).map_or(Ok(good.len() as u64), Err)
 }
 
-async fn manifest(app: &App, access: &Access, hash: &str) -> Result<Manifest> {
-    let json = store::contents::read(&app.db, access.project.id, hash).await?;
-    Ok(spawn_blocking(move || serde_json::from_slice(&json)).await??)
-}
-
-/// Lists the run's changes and queues their diffs.
-pub async fn finish(app: &App, access: &Access, run: Run) -> Result<Run> {
+/// Finishes one part of a run. The last one queues the run's work.
+pub async fn finish(app: &App, access: &Access, run: Run, shard: u16) -> Result<Run> {
     if run.status != Status::Uploading {
         return Ok(run);
     }
-    let (baseline, outputs) =
-        tokio::try_join!(manifest(app, access, &run.baseline_manifest), manifest(app, access, &run.output_manifest))?;
-    if let [first, rest @ ..] = &missing(app, access, &baseline, &outputs).await?[..] {
-        return Err(Error::conflict(
-            "missing_contents",
-            format!("the content {first} and {} more are not uploaded yet", rest.len()),
-        ));
+    let part = store::parts::of_run(&app.db, run.id).await?.into_iter().find(|part| part.shard == i32::from(shard));
+    let part =
+        part.ok_or_else(|| Error::conflict("missing_contents", format!("shard {shard} has not been started")))?;
+    let mut manifests = Vec::new();
+    for hash in [&part.output_manifest].into_iter().chain(&part.baseline_manifest) {
+        manifests.push(store::contents::manifest(&app.db, run.project_id, hash).await?);
     }
-    let (changes, identical) = differences(baseline, outputs);
-    let summary = Summary {
-        verdicts: (identical > 0).then(|| ("identical".to_owned(), identical)).into_iter().collect(),
-        ..Summary::default()
-    };
+    if let [first, rest @ ..] = &missing(app, run.project_id, &manifests).await?[..] {
+        let message = format!("the content {first} and {} more are not uploaded yet", rest.len());
+        return Err(Error::conflict("missing_contents", message));
+    }
     let mut db = app.db.begin().await?;
-    if store::runs::start_processing(&mut db, run.id, &app.grammar.engine_version(), &summary).await? {
-        let sizes = store::changes::create(&mut db, run.id, &changes).await?;
-        store::jobs::enqueue(&mut db, run.id, &batches(&sizes)).await?;
+    store::projects::lock(&mut db, run.project_id).await?;
+    store::parts::finish(&mut db, run.id, &part).await?;
+    if store::runs::start_processing(&mut db, run.id, &app.grammar.engine_version()).await? {
+        store::jobs::enqueue(&mut db, &run, &[Task::Plan]).await?;
     }
-    db.commit().await?;
-    app.new_jobs.notify_waiters();
+    events::commit(app, db, run.project_id).await?;
     Ok(access.caller.linked(store::runs::reload(&app.db, run.id).await?))
 }
 
-/// The files that differ, and the number of those that do not.
-fn differences(mut baseline: Manifest, outputs: Manifest) -> (Vec<Sides>, u64) {
-    let sides = |path, old_hash, new_hash| Sides { id: 0, path, old_path: None, old_hash, new_hash };
-    let mut changes: Vec<Sides> =
-        outputs.into_iter().map(|(path, hash)| sides(path.clone(), baseline.remove(&path), Some(hash))).collect();
-    let identical = changes.extract_if(.., |change| change.old_hash == change.new_hash).count() as u64;
-    changes.extend(baseline.into_iter().map(|(path, hash)| sides(path, Some(hash), None)));
-    (changes, identical)
-}
-
-fn batches(sizes: &[(i64, i64)]) -> Vec<Task> {
-    let (mut tasks, mut batch, mut bytes) = (Vec::new(), Vec::new(), 0);
-    for (index, &(id, size)) in sizes.iter().enumerate() {
-        batch.push(id);
-        bytes += size;
-        if batch.len() == BATCH_FILES || bytes >= BATCH_BYTES || index + 1 == sizes.len() {
-            tasks.push(Task::Diff(std::mem::take(&mut batch)));
-            bytes = 0;
+/// Fails the runs of which nothing has arrived for `patience`.
+pub async fn fail_abandoned(app: &App, patience: Duration) -> Result<()> {
+    for found in store::runs::abandoned(&app.db, None, patience.as_secs_f64()).await? {
+        let mut db = app.db.begin().await?;
+        store::projects::lock(&mut db, found.project_id).await?;
+        for run in store::runs::abandoned(&mut *db, Some(found.project_id), patience.as_secs_f64()).await? {
+            let what = match run.shards {
+                1 => "its upload was not finished".to_owned(),
+                count => format!("shard {} of {count} did not arrive", run.missing_shard_list()),
+            };
+            store::runs::fail(&mut db, run.id, &format!("{what} within {}", humantime::format_duration(patience)))
+                .await?;
         }
+        events::commit(app, db, found.project_id).await?;
     }
-    tasks.push(Task::Conclude);
-    tasks
+    Ok(())
 }

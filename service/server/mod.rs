@@ -37,6 +37,9 @@ pub struct App {
     /// Where users reach the service, if that is not the address that they ask for.
     pub public_url: Option<Arc<str>>,
     pub admin_token_hash: Option<Arc<str>>,
+    pub outbound: crate::outbound::Outbound,
+    /// Cancelled when the process is to finish what it is doing and exit.
+    pub stop: tokio_util::sync::CancellationToken,
     /// Wakes this process's workers. Those of others find the job at their next look.
     pub new_jobs: Arc<Notify>,
 }
@@ -51,9 +54,10 @@ pub fn router(app: App) -> anyhow::Result<Router> {
     if let Some(url) = &app.public_url {
         csrf = csrf.add_trusted_origin(reqwest::Url::parse(url)?.origin().ascii_serialization())?;
     }
+    let (api, document) = api::router();
     Ok(Router::new()
-        .merge(api::router())
-        .merge(pages::router())
+        .merge(api)
+        .merge(pages::router(serde_json::to_value(document)?))
         .route("/healthz", get(health))
         .layer(DefaultBodyLimit::max(LARGEST_OTHER_REQUEST))
         .layer(RequestDecompressionLayer::new())

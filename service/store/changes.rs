@@ -2,7 +2,8 @@
 
 use super::{Db, Window};
 use crate::server::Result;
-use crate::wire::{Change, Page, Project, State};
+use crate::wire::{Change, Findings, Page, Project, State, Summary};
+use futures_util::TryStreamExt;
 use sqlx::postgres::{PgArguments, Postgres};
 use sqlx::query::QueryAs;
 use sqlx::types::Json;
@@ -123,6 +124,18 @@ pub async fn adopt_diffs(db: &mut PgConnection, ids: &[i64], engine_version: &st
     Ok(())
 }
 
+/// Gives each renamed file an edit for its rename, so that no approval of its other edits covers that unseen.
+pub async fn add_rename_edits(db: &mut PgConnection, run_id: i64) -> Result<()> {
+    let sql = "insert into edits (change_id, run_id, pattern, variant, count, title, detail)
+        select id, run_id, 'renamed-file', left(encode(sha256(convert_to(detail, 'UTF8')), 'hex'), 12), 1, 'Rename the file', detail
+        from (select id, run_id, case when substring(path from '[^/]*$') = substring(old_path from '[^/]*$')
+                then regexp_replace(old_path, '[^/]*$', '*') || ' → ' || regexp_replace(path, '[^/]*$', '*')
+                else old_path || ' → ' || path end as detail
+            from changes where run_id = $1 and old_path is not null) renames";
+    query(sql).bind(run_id).execute(db).await?;
+    Ok(())
+}
+
 pub async fn fail(db: impl Db<'_>, id: i64, error: &str) -> Result<()> {
     query("update changes set error = $2 where id = $1 and diff_id is null").bind(id).bind(error).execute(db).await?;
     Ok(())
@@ -140,15 +153,18 @@ pub async fn set_meanings(db: impl Db<'_>, ids: &[i64], meanings: &[String]) -> 
     Ok(())
 }
 
-/// Each change's path, verdict and findings. One without a verdict has failed.
-pub async fn findings(
-    db: impl Db<'_>,
-    run_id: i64,
-) -> Result<Vec<(String, Option<String>, Json<crate::wire::Findings>)>> {
-    Ok(query_as("select path, verdict, coalesce(digest, '{}') from changes where run_id = $1 order by id")
-        .bind(run_id)
-        .fetch_all(db)
-        .await?)
+/// Adds each change's findings to a summary, and returns the paths of those that have failed.
+pub async fn sum_up(db: impl Db<'_>, run_id: i64, summary: &mut Summary) -> Result<Vec<String>> {
+    let sql = "select path, verdict, coalesce(digest, '{}') from changes where run_id = $1 order by id";
+    let (mut rows, mut failed) =
+        (query_as::<_, (String, Option<String>, Json<Findings>)>(sql).bind(run_id).fetch(db), Vec::new());
+    while let Some((path, verdict, findings)) = rows.try_next().await? {
+        match verdict {
+            Some(verdict) => summary.add(&verdict, &findings),
+            None => failed.push(path),
+        }
+    }
+    Ok(failed)
 }
 
 pub async fn get(db: impl Db<'_>, run_id: i64, id: i64) -> Result<Change> {
@@ -220,7 +236,7 @@ pub async fn folders(db: impl Db<'_>, run_id: i64, filter: &Filter, parent: &str
 pub async fn interface_changes(db: impl Db<'_>, run_id: i64, limit: i64) -> Result<Vec<(String, i64, i64)>> {
     let sql =
         "select sentence, count(*), min(id) from changes, jsonb_array_elements_text(digest -> 'interface') sentence
-        where run_id = $1 group by 1 order by 2 desc, 3, 1 limit $2";
+        where run_id = $1 group by 1 order by 2 desc, sentence collate \"C\" limit $2";
     Ok(query_as(sql).bind(run_id).bind(limit).fetch_all(db).await?)
 }
 

@@ -2,7 +2,7 @@
 
 use super::Db;
 use crate::server::{Error, Result};
-use crate::wire::content_hash;
+use crate::wire::{Manifest, content_hash};
 use sqlx::{query, query_as, query_scalar};
 use std::collections::HashMap;
 
@@ -17,6 +17,10 @@ pub struct Packed {
 impl Packed {
     pub fn new(bytes: &[u8]) -> Result<Packed> {
         Ok(Packed { hash: content_hash(bytes), size: bytes.len() as i64, data: zstd::bulk::compress(bytes, 3)? })
+    }
+
+    pub fn manifest(manifest: &Manifest) -> Result<Packed> {
+        Packed::new(&serde_json::to_vec(manifest)?)
     }
 
     pub fn unpack(&self) -> Result<Vec<u8>> {
@@ -50,6 +54,17 @@ pub async fn get_many(db: impl Db<'_>, project_id: i64, hashes: &[&str]) -> Resu
         "select c.* from contents c join project_contents p using (hash) where p.project_id = $1 and hash = any($2)";
     let contents: Vec<Packed> = query_as(sql).bind(project_id).bind(hashes).fetch_all(db).await?;
     Ok(contents.into_iter().map(|content| (content.hash.clone(), content)).collect())
+}
+
+pub async fn manifest(db: impl Db<'_>, project_id: i64, hash: &str) -> Result<Manifest> {
+    let json = read(db, project_id, hash).await?;
+    Ok(tokio::task::spawn_blocking(move || serde_json::from_slice(&json)).await??)
+}
+
+/// The size of each content, in the same order.
+pub async fn sizes(db: impl Db<'_>, hashes: &[Option<&str>]) -> Result<Vec<i64>> {
+    let sql = "select coalesce(size, 0) from unnest($1::text[]) with ordinality w (hash, place) left join contents using (hash) order by place";
+    Ok(query_scalar(sql).bind(hashes).fetch_all(db).await?)
 }
 
 pub async fn read(db: impl Db<'_>, project_id: i64, hash: &str) -> Result<Vec<u8>> {

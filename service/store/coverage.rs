@@ -30,23 +30,30 @@ pub async fn carry_within_line(db: &mut PgConnection, run_id: Option<i64>, decis
 /// Gives a baseline-branch run the decisions from the latest runs of pull requests with the same change.
 ///
 /// A standing rejection among those wins. An approval is taken once, so that a change which lands a second time is
-/// reviewed again; only another run of the same commit may take it too.
+/// reviewed again. Another run of the same commit may take it too. So may a run whose stored baseline has not got the
+/// change yet, as when runs finish out of order, unless the baseline has since moved on at that path.
 pub async fn carry_from_pull_requests(db: &mut PgConnection, run_id: i64) -> Result<()> {
     let sql = "with latest as (
             select max(p.id) as id from runs p, runs r
             where r.id = $1 and r.on_baseline_branch and p.project_id = r.project_id and p.suite = r.suite
-                and p.pull_request is not null and p.status not in ('uploading', 'processing')
+                and p.pull_request is not null and p.status <> 'processing' and p.output_manifest is not null
             group by p.pull_request),
         sources as (
             select distinct on (c.id) c.id as change_id, s.id as source_id
             from runs r, changes c join decision_items m on m.path = c.path and m.meaning = c.meaning
                 join coverage applied on applied.item_id = m.id join changes s on s.id = applied.change_id
-            where r.id = $1 and c.run_id = $1 and s.run_id in (select id from latest) and s.old_path is not distinct from c.old_path
+            where r.id = $1 and c.run_id = $1 and c.state in ('pending', 'no-review')
+                and s.run_id in (select id from latest) and s.old_path is not distinct from c.old_path
                 and (s.state = 'rejected' or not exists (
                     select from coverage own join coverage taken on taken.item_id = own.item_id
                         join changes t on t.id = taken.change_id join runs taker on taker.id = t.run_id
                     where own.change_id = s.id and taker.on_baseline_branch and taker.id <> r.id
-                        and (taker.commit = r.commit) is not true))
+                        and (taker.commit = r.commit) is not true
+                        and (not r.stored_baseline or exists (
+                            select from changes later join runs l on l.id = later.run_id
+                            where later.path in (c.path, c.old_path) and later.meaning <> c.meaning and later.id > t.id
+                                and l.project_id = r.project_id and l.suite = r.suite and l.on_baseline_branch
+                                and later.state in ('approved', 'no-review')))))
             order by c.id, s.state = 'rejected' desc, s.state = 'approved' desc, s.id desc)
         insert into coverage select sources.change_id, i.id
         from sources join coverage v on v.change_id = source_id join decision_items i on i.id = v.item_id, runs r
@@ -54,6 +61,17 @@ pub async fn carry_from_pull_requests(db: &mut PgConnection, run_id: i64) -> Res
         on conflict do nothing";
     query(sql).bind(run_id).execute(db).await?;
     Ok(())
+}
+
+/// The baseline-branch runs in which a change is pending that a pull request's decision has now covered: the pull request
+/// was merged before its review.
+pub async fn merged_early(db: &mut PgConnection, decision_id: i64) -> Result<Vec<i64>> {
+    let sql = "select r.id from decisions d join runs r on r.project_id = d.project_id and r.suite = d.suite and r.id > d.run_id
+        where d.id = $1 and d.pull_request is not null and r.on_baseline_branch and r.pending > 0 and exists (
+            select from decision_items i join changes c on c.run_id = r.id and c.path = i.path
+            where i.decision_id = d.id and c.meaning = i.meaning and c.state = 'pending')
+        order by r.id";
+    Ok(query_scalar(sql).bind(decision_id).fetch_all(db).await?)
 }
 
 /// Finds the last reviewed run of the same pull request or branch, and marks the changes that it did not have.

@@ -3,7 +3,7 @@
 use super::changes::Sides;
 use super::{Db, Window};
 use crate::server::Result;
-use crate::wire::{Decision, DecisionItem, DecisionKind, Page, Selection, State};
+use crate::wire::{Decision, DecisionItem, DecisionKind, Hint, Page, Selection, State};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
 
@@ -55,7 +55,9 @@ pub struct Record<'a> {
 
 pub async fn append(db: &mut PgConnection, record: &Record<'_>) -> Result<Decision> {
     let sql = "insert into decisions (project_id, run_id, suite, branch, pull_request, kind, undoes, subject, files, author, author_key, comment, key)
-        select project_id, id, suite, branch, pull_request, $2, $3, $4, $5, $6, $7, $8, $9 from runs where id = $1
+        select *, $2, $3, $4, $5, $6, $7, $8, $9 from (
+            select project_id, id, suite, branch, pull_request from runs where id = $1 and $3::bigint is null
+            union all select project_id, run_id, suite, branch, pull_request from decisions where id = $3) place
         returning *, null::bigint as undone_by";
     let query =
         query_as(sql).bind(record.run_id).bind(record.kind).bind(record.undoes).bind(record.subject).bind(record.files);
@@ -131,15 +133,20 @@ pub async fn on_change(db: impl Db<'_>, change_id: i64) -> Result<Vec<Decision>>
     Ok(query_as(sql).bind(change_id).fetch_all(db).await?)
 }
 
-/// Standing decisions on the same change elsewhere, which do not apply here.
-pub async fn hints(db: impl Db<'_>, project_id: i64, change_id: i64) -> Result<Vec<Decision>> {
-    let sql = select_decisions!(
-        "where project_id = $1 and not exists (select from decisions u where u.undoes = d.id) and id in (
-            select i.decision_id from changes c join decision_items i on i.path = c.path and i.meaning = c.meaning
-            where c.id = $2 and not exists (select from coverage where change_id = c.id and item_id = i.id))
-        order by id desc limit 5"
-    );
-    Ok(query_as(sql).bind(project_id).bind(change_id).fetch_all(db).await?)
+/// Standing decisions on the same path that do not apply to a change, but that its reviewer should know of.
+pub async fn hints(db: impl Db<'_>, change_id: i64) -> Result<Vec<Hint>> {
+    let sql = "select * from (
+            select d.*, null::bigint as undone_by, case
+                when i.meaning = c.meaning then 'same'
+                when i.meaning = right(c.meaning, 64) || left(c.meaning, 64) then 'reverse'
+                when right(i.meaning, 64) = right(c.meaning, 64) then 'other-baseline'
+                when d.run_id < r.id and not r.on_baseline_branch and (d.pull_request = r.pull_request
+                    or d.pull_request is null and r.pull_request is null and d.branch = r.branch) then 'earlier' end as relation
+            from changes c join runs r on r.id = c.run_id join decision_items i on i.path = c.path join decisions d on d.id = i.decision_id
+            where c.id = $1 and d.project_id = r.project_id and not exists (select from decisions u where u.undoes = d.id)
+                and not exists (select from coverage where change_id = c.id and item_id = i.id)) hints
+        where relation is not null order by relation = 'same' desc, id desc limit 5";
+    Ok(query_as(sql).bind(change_id).fetch_all(db).await?)
 }
 
 /// The caller's newest decision in a run that can still be undone.

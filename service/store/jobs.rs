@@ -2,48 +2,81 @@
 
 use super::Db;
 use crate::server::Result;
+use crate::wire::Run;
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as};
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Task {
+    /// Puts a run's parts together, finds its baseline and lists its changes.
+    Plan,
     /// Computes the diffs of these changes.
     Diff(Vec<i64>),
     /// Sums a run up and carries decisions over to it, once it has no other job left.
     Conclude,
+    /// Brings the forge up to date on this run's commit and pull request.
+    Notify(i64),
+    /// Makes this webhook delivery.
+    Deliver(i64),
+}
+
+/// Calls have their own workers, so that neither a slow forge nor a large run holds up the other.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Queue {
+    Runs,
+    Calls,
 }
 
 #[derive(Debug, sqlx::FromRow)]
 pub struct Job {
     pub id: i64,
-    pub run_id: i64,
+    pub project_id: i64,
+    pub run_id: Option<i64>,
     #[sqlx(json)]
     pub task: Task,
     /// How often it has been taken, this time included.
     pub attempts: i32,
 }
 
-pub async fn enqueue(db: &mut PgConnection, run_id: i64, tasks: &[Task]) -> Result<()> {
-    let sql = "insert into jobs (run_id, task, turn) select $1, task, turn from jsonb_array_elements($2) with ordinality t (task, turn)";
-    query(sql).bind(run_id).bind(Json(tasks)).execute(db).await?;
+pub async fn enqueue(db: &mut PgConnection, run: &Run, tasks: &[Task]) -> Result<()> {
+    let sql = "insert into jobs (project_id, run_id, task, turn)
+        select $1, $2, task, turn from jsonb_array_elements($3) with ordinality t (task, turn)";
+    query(sql).bind(run.project_id).bind(run.id).bind(Json(tasks)).execute(db).await?;
     Ok(())
 }
 
-pub async fn take(db: impl Db<'_>, lease_seconds: f64) -> Result<Option<Job>> {
-    let sql = r#"update jobs set attempts = attempts + 1, due_at = now() + make_interval(secs => $1)
-        where id = (
-            select id from jobs j where due_at <= now()
-                and (task <> '"conclude"' or not exists (select from jobs other where other.run_id = j.run_id and other.id <> j.id))
-            order by turn, id limit 1 for update skip locked)
-        returning *"#;
+/// The caller holds the project's lock, so that a lane's jobs become visible in the order of their IDs.
+pub async fn enqueue_call(db: &mut PgConnection, project_id: i64, lane: &str, task: &Task) -> Result<()> {
+    let sql = "insert into jobs (project_id, lane, task, turn) values ($1, $2, $3, 0)";
+    query(sql).bind(project_id).bind(lane).bind(Json(task)).execute(db).await?;
+    Ok(())
+}
+
+pub async fn take(db: impl Db<'_>, queue: Queue, lease_seconds: f64) -> Result<Option<Job>> {
+    macro_rules! take_first {
+        ($condition:literal) => {
+            concat!(
+                "update jobs set attempts = attempts + 1, due_at = now() + make_interval(secs => $1)
+                where id = (select id from jobs j where due_at <= now() and ",
+                $condition,
+                " order by turn, id limit 1 for update skip locked) returning *"
+            )
+        };
+    }
+    let sql = match queue {
+        Queue::Runs => take_first!(
+            r#"lane is null and (task <> '"conclude"' or not exists (select from jobs other where other.run_id = j.run_id and other.id <> j.id))"#
+        ),
+        Queue::Calls => take_first!("id in (select min(id) from jobs where lane is not null group by lane)"),
+    };
     Ok(query_as(sql).bind(lease_seconds).fetch_optional(db).await?)
 }
 
-pub async fn renew(db: impl Db<'_>, job: &Job, lease_seconds: f64) -> Result<()> {
-    let sql = "update jobs set due_at = now() + make_interval(secs => $3)
-        where id = (select id from jobs where id = $1 and attempts = $2 for update skip locked)";
-    query(sql).bind(job.id).bind(job.attempts).bind(lease_seconds).execute(db).await?;
+/// Renews a job's lease, or with nobody working on it, says when to try it again.
+pub async fn postpone(db: impl Db<'_>, job: &Job, seconds: f64) -> Result<()> {
+    let sql = "update jobs set due_at = now() + make_interval(secs => $3) where id = $1 and attempts = $2";
+    query(sql).bind(job.id).bind(job.attempts).bind(seconds).execute(db).await?;
     Ok(())
 }
 
@@ -55,6 +88,6 @@ pub async fn release(db: impl Db<'_>, job: &Job, delay_seconds: f64) -> Result<(
 }
 
 /// Removes a job in the transaction that stores its result. False if another worker has completed it.
-pub async fn complete(db: &mut PgConnection, job: &Job) -> Result<bool> {
+pub async fn complete(db: impl Db<'_>, job: &Job) -> Result<bool> {
     Ok(query("delete from jobs where id = $1").bind(job.id).execute(db).await?.rows_affected() > 0)
 }

@@ -1,17 +1,21 @@
 //! All SQL.
 
+pub mod baselines;
 pub mod changes;
 pub mod comments;
 pub mod contents;
 pub mod coverage;
 pub mod decisions;
 pub mod diffs;
+pub mod forges;
 pub mod jobs;
+pub mod parts;
 pub mod patterns;
 pub mod projects;
 pub mod runs;
 pub mod tokens;
 pub mod users;
+pub mod webhooks;
 
 use crate::server::Result;
 use crate::wire::Page;
@@ -78,6 +82,11 @@ impl Window {
         let has_more = items.len() > self.size();
         items.truncate(self.size());
         Page { next: items.last().filter(|_| has_more).map(id), items }
+    }
+
+    /// The page of a list that is in memory.
+    pub fn page_of<T>(self, items: impl IntoIterator<Item = T>) -> Page<T> {
+        self.page_by_count(items.into_iter().skip(self.after().unwrap_or(0) as usize).take(self.size() + 1).collect())
     }
 
     fn page_by_count<T>(self, items: Vec<T>) -> Page<T> {

@@ -1,6 +1,4 @@
-use crate::support::{EXECUTABLE, Output, folder, isolated, shader, write};
-use std::path::Path;
-use std::process::Command;
+use crate::support::{Output, folder, shader, shell, write};
 use tempfile::TempDir;
 
 /// A repository whose second commit changes one file, renumbers one, renames one and adds a binary.
@@ -14,8 +12,7 @@ impl Repository {
             ("out/before.spvasm", shader("OpFDiv", 0, 1)),
         ];
         let repository = Repository(folder(&old.each_ref().map(|(path, text)| (*path, text.as_str()))));
-        repository
-            .shell("git init -q -b main && git config user.name Test && git config user.email test@example.invalid");
+        repository.shell("git init -q -b main");
         repository.shell("git add -A && git commit -qm first && git tag first && rm out/before.spvasm");
         let new = [
             ("out/changed.spvasm", shader("OpFMul", 0, 3)),
@@ -33,8 +30,7 @@ impl Repository {
     }
 
     fn try_shell(&self, script: &str) -> Output {
-        let path = format!("{}:{}", Path::new(EXECUTABLE).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        Output::of(isolated(Command::new("sh")).current_dir(self.0.path()).env("PATH", path).args(["-c", script]))
+        Output::of(&mut shell(self.0.path(), script))
     }
 
     #[track_caller]

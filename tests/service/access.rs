@@ -10,6 +10,9 @@ fn rule(route: &str) -> (&'static str, Value) {
         "DELETE /projects/{project}/members/{user}" | "DELETE /projects/{project}/tokens/{token}" => {
             ("admin", Value::Null)
         }
+        "PUT /projects/{project}/forge" => ("admin", json!({"kind": "github", "repository": "", "token": ""})),
+        "POST /projects/{project}/webhooks" => ("admin", json!({"url": ""})),
+        _ if ["/forge", "/webhooks", "/deliveries"].iter().any(|part| route.contains(part)) => ("admin", Value::Null),
         "PATCH /projects/{project}" => ("admin", json!({})),
         "PUT /projects/{project}/members/{user}" | "POST /projects/{project}/tokens" => {
             ("admin", json!({"name": "n", "role": "viewer"}))
@@ -37,7 +40,8 @@ fn every_route_of_a_project_needs_its_role() {
     {
         let route = format!("{} {}", method.to_uppercase(), path.trim_start_matches("/api/v1"));
         let (needed, body) = rule(&route);
-        let request = route.replace("{project}", "compiler").replace("{token}", "99");
+        let request =
+            route.replace("{project}", "compiler").replace("{token}", "99").replace("history", "history?path=a");
         let request: Vec<&str> =
             request.split('/').map(|part| if part.starts_with('{') { "1" } else { part }).collect();
         let status = |token| service.call(token, &request.join("/"), body.clone()).0;

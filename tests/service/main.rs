@@ -2,10 +2,15 @@
 
 mod access;
 mod apply;
+mod baselines;
+mod bots;
 mod carrying_over;
 mod database;
 mod decisions;
+mod mock_forge;
 mod pages;
+mod scenarios;
 #[path = "../support/mod.rs"]
 mod support;
+mod team;
 mod uploads;

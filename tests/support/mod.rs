@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod mock;
+
 use serde_json::Value;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -125,7 +127,11 @@ pub fn http() -> reqwest::blocking::ClientBuilder {
 impl Service {
     /// With a project named `compiler`.
     pub fn start() -> Service {
-        let service = Service::start_with(&[]);
+        Service::with_project(&[])
+    }
+
+    pub fn with_project(arguments: &[&str]) -> Service {
+        let service = Service::start_with(arguments);
         service.cli(&["project", "create", "compiler"]).exits(0);
         service
     }
@@ -185,8 +191,18 @@ impl Service {
 
     pub fn client(&self, token: &str) -> Command {
         let mut command = command();
-        command.env("SPIRV_REVIEW_URL", &self.url).env("SPIRV_REVIEW_TOKEN", token);
+        command.current_dir("/").env("SPIRV_REVIEW_URL", &self.url).env("SPIRV_REVIEW_TOKEN", token);
         command
+    }
+
+    /// Runs a script in `folder` as the site admin.
+    pub fn shell(&self, folder: &Path, script: &str) -> Output {
+        Output::of(shell(folder, script).env("SPIRV_REVIEW_URL", &self.url).env("SPIRV_REVIEW_TOKEN", ADMIN_TOKEN))
+    }
+
+    pub fn page(&self, path: &str) -> String {
+        let response = self.http.get(format!("{}{path}", self.url)).bearer_auth(ADMIN_TOKEN).send().unwrap();
+        response.error_for_status().unwrap().text().unwrap()
     }
 
     pub fn cli(&self, arguments: &[&str]) -> Output {
@@ -248,6 +264,17 @@ impl Service {
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         self.get(path)["items"].as_array().unwrap().iter().map(|item| text(&item[field])).collect()
     }
+}
+
+/// Runs a script with git set up and the executable on PATH.
+pub fn shell(folder: &Path, script: &str) -> Command {
+    let path = format!("{}:{}", Path::new(EXECUTABLE).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let mut command = isolated(Command::new("sh"));
+    for who in ["AUTHOR", "COMMITTER"] {
+        command.env(format!("GIT_{who}_NAME"), "Test").env(format!("GIT_{who}_EMAIL"), "test@example.invalid");
+    }
+    command.current_dir(folder).env("PATH", path).args(["-c", script]);
+    command
 }
 
 pub fn send_signal(signal: &str, process: &str) {

@@ -1,0 +1,122 @@
+//! `spirv-review.toml`: the settings that CI would otherwise repeat.
+
+use anyhow::{Context, bail};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+const NAME: &str = "spirv-review.toml";
+
+/// What may be set for a suite, for all suites, or on the command line.
+#[derive(Clone, Default, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Suite {
+    /// The folder of new outputs
+    pub outputs: Option<PathBuf>,
+    /// Compare with the expectations in this folder [default: those that the service holds]
+    #[arg(long, value_name = "DIR", conflicts_with = "git_base")]
+    pub baseline: Option<PathBuf>,
+    /// Compare with the expectations that git has at the merge base with this branch or commit
+    #[arg(long, value_name = "REF")]
+    pub git_base: Option<String>,
+    /// With --git-base, the repository's folder of expectations [default: OUTPUTS]
+    #[arg(long, value_name = "DIR")]
+    pub expectations: Option<PathBuf>,
+    /// Take only the outputs that end in this, and give them the expected suffix in its place
+    #[arg(long, value_name = "SUFFIX")]
+    pub output_suffix: Option<String>,
+    /// Take only the expectations that end in this; either suffix defaults to the other
+    #[arg(long, value_name = "SUFFIX")]
+    pub expected_suffix: Option<String>,
+    /// Leave out the paths that match, on both sides; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    pub ignore: Vec<String>,
+    /// Files that are missing from the outputs are not removals
+    #[arg(long)]
+    pub partial: bool,
+}
+
+impl Suite {
+    /// These settings, and the fallback's where there are none. Globs add up.
+    pub fn or(self, fallback: Suite) -> Suite {
+        let has_baseline = self.baseline.is_some() || self.git_base.is_some();
+        Suite {
+            outputs: self.outputs.or(fallback.outputs),
+            baseline: if has_baseline { self.baseline } else { fallback.baseline },
+            git_base: if has_baseline { self.git_base } else { fallback.git_base },
+            expectations: self.expectations.or(fallback.expectations),
+            output_suffix: self.output_suffix.or(fallback.output_suffix),
+            expected_suffix: self.expected_suffix.or(fallback.expected_suffix),
+            ignore: [fallback.ignore, self.ignore].concat(),
+            partial: self.partial || fallback.partial,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Config {
+    pub url: Option<String>,
+    project: Option<String>,
+    common: Suite,
+    suites: BTreeMap<String, Suite>,
+}
+
+impl Config {
+    /// The named file, or the nearest between here and the root of the repository, if there is one.
+    pub fn load(file: Option<&Path>) -> anyhow::Result<Config> {
+        let here = std::env::current_dir()?;
+        let depth = here.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+        let nearest = here.ancestors().take(depth + 1).map(|folder| folder.join(NAME)).find(|file| file.is_file());
+        match file.or(nearest.as_deref()) {
+            Some(file) => Config::read(file).with_context(|| format!("cannot use {}", file.display())),
+            None => Ok(Config::default()),
+        }
+    }
+
+    fn read(file: &Path) -> anyhow::Result<Config> {
+        let bytes = std::fs::read(file)?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let mut table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+            let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
+            anyhow::anyhow!("line {line}: {}", error.message())
+        })?;
+        let in_a_line = |error: toml::de::Error| anyhow::anyhow!(error.to_string().trim().replace('\n', " "));
+        let mut word = |name| table.remove(name).map(|value| value.try_into()).transpose().map_err(in_a_line);
+        let (url, project) = (word("url")?, word("project")?);
+        let suites = table.remove("suites").map(|suites| suites.try_into()).transpose().map_err(in_a_line)?;
+        let mut config =
+            Config { url, project, suites: suites.unwrap_or_default(), common: table.try_into().map_err(in_a_line)? };
+        for suite in config.suites.values_mut().chain([&mut config.common]) {
+            if suite.baseline.is_some() && suite.git_base.is_some() {
+                bail!("baseline and git-base cannot both be set");
+            }
+            for path in [&mut suite.outputs, &mut suite.baseline, &mut suite.expectations].into_iter().flatten() {
+                *path = file.with_file_name("").join(&*path);
+            }
+        }
+        Ok(config)
+    }
+
+    pub fn project(&self, given: Option<&str>) -> anyhow::Result<String> {
+        Ok(given
+            .or(self.project.as_deref())
+            .with_context(|| format!("give --project, or set project in {NAME}"))?
+            .to_owned())
+    }
+
+    /// A suite's name and settings. A file's only suite need not be named.
+    pub fn suite(&self, given: Option<&str>) -> anyhow::Result<(String, Suite)> {
+        let only = self.suites.keys().next().filter(|_| self.suites.len() == 1 && self.common.outputs.is_none());
+        let name = given.or(only.map(String::as_str)).unwrap_or("default");
+        match self.suites.get(name) {
+            Some(suite) => Ok((name.to_owned(), suite.clone().or(self.common.clone()))),
+            None if self.suites.is_empty() || name == "default" && self.common.outputs.is_some() => {
+                Ok((name.to_owned(), self.common.clone()))
+            }
+            None => bail!(
+                "give --suite with one of those in {NAME}: {}",
+                Vec::from_iter(self.suites.keys().cloned()).join(", ")
+            ),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! What an upload learns from its surroundings: the CI system, the repository and `spirv-review.toml`.
+
+pub mod config;
+pub mod detect;
+pub mod repository;

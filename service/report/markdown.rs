@@ -1,0 +1,68 @@
+//! The summary for a pull request's comment or a job's page.
+
+use super::{plural, printable};
+use crate::wire::Summary;
+use std::fmt::{self, Display, Formatter};
+
+/// How many patterns and interface changes are listed.
+pub const LISTED: usize = 8;
+const LONGEST_TEXT: usize = 250;
+
+/// Text from a shader or an upload, as a code span that it cannot leave.
+///
+/// Forges do not look for mentions or markup in code. A word joiner after `@` and `<` also stops the bots that do.
+pub fn code(text: &str) -> String {
+    let text = printable(text);
+    let ellipsis = if text.chars().count() > LONGEST_TEXT { "…" } else { "" };
+    let kept: String = text.chars().take(LONGEST_TEXT).collect();
+    let safe = kept.replace('`', "'").replace('@', "@\u{2060}").replace('<', "<\u{2060}");
+    format!("`{}{ellipsis}`", if safe.trim().is_empty() { " " } else { safe.trim() })
+}
+
+pub struct Overview<'a> {
+    pub summary: &'a Summary,
+    /// The patterns that reach furthest: each one's title, number of files and page.
+    pub patterns: Vec<(String, u64, Option<String>)>,
+    pub pattern_count: usize,
+    /// The commonest interface changes, each with its number of files.
+    pub interface: Vec<(String, u64)>,
+}
+
+impl Display for Overview<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "{}. {}.\n", self.summary.verdict_sentence(), self.summary.size_sentence())?;
+        if !self.patterns.is_empty() {
+            writeln!(f, "**Patterns**\n")?;
+            for (title, files, url) in self.patterns.iter().take(LISTED) {
+                match url {
+                    Some(url) => writeln!(f, "- [{}]({url}): {}", plural(*files, "file"), code(title))?,
+                    None => writeln!(f, "- {}: {}", plural(*files, "file"), code(title))?,
+                }
+            }
+            if self.pattern_count > LISTED {
+                writeln!(f, "- and {}", plural((self.pattern_count - LISTED) as u64, "rarer pattern"))?;
+            }
+            writeln!(f)?;
+        }
+        if !self.interface.is_empty() {
+            writeln!(f, "**Interface changes** in {}\n", plural(self.summary.interface_files, "file"))?;
+            for (sentence, files) in self.interface.iter().take(LISTED) {
+                writeln!(f, "- {}: {}", plural(*files, "file"), code(sentence))?;
+            }
+            writeln!(f, "{}", if self.interface.len() > LISTED { "- and more\n" } else { "" })?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_leave_its_span_or_mention_anyone() {
+        assert_eq!(code("a`b\n/merge @team </details>"), "`a'b\\n/merge @\u{2060}team <\u{2060}/details>`");
+        assert_eq!(code(""), "` `");
+        assert_eq!(code(&"é".repeat(9999)).chars().count(), LONGEST_TEXT + 3);
+    }
+}

@@ -1,0 +1,57 @@
+//! Connecting a project to its forge and to webhooks.
+
+use crate::auth::Access;
+use crate::server::{App, Error, Result};
+use crate::wire::{CreatedWebhook, Forge, ForgeKind, NewForge, NewWebhook};
+use crate::{store, webhooks};
+
+const MOST_WEBHOOKS: usize = 20;
+
+fn target(app: &App, url: &str) -> Result<String> {
+    app.outbound.check(url.trim()).map(String::from).map_err(|cause| Error::invalid("invalid_target", cause))
+}
+
+pub async fn set_forge(app: &App, access: &Access, forge: &NewForge) -> Result<Forge> {
+    let is_name = |part: &str| {
+        part.bytes().any(|byte| byte != b'.')
+            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-+".contains(&byte))
+    };
+    let (parts, usual_url) = match forge.kind {
+        ForgeKind::Github => (2..=2, "https://api.github.com"),
+        ForgeKind::Gitlab => (1..=20, "https://gitlab.com/api/v4"),
+    };
+    if !parts.contains(&forge.repository.split('/').count()) || !forge.repository.split('/').all(is_name) {
+        return Err(Error::invalid("invalid_request", "the repository is named like owner/name"));
+    }
+    if forge.token.trim().is_empty() || !forge.token.trim().bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Err(Error::invalid(
+            "invalid_request",
+            "the forge's token is empty, or has spaces or special characters",
+        ));
+    }
+    let api_url = target(app, forge.api_url.as_deref().filter(|url| !url.trim().is_empty()).unwrap_or(usual_url))?;
+    let mut db = app.db.begin().await?;
+    let forge = store::forges::set(&mut db, access.project.id, forge, &api_url, &access.caller.base_url).await?;
+    db.commit().await?;
+    Ok(forge)
+}
+
+pub async fn remove_forge(app: &App, access: &Access) -> Result<()> {
+    store::forges::remove(&app.db, access.project.id).await?.then_some(()).ok_or_else(|| Error::not_found("forge"))
+}
+
+pub async fn add_webhook(app: &App, access: &Access, webhook: &NewWebhook) -> Result<CreatedWebhook> {
+    let (url, secret) = (target(app, &webhook.url)?, webhooks::new_secret());
+    if store::webhooks::list(&app.db, access.project.id).await?.len() >= MOST_WEBHOOKS {
+        return Err(Error::invalid("invalid_request", format!("a project may have {MOST_WEBHOOKS} webhooks at most")));
+    }
+    let details = store::webhooks::create(&app.db, access.project.id, &url, &secret, &access.caller.base_url).await?;
+    Ok(CreatedWebhook { details, secret })
+}
+
+pub async fn remove_webhook(app: &App, access: &Access, id: i64) -> Result<()> {
+    store::webhooks::remove(&app.db, access.project.id, id)
+        .await?
+        .then_some(())
+        .ok_or_else(|| Error::not_found("webhook"))
+}

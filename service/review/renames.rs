@@ -1,0 +1,80 @@
+//! Recognises a run's removed and added file as one that was renamed. A rename always needs review, so a wrong guess hides nothing.
+
+use super::diffs;
+use crate::inputs::renames::pair_by;
+use crate::server::{App, Result};
+use crate::store::changes::Sides;
+use std::collections::HashMap;
+
+/// What is left is compared each with each, if that makes no more pairs than this.
+const MOST_TRIALS: usize = 100;
+/// Files are alike if no more than this share of their diff's lines are changed.
+const MOST_CHANGED_SHARE: f64 = 0.25;
+
+/// Pairs by content, by meaning, by a file name that only they have, and by likeness.
+pub async fn join(app: &App, project_id: i64, changes: &mut Vec<Sides>, may_read: bool) -> Result<()> {
+    (0..).zip(changes.iter_mut()).for_each(|(index, change)| change.id = index);
+    join_by(changes, |change| change.old_hash.clone().or(change.new_hash.clone()));
+    let (removed, added) = loose(changes);
+    if may_read && !removed.is_empty() && !added.is_empty() {
+        let files = removed.iter().chain(&added).map(|&index| changes[index].clone()).collect();
+        let (ids, meanings) = diffs::meanings(app, project_id, files).await?;
+        let meanings: HashMap<i64, String> = ids.into_iter().zip(meanings).collect();
+        join_by(changes, |change| {
+            let (old, new) = meanings.get(&change.id)?.split_at(64);
+            Some(if change.old_hash.is_some() { old } else { new }.to_owned())
+        });
+    }
+
+    let name = |change: &Sides| change.path.rsplit('/').next().unwrap_or_default().to_owned();
+    let ((removed, added), mut uses) = (loose(changes), HashMap::<String, usize>::new());
+    removed.iter().chain(&added).for_each(|&index| *uses.entry(name(&changes[index])).or_default() += 1);
+    join_by(changes, |change| Some(name(change)).filter(|name| uses[name] == 2));
+
+    let (removed, added) = loose(changes);
+    if may_read && removed.len() * added.len() <= MOST_TRIALS {
+        let pairs: Vec<(usize, usize)> =
+            removed.iter().flat_map(|&from| added.iter().map(move |&to| (from, to))).collect();
+        let trial = |(id, &(from, to)): (i64, &(usize, usize))| Sides {
+            id,
+            old_hash: changes[from].old_hash.clone(),
+            ..changes[to].clone()
+        };
+        let mut shares = diffs::changed_shares(app, project_id, (0..).zip(&pairs).map(trial).collect()).await?;
+        shares.sort_by(|a, b| a.1.total_cmp(&b.1));
+        for (from, to) in
+            shares.iter().filter(|(_, share)| *share <= MOST_CHANGED_SHARE).map(|(id, _)| pairs[*id as usize])
+        {
+            if changes[from].old_hash.is_some() && changes[to].old_hash.is_none() {
+                rename(changes, from, to);
+            }
+        }
+    }
+    changes.retain(|change| change.old_hash.is_some() || change.new_hash.is_some());
+    Ok(())
+}
+
+/// The indices of the files that are still only removed, and of those only added.
+fn loose(changes: &[Sides]) -> (Vec<usize>, Vec<usize>) {
+    let one_sided =
+        (0..changes.len()).filter(|&index| changes[index].old_hash.is_some() != changes[index].new_hash.is_some());
+    one_sided.partition(|&index| changes[index].old_hash.is_some())
+}
+
+/// Among files with equal keys, those that also have the same file name go together first.
+fn join_by(changes: &mut [Sides], key: impl Fn(&Sides) -> Option<String>) {
+    for with_name in [true, false] {
+        let keyed = |index: usize| {
+            let name = changes[index].path.rsplit('/').next().filter(|_| with_name).map(str::to_owned);
+            Some((index, (key(&changes[index])?, name)))
+        };
+        let (removed, added) = loose(changes);
+        for (from, to) in pair_by(removed.into_iter().filter_map(keyed), added.into_iter().filter_map(keyed)) {
+            rename(changes, from, to);
+        }
+    }
+}
+
+fn rename(changes: &mut [Sides], from: usize, to: usize) {
+    (changes[to].old_hash, changes[to].old_path) = (changes[from].old_hash.take(), Some(changes[from].path.clone()));
+}

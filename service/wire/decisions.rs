@@ -1,0 +1,123 @@
+//! Decisions and comments.
+
+use super::{DecisionKind, Run};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+messages! {
+    /// Give exactly one of `all`, `paths`, `pattern` and `variant`.
+    #[derive(Default)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct Selection {
+        /// Every change that needs review.
+        pub all: bool,
+        pub paths: Vec<String>,
+        pub pattern: Option<String>,
+        pub variant: Option<String>,
+        /// Leave out what is already approved or rejected.
+        pub only_pending: bool,
+        /// The run's `last_decision` when it was read. What was decided otherwise since then is left as it is.
+        pub seen: Option<i64>,
+    }
+
+    pub struct NewDecision {
+        /// `approve` or `reject`.
+        pub kind: DecisionKind,
+        #[serde(flatten)]
+        pub selection: Selection,
+        #[serde(default)]
+        pub comment: String,
+        /// Requests with the same key are one decision, so that one can be repeated.
+        pub key: Option<String>,
+    }
+
+    pub struct DecisionOutcome {
+        /// Null if there was nothing to decide.
+        pub decision: Option<Decision>,
+        /// The number of files that were left alone because someone decided otherwise after `seen`.
+        pub skipped: u64,
+        pub run: Run,
+    }
+
+    /// A comment is on a pattern, on a change or one of its lines, or else on the run.
+    #[derive(Default)]
+    pub struct NewComment {
+        pub text: String,
+        pub pattern: Option<String>,
+        pub change_id: Option<i64>,
+        /// `o12` for line 12 of the old file, `n12` for the new.
+        pub line: Option<String>,
+    }
+}
+
+rows! {
+    pub struct Decision {
+        pub id: i64,
+        pub run_id: i64,
+        pub kind: DecisionKind,
+        /// What was decided on, in words.
+        pub subject: String,
+        pub files: i64,
+        pub author: String,
+        pub comment: String,
+        pub undoes: Option<i64>,
+        pub undone_by: Option<i64>,
+        pub created_at: DateTime<Utc>,
+    }
+
+    /// One file that a decision covered.
+    pub struct DecisionItem {
+        pub id: i64,
+        pub suite: String,
+        pub path: String,
+        pub old_hash: Option<String>,
+        pub new_hash: Option<String>,
+        pub engine_version: String,
+        /// Whether it covered the whole change, or only the edits of `variants`.
+        pub whole: bool,
+        pub variants: Vec<String>,
+    }
+
+    pub struct Comment {
+        pub id: i64,
+        pub pattern: Option<String>,
+        pub change_id: Option<i64>,
+        pub line: Option<String>,
+        pub author: String,
+        pub text: String,
+        pub created_at: DateTime<Utc>,
+    }
+
+    /// A decision on the same path that does not carry over to a change.
+    pub struct Hint {
+        pub relation: Relation,
+        #[serde(flatten)]
+        #[cfg_attr(feature = "server", sqlx(flatten))]
+        pub decision: Decision,
+    }
+}
+
+words! {
+    /// What a hint's decision was on.
+    Relation {
+        /// The same change, somewhere else
+        Same = "same",
+        /// The change that this one reverts
+        Reverse = "reverse",
+        /// The same output, against a baseline with another meaning
+        OtherBaseline = "other-baseline",
+        /// Another change to the file, earlier in this pull request or branch
+        Earlier = "earlier",
+    }
+}
+
+impl Relation {
+    pub fn description(self) -> &'static str {
+        match self {
+            Relation::Same => "the same change",
+            Relation::Reverse => "the change that this one reverts",
+            Relation::OtherBaseline => "the same output against another baseline",
+            Relation::Earlier => "an earlier, different change to this file",
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! What the REST API sends and receives. Fields may be added, but never renamed or removed.
+
+use serde::{Deserialize, Serialize};
+use sha2::Digest;
+use std::collections::BTreeMap;
+
+pub const LARGEST_FILE: usize = 64 << 20;
+
+/// Paths, and the SHA-256 of each one's content in lower-case hexadecimal.
+pub type Manifest = BTreeMap<String, String>;
+
+pub fn content_hash(bytes: &[u8]) -> String {
+    hex::encode(sha2::Sha256::digest(bytes))
+}
+
+macro_rules! words {
+    ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* })*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+        #[cfg_attr(feature = "server", derive(sqlx::Type, utoipa::ToSchema), sqlx(type_name = "text", rename_all = "kebab-case"))]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name { $($(#[$doc])* $variant,)* }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(match self { $($name::$variant => $text,)* })
+            }
+        }
+    )*};
+}
+
+words! {
+    /// Each role may do all that the ones before it may.
+    Role {
+        /// Reads runs and diffs
+        Viewer = "viewer",
+        /// Also uploads runs
+        Uploader = "uploader",
+        /// Also approves, rejects and comments
+        Reviewer = "reviewer",
+        /// Also manages settings, members and tokens
+        Admin = "admin",
+    }
+    Status {
+        Uploading = "uploading",
+        Processing = "processing",
+        Pending = "pending",
+        Rejected = "rejected",
+        Passed = "passed",
+        Failed = "failed",
+    }
+    /// Where a change or an edit stands in its review.
+    State {
+        Pending = "pending",
+        Approved = "approved",
+        Rejected = "rejected",
+        NoReview = "no-review",
+    }
+    DecisionKind {
+        Approve = "approve",
+        Reject = "reject",
+        Undo = "undo",
+    }
+}
+
+impl DecisionKind {
+    pub fn past_tense(self) -> &'static str {
+        match self {
+            DecisionKind::Approve => "Approved",
+            DecisionKind::Reject => "Rejected",
+            DecisionKind::Undo => "Undid the decision on",
+        }
+    }
+}
+
+impl Run {
+    /// Where the run stands, in a few words.
+    pub fn headline(&self) -> String {
+        match self.status {
+            Status::Uploading if self.shards > 1 => format!("Waiting for all {} shards", self.shards),
+            Status::Uploading => "Uploading".to_owned(),
+            Status::Processing => "Computing the diffs".to_owned(),
+            Status::Pending => "Changes are waiting for review".to_owned(),
+            Status::Rejected => "Changes were rejected".to_owned(),
+            Status::Passed if self.approved > 0 => "All changes are approved".to_owned(),
+            Status::Passed => "Nothing needs review".to_owned(),
+            Status::Failed => "The run failed".to_owned(),
+        }
+    }
+
+    /// `3, 7`, and no more than fit in a sentence.
+    pub fn missing_shard_list(&self) -> String {
+        let listed: Vec<String> = self.missing_shards.iter().take(20).map(i32::to_string).collect();
+        listed.join(", ") + if listed.len() < self.missing_shards.len() { ", …" } else { "" }
+    }
+}
+
+impl Pattern {
+    pub fn state(&self) -> State {
+        match (self.pending, self.rejected) {
+            (0, 0) => State::Approved,
+            (0, _) => State::Rejected,
+            _ => State::Pending,
+        }
+    }
+}
+
+impl Status {
+    /// Whether every diff that the run will have is there.
+    pub fn is_processed(self) -> bool {
+        !matches!(self, Status::Uploading | Status::Processing)
+    }
+
+    pub fn is_decided(self) -> bool {
+        self.is_processed() && self != Status::Pending
+    }
+}
+
+macro_rules! messages {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+        $item
+    )*};
+}
+
+/// Messages that are also read from the database.
+macro_rules! rows {
+    ($($item:item)*) => { messages! { $(#[cfg_attr(feature = "server", derive(sqlx::FromRow))] $item)* } };
+}
+
+mod decisions;
+mod integrations;
+mod projects;
+mod runs;
+
+pub use decisions::*;
+#[cfg(feature = "server")]
+pub use integrations::*;
+pub use projects::*;
+pub use runs::*;
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The `cursor` of the next page, if there is one.
+    pub next: Option<i64>,
+}
+
+messages! {
+    /// Every error has this shape.
+    pub struct ErrorReply {
+        pub error: ErrorDetail,
+    }
+
+    pub struct ErrorDetail {
+        /// Stable, for programs.
+        pub code: String,
+        pub message: String,
+    }
+}

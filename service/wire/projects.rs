@@ -1,0 +1,78 @@
+//! Projects, with their members and tokens.
+
+use super::Role;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+messages! {
+    pub struct NewProject {
+        pub name: String,
+        #[serde(default)]
+        pub public: bool,
+    }
+
+    /// Settings that are left out stay as they are.
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct ProjectSettings {
+        pub public: Option<bool>,
+        pub baseline_branch: Option<String>,
+        pub review_debug_only: Option<bool>,
+        pub review_equivalent: Option<bool>,
+        pub allow_self_approval: Option<bool>,
+    }
+
+    pub struct NewToken {
+        pub name: String,
+        pub role: Role,
+    }
+
+    pub struct CreatedToken {
+        #[serde(flatten)]
+        pub details: Token,
+        /// The secret. It is shown only this once.
+        pub token: String,
+    }
+
+    pub struct Membership {
+        pub role: Role,
+    }
+
+    pub struct AddedMember {
+        #[serde(flatten)]
+        pub member: Member,
+        /// If the account is new: the link with which its owner chooses a password.
+        pub invitation_url: Option<String>,
+    }
+}
+
+rows! {
+    pub struct Project {
+        #[serde(skip)]
+        pub id: i64,
+        pub name: String,
+        /// Whether anyone may read it without signing in.
+        pub public: bool,
+        pub baseline_branch: String,
+        pub review_debug_only: bool,
+        pub review_equivalent: bool,
+        pub allow_self_approval: bool,
+        pub created_at: DateTime<Utc>,
+    }
+
+    pub struct Token {
+        pub id: i64,
+        pub name: String,
+        pub role: Role,
+        pub created_by: String,
+        pub created_at: DateTime<Utc>,
+        pub revoked_at: Option<DateTime<Utc>>,
+    }
+
+    pub struct Member {
+        pub name: String,
+        pub role: Role,
+        /// Whether the account has no password yet.
+        pub invited: bool,
+    }
+}

@@ -1,0 +1,220 @@
+//! Runs, their baselines and their changes.
+
+use super::{State, Status};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+messages! {
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct NewRun {
+        /// `default` if left out.
+        pub suite: Option<String>,
+        /// Requests with the same key are the same run, so that one can be repeated.
+        pub key: Option<String>,
+        pub commit: Option<String>,
+        pub branch: Option<String>,
+        pub pull_request: Option<u32>,
+        /// Whether the pull request is a fork's. Its number must then be given.
+        #[serde(default)]
+        pub from_fork: bool,
+        /// The compiler's outputs, as a map from path to SHA-256.
+        pub outputs: BTreeMap<String, String>,
+        /// The expectations to compare with, in the same form. If left out, the service's own are used.
+        pub baseline: Option<BTreeMap<String, String>>,
+        /// Where `baseline` came from, in words.
+        pub baseline_reason: Option<String>,
+        /// For the service's own baseline: the commit and its ancestors, children before parents.
+        #[serde(default)]
+        pub ancestors: Vec<String>,
+        /// Whether the history goes on beyond `ancestors`, as that of a shallow clone does.
+        #[serde(default)]
+        pub more_ancestors: bool,
+        /// Which part of the run this is. The parts need the same `key`.
+        pub shard: Option<Shard>,
+        /// Whether files that are missing from the outputs stay as they are, and are not removals.
+        #[serde(default)]
+        pub partial: bool,
+        /// Globs of paths that are no part of the comparison.
+        #[serde(default)]
+        pub ignore: Vec<String>,
+    }
+
+    #[derive(Copy)]
+    pub struct Shard {
+        /// From 1.
+        pub index: u16,
+        pub count: u16,
+    }
+
+    pub struct StartedRun {
+        #[serde(flatten)]
+        pub run: Run,
+        /// The hashes whose content must be uploaded before the run is finished.
+        pub missing: Vec<String>,
+    }
+
+    pub struct StoredContents {
+        pub stored: u64,
+    }
+
+    /// What a run's diffs amount to.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Summary {
+        /// The number of files, by verdict.
+        pub verdicts: BTreeMap<String, u64>,
+        pub removed_lines: u64,
+        pub added_lines: u64,
+        /// About how many lines a text diff would show.
+        pub text_diff_lines: u64,
+        /// How the number of instructions changed, by opcode.
+        pub opcodes: BTreeMap<String, i64>,
+        /// The number of files with an interface change.
+        pub interface_files: u64,
+    }
+
+    /// What the engine found for a change.
+    #[derive(Default)]
+    #[serde(default)]
+    pub struct Findings {
+        pub reasons: Vec<String>,
+        pub notes: u64,
+        /// Interface changes in words: the first twenty. The diff has all.
+        pub interface: Vec<String>,
+        pub removed_lines: u64,
+        pub added_lines: u64,
+        pub text_diff_lines: u64,
+        /// The opcodes in changed lines, and how their number changed.
+        pub opcodes: BTreeMap<String, i64>,
+    }
+
+    /// A suite's expectations, as a run on the baseline branch has left them.
+    pub struct Baseline {
+        pub run_id: i64,
+        pub commit: Option<String>,
+        /// Each path's SHA-256.
+        pub files: BTreeMap<String, String>,
+    }
+}
+
+rows! {
+    pub struct Run {
+        pub id: i64,
+        /// The review page.
+        #[cfg_attr(feature = "server", sqlx(default))]
+        pub url: String,
+        #[serde(skip)]
+        pub project_id: i64,
+        pub project: String,
+        pub suite: String,
+        pub status: Status,
+        pub commit: Option<String>,
+        pub branch: Option<String>,
+        pub pull_request: Option<i64>,
+        pub uploader: String,
+        pub engine_version: Option<String>,
+        pub from_fork: bool,
+        pub on_baseline_branch: bool,
+        pub partial: bool,
+        pub shards: i32,
+        /// The shards that have not arrived, from 1.
+        pub missing_shards: Vec<i32>,
+        /// Which baseline the run uses and why, in words.
+        pub baseline_reason: String,
+        /// The run that left this baseline, if it is the service's own.
+        pub baseline_run_id: Option<i64>,
+        /// The content hashes of the two manifests, once all has arrived.
+        pub baseline_manifest: Option<String>,
+        pub output_manifest: Option<String>,
+        /// The last run of the same pull request or branch that someone reviewed.
+        pub previous_run_id: Option<i64>,
+        #[cfg_attr(feature = "server", sqlx(json))]
+        pub summary: Summary,
+        /// The number of changes in each state.
+        pub pending: i64,
+        pub approved: i64,
+        pub rejected: i64,
+        /// The ID of the project's newest decision, or 0.
+        pub last_decision: i64,
+        /// Why the run failed.
+        pub error: Option<String>,
+        pub created_at: DateTime<Utc>,
+    }
+
+    pub struct Change {
+        pub id: i64,
+        pub run_id: i64,
+        pub path: String,
+        /// The baseline's path, if the file was renamed.
+        pub old_path: Option<String>,
+        pub old_hash: Option<String>,
+        pub new_hash: Option<String>,
+        /// Null until the diff is computed.
+        pub verdict: Option<String>,
+        #[serde(flatten)]
+        #[cfg_attr(feature = "server", sqlx(json))]
+        pub findings: Findings,
+        pub patterns: Vec<String>,
+        pub state: State,
+        /// The newest decision that the state rests on, who made it, and in which run.
+        pub decision_id: Option<i64>,
+        pub decided_by: Option<String>,
+        pub decided_in_run: Option<i64>,
+        /// Whether no earlier reviewed run of the pull request or branch had this change.
+        pub new_since_review: bool,
+        /// Why the diff could not be computed.
+        pub error: Option<String>,
+    }
+
+    /// A pattern, or one of its variants.
+    pub struct Pattern {
+        pub id: String,
+        pub title: String,
+        /// The types and values of the commonest variant.
+        pub detail: String,
+        pub files: i64,
+        pub edits: i64,
+        pub variants: i64,
+        /// The number of files in which some of it is pending, or rejected.
+        pub pending: i64,
+        pub rejected: i64,
+        /// The path of a file that has it.
+        pub example: String,
+    }
+
+    /// A change of a file's meaning on the baseline branch.
+    pub struct HistoryEntry {
+        pub change_id: i64,
+        pub run_id: i64,
+        pub path: String,
+        pub old_path: Option<String>,
+        pub verdict: String,
+        pub state: State,
+        pub commit: Option<String>,
+        /// Who made the decision that the state rests on, why, and in which pull request.
+        pub decided_by: Option<String>,
+        pub comment: Option<String>,
+        pub pull_request: Option<i64>,
+        pub created_at: DateTime<Utc>,
+        #[serde(skip)]
+        pub meaning: String,
+    }
+}
+
+words! {
+    /// What to wait for.
+    Until {
+        /// The diffs are computed
+        Processed = "processed",
+        /// The run has passed, was rejected or has failed
+        Decided = "decided",
+    }
+}
+
+impl Until {
+    pub fn is_met_by(self, status: Status) -> bool {
+        if self == Until::Decided { status.is_decided() } else { status.is_processed() }
+    }
+}

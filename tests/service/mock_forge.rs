@@ -1,0 +1,147 @@
+//! GitHub's and GitLab's commit statuses and comments, with the limits that their API documentation states.
+
+use crate::support::mock::{Mock, Reply, Request, reply};
+use crate::support::{Service, eventually};
+use serde_json::{Value, json};
+use std::collections::VecDeque;
+
+pub const TOKEN: &str = "a-forge-token";
+
+pub enum Fault {
+    /// Refuses one call.
+    Refuse(Reply),
+    /// Creates the next comment, and answers with an error all the same.
+    LoseNewComment,
+}
+
+#[derive(Default)]
+pub struct State {
+    is_github: bool,
+    pub is_down: bool,
+    pub calls: usize,
+    pub faults: VecDeque<Fault>,
+    /// Each commit, name and state in the order of arrival, with GitHub's words for the states.
+    pub statuses: Vec<(String, String, String)>,
+    /// Each pull request and body. A comment's ID is its index, and a deleted one has no pull request.
+    pub comments: Vec<(String, String)>,
+}
+
+pub struct Forge(pub Mock<State>);
+
+impl Forge {
+    pub fn connect(service: &Service, kind: &str) -> Forge {
+        let forge = Forge(Mock::start(State { is_github: kind == "github", ..State::default() }, answer));
+        let api_url = format!("{}/api/{}", forge.0.url, if kind == "github" { "v3" } else { "v4" });
+        service.api(
+            "PUT /projects/compiler/forge",
+            json!({"kind": kind, "repository": "team/compiler", "token": TOKEN, "api_url": api_url}),
+        );
+        forge
+    }
+
+    /// Every state that a commit has had under this name.
+    pub fn states(&self, commit: &str, name: &str) -> Vec<String> {
+        let state = self.0.state();
+        state
+            .statuses
+            .iter()
+            .filter(|status| (&*status.0, &*status.1) == (commit, name))
+            .map(|status| status.2.clone())
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn shows(&self, commit: &str, state: &str) {
+        eventually(&format!("{commit} is {state}"), || {
+            self.states(commit, "spirv-review").last().is_some_and(|last| last == state)
+        });
+    }
+
+    /// Waits until the pull request's one comment has this text, and returns it.
+    #[track_caller]
+    pub fn comment(&self, number: u32, text: &str) -> String {
+        let own = || {
+            Vec::from_iter(
+                self.0
+                    .state()
+                    .comments
+                    .iter()
+                    .filter(|comment| comment.0 == number.to_string() && comment.1.starts_with("<!--"))
+                    .map(|comment| comment.1.clone()),
+            )
+        };
+        eventually(&format!("a comment says {text}"), || own().iter().any(|body| body.contains(text)));
+        assert_eq!(own().len(), 1);
+        own().remove(0)
+    }
+}
+
+fn answer(state: &mut State, request: Request) -> Reply {
+    state.calls += 1;
+    let error = |status, message: &str| reply(status, json!({ "message": message }));
+    if state.is_down {
+        return error(503, "Service Unavailable");
+    }
+    if let Some(Fault::Refuse(refusal)) = state.faults.pop_front_if(|fault| matches!(fault, Fault::Refuse(_))) {
+        return refusal;
+    }
+    if request.headers.get("authorization") != Some(&format!("Bearer {TOKEN}"))
+        || !request.headers.contains_key("user-agent")
+    {
+        return error(401, "Bad credentials");
+    }
+    let root = if state.is_github { "/api/v3/repos/team/compiler/" } else { "/api/v4/projects/team%2Fcompiler/" };
+    let route: Vec<&str> = request.path.strip_prefix(root).unwrap_or_default().split('/').collect();
+    let json = request.json();
+    let text = |field: &str| json[field].as_str().unwrap_or_default().to_owned();
+    if text("body").chars().count() > 65_536 || text("description").chars().count() > 140 {
+        return error(422, "Validation Failed");
+    }
+    match (state.is_github, request.method.as_str(), &route[..]) {
+        (_, "POST", ["statuses", commit]) => {
+            let (name, word) = match (state.is_github, text("state").as_str()) {
+                (true, word @ ("pending" | "success" | "failure" | "error")) => (text("context"), word.to_owned()),
+                (false, word @ ("pending" | "success")) => (text("name"), word.to_owned()),
+                (false, "failed") => (text("name"), "failure".to_owned()),
+                _ => return error(422, "Validation Failed"),
+            };
+            let last = state.statuses.iter().rfind(|status| status.0 == *commit && status.1 == name);
+            if !state.is_github && word == "pending" && last.is_some_and(|last| last.2 == word) {
+                return error(
+                    400,
+                    "Cannot transition status via :enqueue from :pending (Reason(s): Status cannot transition via \"enqueue\")",
+                );
+            }
+            state.statuses.push((commit.to_string(), name, word));
+            reply(201, json!({"id": state.statuses.len()}))
+        }
+        (true, "GET", ["issues", number, "comments"]) | (false, "GET", ["merge_requests", number, "notes"]) => {
+            let page: usize = request.query.strip_prefix("per_page=100&page=").unwrap().parse().unwrap();
+            let own = state
+                .comments
+                .iter()
+                .enumerate()
+                .filter(|(_, comment)| comment.0 == *number)
+                .skip(100 * (page - 1))
+                .take(100);
+            reply(200, Value::from_iter(own.map(|(id, comment)| json!({"id": id, "body": comment.1}))))
+        }
+        (true, "POST", ["issues", number, "comments"]) | (false, "POST", ["merge_requests", number, "notes"]) => {
+            state.comments.push((number.to_string(), text("body")));
+            match state.faults.pop_front() {
+                Some(_) => error(502, "Bad Gateway"),
+                None => reply(201, json!({"id": state.comments.len() - 1})),
+            }
+        }
+        (true, "PATCH", ["issues", "comments", id]) | (false, "PUT", ["merge_requests", _, "notes", id]) => {
+            match state.comments.get_mut(id.parse::<usize>().unwrap()).filter(|comment| !comment.0.is_empty()) {
+                Some(comment) => {
+                    comment.1 = text("body");
+                    reply(200, json!({}))
+                }
+                None => error(404, "Not Found"),
+            }
+        }
+        _ => error(404, "Not Found"),
+    }
+}
