@@ -1,12 +1,32 @@
 create table users (
     id bigint generated always as identity primary key,
     name text not null,
-    -- Null until an invitation is accepted.
     password_hash text,
+    -- True until the account's owner has chosen a password or a provider.
+    invited boolean not null default true,
+    -- Such an account must meet the operator's rule at each sign-in through a provider.
+    joined_by_rule boolean not null default false,
     site_admin boolean not null default false,
+    disabled boolean not null default false,
     created_at timestamptz not null default now()
 );
 create unique index users_name on users (lower(name));
+
+-- Who an account's owner is to a sign-in provider. Names and addresses can change hands, so they never count.
+create table identities (
+    issuer text not null,
+    subject text not null,
+    user_id bigint not null references users on delete cascade,
+    primary key (issuer, subject),
+    unique (user_id, issuer)
+);
+
+-- Recent tries of a password that have not proved right. People mistype passwords as names, so those are hashed.
+create table password_attempts (
+    name_hash text not null,
+    network text not null,
+    created_at timestamptz not null default now()
+);
 
 -- Secrets are stored only as their SHA-256.
 create table sessions (
@@ -50,8 +70,23 @@ create table tokens (
     secret_hash text not null unique,
     created_by text not null,
     created_at timestamptz not null default now(),
+    expires_at timestamptz,
+    last_used_at timestamptz,
     revoked_at timestamptz
 );
+
+-- Append-only, and it outlives its projects.
+create table admin_log (
+    id bigint generated always as identity primary key,
+    project_id bigint references projects on delete set null,
+    project text,
+    action text not null,
+    subject text not null,
+    author text not null,
+    address text,
+    created_at timestamptz not null default now()
+);
+create index admin_log_project on admin_log (project_id, id);
 
 -- Files and manifests, compressed with zstd, once per SHA-256.
 create table contents (
@@ -65,8 +100,10 @@ alter table contents alter data set storage external;
 create table project_contents (
     project_id bigint not null references projects on delete cascade,
     hash text collate "C" not null references contents,
+    stored_at timestamptz not null default now(),
     primary key (project_id, hash)
 );
+create index project_contents_hash on project_contents (hash);
 
 create table runs (
     id bigint generated always as identity primary key,

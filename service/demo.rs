@@ -18,13 +18,12 @@ const REVIEWER: &str = "demo-reviewer";
 pub async fn prepare(app: &App) -> Result<String> {
     store::projects::create(&app.db, PROJECT, false).await?;
     store::users::create(&app.db, REVIEWER, false).await?;
-    let reviewer =
-        store::users::by_name(&app.db, REVIEWER).await?.filter(|user| user.password_hash.is_none() && !user.site_admin);
+    let reviewer = store::users::by_name(&app.db, REVIEWER).await?.filter(|user| user.invited && !user.site_admin);
     let reviewer = reviewer.ok_or_else(|| {
         Error::conflict("name_taken", format!("the demo needs the name {REVIEWER}, which someone has"))
     })?;
     let access =
-        Caller { identity: Identity::AdminToken, base_url: String::new() }.project(app, PROJECT, Role::Admin).await?;
+        Caller { identity: Identity::AdminToken, ..Caller::default() }.project(app, PROJECT, Role::Admin).await?;
     store::projects::set_member(&app.db, access.project.id, reviewer.id, Role::Reviewer).await?;
 
     let latest =
@@ -39,7 +38,7 @@ pub async fn prepare(app: &App) -> Result<String> {
         tokio::time::sleep(std::time::Duration::from_millis(25)).await;
         run = store::runs::reload(&app.db, run.id).await?;
     }
-    accounts::issue_link(app, Purpose::Demo, Some(reviewer.id), &format!("/runs/{}", run.id)).await
+    accounts::issue_link(&app.db, Purpose::Demo, Some(reviewer.id), &format!("/runs/{}", run.id)).await
 }
 
 async fn upload(app: &App, access: &crate::auth::Access, pull_request: u32) -> Result<Run> {

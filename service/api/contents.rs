@@ -2,7 +2,7 @@ use crate::auth::Caller;
 use crate::review::uploads;
 use crate::server::{App, Error, Result};
 use crate::store;
-use crate::wire::{Role, StoredContents};
+use crate::wire::{Limits, Role, StoredContents};
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Path, Request, State};
@@ -14,6 +14,12 @@ async fn body(request: Request) -> Result<Bytes> {
     Bytes::from_request(request, &())
         .await
         .map_err(|rejection| Error::from_status(rejection.status(), &rejection.body_text()))
+}
+
+/// Read the service's limits (anyone)
+#[utoipa::path(get, path = "/limits", security(()), responses((status = OK, body = Limits)))]
+pub async fn limits(State(app): State<App>) -> Json<Limits> {
+    Json(app.limits)
 }
 
 /// Download a file or a manifest

@@ -1,5 +1,6 @@
 //! The REST API under `/api/v1`. Handlers check access and call `review`.
 
+mod admin;
 mod baselines;
 mod changes;
 mod contents;
@@ -9,7 +10,7 @@ mod integrations;
 mod projects;
 mod runs;
 
-use crate::server::{App, upload_limit};
+use crate::server::App;
 use crate::wire::ErrorReply;
 use axum::body::Body;
 use axum::http::header;
@@ -27,14 +28,20 @@ use utoipa_axum::routes;
 struct Document;
 
 /// The routes, and the document that describes them.
-pub fn router() -> (Router<App>, utoipa::openapi::OpenApi) {
+pub fn router(app: &App) -> (Router<App>, utoipa::openapi::OpenApi) {
     let uploads = OpenApiRouter::new()
         .routes(routes!(runs::start))
         .routes(routes!(contents::put_batch))
         .routes(routes!(contents::put));
     let routes = OpenApiRouter::new()
         .routes(routes!(projects::list, projects::create))
-        .routes(routes!(projects::get, projects::update))
+        .routes(routes!(projects::get, projects::update, projects::delete))
+        .routes(routes!(admin::project_log))
+        .routes(routes!(admin::log))
+        .routes(routes!(admin::users, admin::invite))
+        .routes(routes!(admin::update_user))
+        .routes(routes!(admin::reset_user))
+        .routes(routes!(contents::limits))
         .routes(routes!(projects::members))
         .routes(routes!(projects::set_member, projects::remove_member))
         .routes(routes!(projects::tokens, projects::create_token))
@@ -63,7 +70,7 @@ pub fn router() -> (Router<App>, utoipa::openapi::OpenApi) {
         .routes(routes!(decisions::of_project))
         .routes(routes!(decisions::items))
         .routes(routes!(decisions::comments, decisions::comment))
-        .merge(uploads.layer(upload_limit()));
+        .merge(uploads.layer(app.upload_limit()));
     let (router, mut document) =
         OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();
     document

@@ -43,6 +43,13 @@ pub async fn update(
     projects::update(&app, &caller.project(&app, &name, Role::Admin).await?, &settings).await.map(Json)
 }
 
+/// Delete a project with all its runs, decisions and content (admin)
+#[utoipa::path(delete, path = "/projects/{project}", params(("project" = String, Path)), responses((status = NO_CONTENT)))]
+pub async fn delete(State(app): State<App>, caller: Caller, Path(name): Path<String>) -> Result<StatusCode> {
+    projects::delete(&app, &caller.project(&app, &name, Role::Admin).await?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
 /// List a project's members (admin)
 #[utoipa::path(get, path = "/projects/{project}/members", params(("project" = String, Path), Window),
     responses((status = OK, body = Page<Member>)))]

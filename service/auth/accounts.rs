@@ -1,15 +1,18 @@
-//! Accounts, sessions, and the links that start them.
+//! Passwords, sessions, and the links that start an account.
 
-use super::secrets;
+use super::{Caller, Identity, secrets};
 use crate::random;
-use crate::review::names;
+use crate::review::{admin_log, names};
 use crate::server::{App, Error, Result};
 use crate::store::users::{self, Link, Purpose, User};
+use crate::store::{Db, password_attempts};
+use axum::http::StatusCode;
+use sqlx::PgTransaction;
 
 /// Makes a link and returns its path. It replaces the earlier ones with the same purpose and user.
-pub async fn issue_link(app: &App, purpose: Purpose, user_id: Option<i64>, destination: &str) -> Result<String> {
+pub async fn issue_link(db: impl Db<'_>, purpose: Purpose, user_id: Option<i64>, destination: &str) -> Result<String> {
     let secret = random::secret();
-    users::replace_link(&app.db, &secrets::hash(&secret), purpose, user_id, destination).await?;
+    users::replace_link(db, &secrets::hash(&secret), purpose, user_id, destination).await?;
     Ok(format!("/welcome/{secret}"))
 }
 
@@ -17,16 +20,16 @@ pub async fn issue_link(app: &App, purpose: Purpose, user_id: Option<i64>, desti
 pub async fn setup_link(app: &App) -> Result<Option<String>> {
     match users::has_site_admin(&app.db).await? {
         true => Ok(None),
-        false => issue_link(app, Purpose::Setup, None, "/").await.map(Some),
+        false => issue_link(&app.db, Purpose::Setup, None, "/").await.map(Some),
     }
 }
 
-fn spent_link() -> Error {
-    Error::new(
-        axum::http::StatusCode::GONE,
-        "link_expired",
-        "this link has been used or has expired; ask an admin for a new one",
-    )
+pub fn spent_link() -> Error {
+    Error::new(StatusCode::GONE, "link_expired", "this link has been used or has expired; ask an admin for a new one")
+}
+
+pub fn name_taken(name: &str) -> Error {
+    Error::conflict("name_taken", format!("the name {name} is taken"))
 }
 
 pub async fn find_link(app: &App, secret: &str) -> Result<Link> {
@@ -34,41 +37,77 @@ pub async fn find_link(app: &App, secret: &str) -> Result<Link> {
 }
 
 /// Uses a link up to give its account a password. The setup link creates that account, as `name`.
-pub async fn accept_link(app: &App, secret: &str, name: &str, password: String) -> Result<(i64, Link)> {
+pub async fn accept_link(
+    app: &App,
+    caller: &Caller,
+    secret: &str,
+    name: &str,
+    password: String,
+) -> Result<(User, Link)> {
     find_link(app, secret).await?;
     let password_hash = secrets::hash_password(password).await?;
     let mut db = app.db.begin().await?;
     let link = users::take_link(&mut *db, &secrets::hash(secret)).await?.ok_or_else(spent_link)?;
     let user_id = match link.user_id {
         Some(user_id) => user_id,
-        None => {
-            let user = users::create(&mut *db, names::check("an account", name)?, true).await?;
-            user.ok_or_else(|| Error::conflict("name_taken", format!("the name {name} is taken")))?.id
-        }
+        None => users::create(&mut *db, names::check("an account", name)?, true).await?.ok_or(name_taken(name))?.id,
     };
+    let user = users::activate(&mut *db, user_id, false).await?;
     users::set_password(&mut db, user_id, &password_hash).await?;
-    db.commit().await?;
-    Ok((user_id, link))
+    let subject = if link.user_id.is_some() { "by invitation" } else { "as the first site admin" };
+    commit_as(db, caller, &user, "account.join", subject).await?;
+    Ok((user, link))
 }
 
-pub async fn check_password(app: &App, name: &str, password: String) -> Result<User> {
-    let user = users::by_name(&app.db, name.trim()).await?;
-    let is_right =
-        secrets::verify_password(password, user.as_ref().and_then(|user| user.password_hash.clone())).await?;
-    user.filter(|_| is_right).ok_or_else(|| Error::unauthenticated("the name or the password is wrong"))
+/// Logs what someone did to their own account, who may not be signed in yet.
+pub async fn commit_as(db: PgTransaction<'_>, caller: &Caller, user: &User, action: &str, subject: &str) -> Result<()> {
+    admin_log::commit(db, &Caller { identity: Identity::User(user.clone()), ..caller.clone() }, None, action, subject)
+        .await
+}
+
+/// The account, if the password is its own. A try counts against the limit before it costs a hash.
+async fn try_password(app: &App, caller: &Caller, name: &str, password: String) -> Result<Option<User>> {
+    // One IPv6 subscriber has a whole /64.
+    let network =
+        caller.address.map(|address| ipnet::IpNet::new_assert(address, if address.is_ipv4() { 32 } else { 64 }));
+    let network = network.map(|network| network.trunc().to_string()).unwrap_or_default();
+    let (name_hash, most) = (secrets::hash(&name.to_lowercase()), app.limits.sign_in_attempts);
+    if !password_attempts::admit(&app.db, &name_hash, &network, most).await? {
+        let minutes = password_attempts::WINDOW_MINUTES;
+        let message = format!("too many wrong passwords: the limit is {most} in {minutes} minutes; try again later");
+        return Err(Error::new(StatusCode::TOO_MANY_REQUESTS, "too_many_attempts", message));
+    }
+    let user = users::by_name(&app.db, name).await?;
+    if !secrets::verify_password(password, user.as_ref().and_then(|user| user.password_hash.clone())).await? {
+        return Ok(None);
+    }
+    password_attempts::forget(&app.db, &name_hash, &network).await?;
+    Ok(user)
+}
+
+pub async fn check_password(app: &App, caller: &Caller, name: &str, password: String) -> Result<User> {
+    let user = try_password(app, caller, name.trim(), password).await?;
+    user.ok_or_else(|| Error::unauthenticated("the name or the password is wrong"))
 }
 
 /// Changes a password, and ends all of the account's sessions.
-pub async fn change_password(app: &App, user: &User, current: String, new: String) -> Result<()> {
-    if !secrets::verify_password(current, user.password_hash.clone()).await? {
+pub async fn change_password(app: &App, caller: &Caller, user: &User, current: String, new: String) -> Result<()> {
+    if try_password(app, caller, &user.name, current).await?.is_none() {
         return Err(Error::forbidden("the current password is wrong"));
     }
-    users::set_password(&mut *app.db.acquire().await?, user.id, &secrets::hash_password(new).await?).await
+    let password_hash = secrets::hash_password(new).await?;
+    let mut db = app.db.begin().await?;
+    users::set_password(&mut db, user.id, &password_hash).await?;
+    commit_as(db, caller, user, "account.password", &user.name).await
 }
 
 /// Returns the secret for the session's cookie.
-pub async fn start_session(app: &App, user_id: i64) -> Result<String> {
+pub async fn start_session(app: &App, user: &User) -> Result<String> {
+    if user.disabled {
+        return Err(Error::forbidden("this account is disabled; a site admin can enable it"));
+    }
     let secret = random::secret();
-    users::create_session(&app.db, &secrets::hash(&secret), user_id).await?;
+    users::create_session(&app.db, &secrets::hash(&secret), user.id).await?;
+    tracing::info!(user = user.name, "signed in");
     Ok(secret)
 }

@@ -1,19 +1,20 @@
 //! Who is calling, and what they may do.
 
 pub mod accounts;
+pub mod cookies;
+pub mod joining;
+pub mod providers;
 pub mod secrets;
 
-use crate::server::{App, Error, Result};
+use crate::server::{App, Error, Result, Visit};
 use crate::store;
 use crate::wire::{Project, Role, Run};
 use axum::extract::FromRequestParts;
 use axum::http::{header, request::Parts};
-use axum_extra::extract::CookieJar;
 
-pub const SESSION_COOKIE: &str = "spirv_review_session";
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Identity {
+    #[default]
     Anonymous,
     User(store::users::User),
     Token(store::tokens::Grant),
@@ -21,9 +22,10 @@ pub enum Identity {
     AdminToken,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Caller {
     pub identity: Identity,
+    pub address: Option<std::net::IpAddr>,
     /// Where the caller reaches the service, without a final slash.
     pub base_url: String,
 }
@@ -43,8 +45,22 @@ impl FromRequestParts<App> for Caller {
     }
 }
 
+async fn use_token(app: &App, hash: &str) -> Result<store::tokens::Grant> {
+    let grant = store::tokens::find(&app.db, hash).await?;
+    let grant = grant.ok_or_else(|| Error::unauthenticated("the token is unknown or revoked"))?;
+    if grant.is_expired {
+        return Err(Error::unauthenticated("the token has expired; the project's admin can create another"));
+    }
+    if !grant.is_use_noted {
+        // Reading goes on when the database cannot be written.
+        let _ = store::tokens::note_use(&app.db, grant.id).await;
+    }
+    Ok(grant)
+}
+
 impl Caller {
     pub async fn identify(parts: &mut Parts, app: &App) -> Result<Caller> {
+        let Visit { address, base_url, .. } = parts.extensions.get().cloned().unwrap_or_default();
         let text = |name| parts.headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let identity = if let Some(authorization) = text(header::AUTHORIZATION) {
             let secret = authorization.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
@@ -52,21 +68,16 @@ impl Caller {
             if app.admin_token_hash.as_deref() == Some(&hash) {
                 Identity::AdminToken
             } else {
-                let grant = store::tokens::find(&app.db, &hash).await?;
-                Identity::Token(grant.ok_or_else(|| Error::unauthenticated("the token is unknown or revoked"))?)
+                Identity::Token(use_token(app, &hash).await?)
             }
-        } else if let Some(cookie) = CookieJar::from_headers(&parts.headers).get(SESSION_COOKIE) {
-            store::users::by_session(&app.db, &secrets::hash(cookie.value()))
+        } else if let Some(secret) = cookies::SESSION.read(&parts.headers, &base_url) {
+            store::users::by_session(&app.db, &secrets::hash(&secret))
                 .await?
                 .map_or(Identity::Anonymous, Identity::User)
         } else {
             Identity::Anonymous
         };
-        let base_url = app
-            .public_url
-            .as_deref()
-            .map_or_else(|| format!("http://{}", text(header::HOST).unwrap_or("localhost")), str::to_owned);
-        Ok(Caller { identity, base_url })
+        Ok(Caller { identity, address, base_url })
     }
 
     /// What the caller is called in runs, decisions and comments. No user's name has a space, so no token can pose as one.

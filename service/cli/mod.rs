@@ -5,10 +5,10 @@ mod connection;
 mod decide;
 mod diff;
 mod normalize;
+#[cfg(feature = "server")]
+mod operator;
 mod project;
 mod pull;
-#[cfg(feature = "server")]
-mod serve;
 mod status;
 mod token;
 mod upload;
@@ -32,7 +32,8 @@ enum Command {
     Diff(diff::Arguments),
     Normalize(normalize::Arguments),
     #[cfg(feature = "server")]
-    Serve(serve::Arguments),
+    #[command(flatten)]
+    Operator(operator::Command),
     #[command(subcommand)]
     Project(project::Command),
     #[command(subcommand)]
@@ -57,7 +58,7 @@ pub fn main() -> ExitCode {
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Normalize(arguments) => normalize::run(&arguments),
         #[cfg(feature = "server")]
-        Command::Serve(arguments) => serve::run(arguments),
+        Command::Operator(command) => operator::run(command),
         Command::Project(command) => project::run(&command),
         Command::Token(command) => token::run(&command),
         Command::Upload(arguments) => upload::run(&arguments),

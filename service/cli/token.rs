@@ -12,13 +12,20 @@ pub enum Command {
         role: Role,
         #[arg(long)]
         project: Option<String>,
+        /// [default: it never expires]
+        #[arg(long, value_name = "N")]
+        expires_in_days: Option<u16>,
         #[command(flatten)]
         connection: Connection,
     },
 }
 
-pub fn run(Command::Create { name, role, project, connection }: &Command) -> anyhow::Result<u8> {
-    let token = NewToken { name: if project.is_some() { name.clone() } else { role.to_string() }, role: *role };
+pub fn run(Command::Create { name, role, project, expires_in_days, connection }: &Command) -> anyhow::Result<u8> {
+    let token = NewToken {
+        name: if project.is_some() { name.clone() } else { role.to_string() },
+        role: *role,
+        expires_in_days: *expires_in_days,
+    };
     let route = ["projects", project.as_ref().unwrap_or(name), "tokens"];
     let created: CreatedToken = connection.client()?.without_retries().post(&route, &token)?;
     connection.print(&created, [created.token.clone()])?;

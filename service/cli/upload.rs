@@ -100,11 +100,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let outputs = select(files(folder)?, settings.output_suffix.as_deref().unwrap_or(expected));
     ensure!(!outputs.is_empty(), "{} holds no files to upload; did the compiler run?", folder.display());
     let baseline = baseline(&settings, folder, &origin, &mut run)?;
-    let mut contents = Contents::default();
-    run.baseline = baseline.map(|files| contents.add(select(files, expected))).transpose()?;
-    run.outputs = contents.add(outputs)?;
+    let (mut contents, limits) = (Contents::default(), client.get(&["limits"], &())?);
+    run.baseline = baseline.map(|files| contents.add(select(files, expected), &limits)).transpose()?;
+    run.outputs = contents.add(outputs, &limits)?;
 
-    let run = upload(&client, &project, &run, &contents)?;
+    let run = upload(&client, &project, &run, &contents, &limits)?;
     // Shards may run one after another, so one that waited for the rest could hold them up.
     let run = if arguments.wait && run.status != Status::Uploading { client.wait(run, Until::Processed)? } else { run };
     arguments.connection.print_run(&client, &run)?;

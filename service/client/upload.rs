@@ -2,14 +2,15 @@
 
 use super::Client;
 use crate::inputs::Input;
-use crate::wire::{LARGEST_FILE, Manifest, NewRun, Run, StartedRun, content_hash};
+use crate::report::thousands;
+use crate::wire::{Limits, Manifest, NewRun, Run, StartedRun, content_hash};
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use reqwest::{Method, header};
 use std::collections::{BTreeMap, HashMap};
 
-/// A request carries this many bytes of content, or one file that has more.
+/// A request carries this many bytes of content at most, or one file that has more.
 const BATCH_BYTES: usize = 4 << 20;
 
 /// Where to read each content again, and its size. Files are not held in memory meanwhile.
@@ -17,10 +18,23 @@ const BATCH_BYTES: usize = 4 << 20;
 pub struct Contents(HashMap<String, (String, Input, usize)>);
 
 impl Contents {
-    pub fn add(&mut self, files: BTreeMap<String, Input>) -> anyhow::Result<Manifest> {
+    pub fn add(&mut self, files: BTreeMap<String, Input>, limits: &Limits) -> anyhow::Result<Manifest> {
+        let (count, most) = (thousands(files.len() as u64), thousands(limits.run_files as u64));
+        ensure!(
+            files.len() <= limits.run_files,
+            "there are {count} files, and the service's limit for a run is {most}"
+        );
         let measure = |(path, input): (String, Input)| {
+            let check = |size| {
+                let most = limits.file_bytes >> 20;
+                ensure!(size <= limits.file_bytes, "{path} is larger than the service's limit of {most} MiB");
+                Ok(())
+            };
+            if let Input::File(file) = &input {
+                check(file.metadata().map_or(0, |about| about.len() as usize))?;
+            }
             let (hash, size) = input.read()?.map(|bytes| (content_hash(&bytes), bytes.len())).unwrap_or_default();
-            ensure!(size <= LARGEST_FILE, "{path} is larger than the limit of {} MiB", LARGEST_FILE >> 20);
+            check(size)?;
             Ok((hash, (path, input, size)))
         };
         let measured: Vec<_> = files.into_par_iter().map(measure).collect::<anyhow::Result<_>>()?;
@@ -51,7 +65,13 @@ impl Contents {
     }
 }
 
-pub fn upload(client: &Client, project: &str, run: &NewRun, contents: &Contents) -> anyhow::Result<Run> {
+pub fn upload(
+    client: &Client,
+    project: &str,
+    run: &NewRun,
+    contents: &Contents,
+    limits: &Limits,
+) -> anyhow::Result<Run> {
     let shard = [("shard", run.shard.map(|shard| shard.index))];
     let StartedRun { run, missing } = client.post(&["projects", project, "runs"], run)?;
     let style = ProgressStyle::with_template("Uploading {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
@@ -59,12 +79,14 @@ pub fn upload(client: &Client, project: &str, run: &NewRun, contents: &Contents)
     let (mut batches, mut start, mut bytes) = (Vec::new(), 0, 0);
     for (index, hash) in missing.iter().enumerate() {
         // Each file has a header in the archive.
-        bytes += contents.size(hash) + 1024;
-        if bytes >= BATCH_BYTES || index + 1 == missing.len() {
-            batches.push(&missing[std::mem::replace(&mut start, index + 1)..=index]);
+        let size = contents.size(hash) + 1024;
+        if bytes + size > BATCH_BYTES.min(limits.upload_bytes / 2) && index > start {
+            batches.push(&missing[std::mem::replace(&mut start, index)..index]);
             bytes = 0;
         }
+        bytes += size;
     }
+    batches.extend(Some(&missing[start..]).filter(|rest| !rest.is_empty()));
     let send = |batch: &&[String]| {
         let archive = contents.archive(batch)?;
         client.send(Method::POST, &["projects", project, "contents"], |request| {

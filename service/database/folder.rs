@@ -31,11 +31,18 @@ pub(super) struct Folder {
     pub downloads: PathBuf,
     /// The user and group to run Postgres as, if we are root, whom it refuses.
     pub owner: Option<(u32, u32)>,
-    _lock: File,
+    _lock: Option<File>,
     _handle: File,
 }
 
+/// Whether a data folder's disk lacks the room for one more segment of Postgres's log.
+pub fn is_full(root: &Path) -> bool {
+    let disk = nix::sys::statvfs::statvfs(root);
+    disk.is_ok_and(|disk| u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()) < 16 << 20)
+}
+
 impl Folder {
+    /// Creates the folder if need be, and locks it.
     pub fn open(root: &Path) -> anyhow::Result<Folder> {
         let root = fs::create_dir_all(root)
             .and_then(|()| root.canonicalize())
@@ -49,6 +56,19 @@ impl Folder {
         }
         let cluster = root.join("postgres");
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&cluster)?;
+        Folder::at(&root, Some(lock))
+    }
+
+    /// A folder that has a cluster, and may be another process's.
+    pub fn visit(root: &Path) -> anyhow::Result<Folder> {
+        let version = root.join("postgres/data/PG_VERSION").metadata();
+        version
+            .with_context(|| format!("cannot find a database in {}; --data-dir names its folder", root.display()))?;
+        Folder::at(&root.canonicalize()?, None)
+    }
+
+    fn at(root: &Path, lock: Option<File>) -> anyhow::Result<Folder> {
+        let cluster = root.join("postgres");
         let owner = Uid::effective().is_root().then(|| hand_over(&cluster)).transpose()?;
 
         let handle = File::open(&cluster).with_context(|| format!("cannot open {}", cluster.display()))?;

@@ -1,5 +1,6 @@
 //! The private Postgres cluster that `serve` runs when it is given no `DATABASE_URL`.
 
+mod backup;
 mod binaries;
 mod folder;
 
@@ -15,7 +16,7 @@ use std::time::Duration;
 use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
-pub use folder::default_data_folder;
+pub use folder::{default_data_folder, is_full};
 
 const ROLE: &str = "spirv_review";
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -33,15 +34,38 @@ pub struct Cluster {
 impl Cluster {
     /// Locks the data folder, creates a cluster in it if there is none, and returns when that takes connections.
     pub async fn start(data_folder: &Path) -> anyhow::Result<Cluster> {
-        let folder = Folder::open(data_folder)?;
-        let version = std::fs::read_to_string(folder.cluster.join("data/PG_VERSION")).ok();
-        let binaries = binaries::find(version.as_deref().map(str::trim), &folder).await?;
-        let mut cluster = Cluster { folder, binaries, postgres: None };
-        if version.is_none() {
+        let mut cluster = Cluster::of(Folder::open(data_folder)?).await?;
+        if !cluster.folder.cluster.join("data/PG_VERSION").exists() {
             cluster.initialise().await?;
         }
         cluster.launch().await?;
         Ok(cluster)
+    }
+
+    /// A cluster that exists, without starting it.
+    pub async fn visit(data_folder: &Path) -> anyhow::Result<Cluster> {
+        Cluster::of(Folder::visit(data_folder)?).await
+    }
+
+    async fn of(folder: Folder) -> anyhow::Result<Cluster> {
+        let version = std::fs::read_to_string(folder.cluster.join("data/PG_VERSION")).ok();
+        let binaries = binaries::find(version.as_deref().map(str::trim), &folder).await?;
+        Ok(Cluster { folder, binaries, postgres: None })
+    }
+
+    pub async fn is_running(&self) -> bool {
+        match self.options().connect().await {
+            Ok(connection) => connection.close().await.is_ok(),
+            Err(_) => false,
+        }
+    }
+
+    /// Shuts Postgres down, if this process has started it.
+    pub async fn stop(mut self) {
+        if let Some(postgres) = &mut self.postgres {
+            postgres.id().map(|id| kill(Pid::from_raw(id as i32), Signal::SIGINT));
+            let _ = postgres.wait().await;
+        }
     }
 
     /// The socket is in a folder that only its owner and root can enter, which is all the authentication there is.
@@ -56,11 +80,14 @@ impl Cluster {
 
     /// Starts Postgres again whenever it dies, and shuts it down at `stop`.
     pub async fn supervise(mut self, stop: CancellationToken) {
+        if self.postgres.is_none() {
+            // It is another process's. Our way to its socket has to stay open all the same.
+            return stop.cancelled().await;
+        }
         loop {
             if let Some(postgres) = &mut self.postgres {
                 if stop.run_until_cancelled(postgres.wait()).await.is_none() {
-                    postgres.id().map(|id| kill(Pid::from_raw(id as i32), Signal::SIGINT));
-                    return drop(postgres.wait().await);
+                    return self.stop().await;
                 }
                 tracing::warn!("Postgres has stopped; starting it again");
             }
@@ -124,9 +151,9 @@ impl Cluster {
                 .spawn()
                 .context("cannot start Postgres")?;
             while postgres.try_wait()?.is_none() {
-                if let Ok(connection) = self.options().connect().await {
+                if self.is_running().await {
                     self.postgres = Some(postgres);
-                    return Ok(connection.close().await?);
+                    return Ok(());
                 }
                 tokio::time::sleep(POLL_INTERVAL).await;
             }

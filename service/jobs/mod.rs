@@ -3,12 +3,13 @@
 mod runs;
 pub mod upkeep;
 
-use crate::server::{App, Result};
+use crate::server::{App, Result, metrics};
 use crate::store::jobs::{self, Job, Queue, Task};
 use crate::{forge, webhooks};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tracing::Instrument;
 
 /// A dead worker's job comes due again after this long.
 const LEASE_SECONDS: f64 = 20.0;
@@ -29,7 +30,8 @@ enum Next {
 
 /// Starts the workers. When the process stops, each finishes the job at hand.
 pub fn spawn(tasks: &TaskTracker, app: &App, workers: usize) {
-    for queue in std::iter::repeat_n(Queue::Runs, workers).chain([Queue::Calls; CALLERS]) {
+    let callers = std::iter::repeat_n(Queue::Calls, if workers > 0 { CALLERS } else { 0 });
+    for queue in std::iter::repeat_n(Queue::Runs, workers).chain(callers) {
         tasks.spawn(work(app.clone(), queue));
     }
 }
@@ -38,7 +40,12 @@ async fn work(app: App, queue: Queue) {
     while !app.stop.is_cancelled() {
         let woken = app.new_jobs.notified();
         match jobs::take(&app.db, queue, LEASE_SECONDS).await {
-            Ok(Some(job)) => run_with_lease(&app, &job).await,
+            Ok(Some(job)) => {
+                let span = tracing::error_span!("job", job_id = job.id, run_id = job.run_id, task = job.task.name());
+                // In a task of its own, a panic costs the job an attempt and leaves the worker standing.
+                let app = app.clone();
+                let _ = tokio::spawn(async move { run_with_lease(&app, &job).await }.instrument(span)).await;
+            }
             _ => tokio::select! {
                 () = woken => {}
                 () = app.stop.cancelled() => {}
@@ -60,8 +67,11 @@ async fn run_with_lease(app: &App, job: &Job) {
         let _guard = done.drop_guard_ref();
         run(app, job).await
     };
-    let next = tokio::join!(work, keep_lease).0.unwrap_or_else(|error| {
-        tracing::warn!(job.id, job.run_id, "a job failed and will be tried again: {error}");
+    let start = Instant::now();
+    let outcome = tokio::join!(work, keep_lease).0;
+    metrics::count_job(job.task.name(), outcome.is_ok(), start.elapsed());
+    let next = outcome.unwrap_or_else(|error| {
+        tracing::warn!("a job failed and will be tried again: {error}");
         if error.code == "unavailable" { Next::Wait(2.0) } else { Next::Retry(2.0) }
     });
     // If this fails too, the lease runs out.

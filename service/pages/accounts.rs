@@ -1,18 +1,18 @@
 //! Signing in and out, links that start an account, and changing a password.
 
 use super::{Chrome, Parameters, local, render};
-use crate::auth::{SESSION_COOKIE, accounts, secrets};
+use crate::auth::providers::Provider;
+use crate::auth::{Caller, accounts, cookies, secrets};
 use crate::server::{App, Error, Result};
 use crate::store::{
     self,
-    users::{Link, Purpose},
+    users::{Link, Purpose, User},
 };
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
+use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum_extra::extract::CookieJar;
-use axum_extra::extract::cookie::Cookie;
 
 #[derive(Default, serde::Deserialize)]
 #[serde(default)]
@@ -27,6 +27,7 @@ pub struct Fields {
 #[template(path = "sign_in.html")]
 struct SignIn<'a> {
     chrome: &'a Chrome,
+    providers: &'a [Provider],
     fields: &'a Fields,
     problem: Option<&'a Error>,
 }
@@ -35,6 +36,8 @@ struct SignIn<'a> {
 #[template(path = "welcome.html")]
 struct Welcome<'a> {
     chrome: &'a Chrome,
+    providers: &'a [Provider],
+    secret: &'a str,
     link: &'a Link,
     name: &'a str,
     problem: Option<&'a Error>,
@@ -44,6 +47,9 @@ struct Welcome<'a> {
 #[template(path = "account.html")]
 struct Account<'a> {
     chrome: &'a Chrome,
+    has_password: bool,
+    /// Each with whether it is connected.
+    providers: Vec<(&'a Provider, bool)>,
     problem: Option<&'a Error>,
 }
 
@@ -52,39 +58,51 @@ fn again(problem: &Error, page: &impl Template) -> Result<Response> {
     Ok((problem.status, render(page)?).into_response())
 }
 
-async fn enter(app: &App, chrome: &Chrome, user_id: i64, destination: &str) -> Result<Response> {
-    let secure = if chrome.caller.base_url.starts_with("https:") { "; Secure" } else { "" };
-    let cookie = format!(
-        "{SESSION_COOKIE}={}; Path=/; Max-Age=2592000; HttpOnly; SameSite=Lax{secure}",
-        accounts::start_session(app, user_id).await?
-    );
-    Ok(([(axum::http::header::SET_COOKIE, cookie)], Redirect::to(local(destination))).into_response())
+pub async fn enter(app: &App, caller: &Caller, user: &User, destination: &str) -> Result<Response> {
+    let cookie = cookies::SESSION.set(&accounts::start_session(app, user).await?, &caller.base_url);
+    Ok(([cookie], Redirect::to(local(destination))).into_response())
 }
 
-pub async fn sign_in_page(chrome: Chrome, Parameters(fields): Parameters<Fields>) -> Result<Response> {
-    render(&SignIn { chrome: &chrome, fields: &fields, problem: None })
+pub async fn sign_in_page(
+    State(app): State<App>,
+    chrome: Chrome,
+    Parameters(fields): Parameters<Fields>,
+) -> Result<Response> {
+    render(&SignIn { chrome: &chrome, providers: &app.providers, fields: &fields, problem: None })
 }
 
 pub async fn sign_in(State(app): State<App>, chrome: Chrome, Form(fields): Form<Fields>) -> Result<Response> {
-    match accounts::check_password(&app, &fields.name, fields.password.clone()).await {
-        Ok(user) => enter(&app, &chrome, user.id, &fields.next).await,
-        Err(problem) => again(&problem, &SignIn { chrome: &chrome, fields: &fields, problem: Some(&problem) }),
+    match accounts::check_password(&app, &chrome.caller, &fields.name, fields.password.clone()).await {
+        Ok(user) => enter(&app, &chrome.caller, &user, &fields.next).await,
+        Err(problem) => again(
+            &problem,
+            &SignIn { chrome: &chrome, providers: &app.providers, fields: &fields, problem: Some(&problem) },
+        ),
     }
 }
 
-pub async fn sign_out(State(app): State<App>, cookies: CookieJar) -> Result<impl IntoResponse> {
-    if let Some(cookie) = cookies.get(SESSION_COOKIE) {
-        store::users::end_session(&app.db, &secrets::hash(cookie.value())).await?;
+pub async fn sign_out(State(app): State<App>, caller: Caller, headers: HeaderMap) -> Result<impl IntoResponse> {
+    if let Some(secret) = cookies::SESSION.read(&headers, &caller.base_url) {
+        store::users::end_session(&app.db, &secrets::hash(&secret)).await?;
     }
-    Ok((cookies.remove(Cookie::build(SESSION_COOKIE).path("/")), Redirect::to("/sign-in")))
+    Ok(([cookies::SESSION.set("", &caller.base_url)], Redirect::to("/sign-in")))
 }
 
 pub async fn welcome_page(State(app): State<App>, chrome: Chrome, Path(secret): Path<String>) -> Result<Response> {
     match accounts::find_link(&app, &secret).await? {
-        Link { purpose: Purpose::Demo, user_id: Some(user_id), destination, .. } => {
-            enter(&app, &chrome, user_id, &destination).await
+        Link { purpose: Purpose::Demo, user_name: Some(name), destination, .. } => {
+            // Once the account has an owner, the link is no way into it.
+            let user = store::users::by_name(&app.db, &name).await?.filter(|user| user.invited && !user.site_admin);
+            enter(&app, &chrome.caller, &user.ok_or_else(accounts::spent_link)?, &destination).await
         }
-        link => render(&Welcome { chrome: &chrome, link: &link, name: "", problem: None }),
+        link => render(&Welcome {
+            chrome: &chrome,
+            providers: &app.providers,
+            secret: &secret,
+            link: &link,
+            name: "",
+            problem: None,
+        }),
     }
 }
 
@@ -94,24 +112,45 @@ pub async fn welcome(
     Path(secret): Path<String>,
     Form(fields): Form<Fields>,
 ) -> Result<Response> {
-    match accounts::accept_link(&app, &secret, fields.name.trim(), fields.password).await {
-        Ok((user_id, link)) => enter(&app, &chrome, user_id, &link.destination).await,
+    match accounts::accept_link(&app, &chrome.caller, &secret, fields.name.trim(), fields.password).await {
+        Ok((user, link)) => enter(&app, &chrome.caller, &user, &link.destination).await,
         Err(problem) => {
-            let link = accounts::find_link(&app, &secret).await?;
-            again(&problem, &Welcome { chrome: &chrome, link: &link, name: &fields.name, problem: Some(&problem) })
+            let (link, providers) = (&accounts::find_link(&app, &secret).await?, &app.providers);
+            again(
+                &problem,
+                &Welcome {
+                    chrome: &chrome,
+                    providers,
+                    secret: &secret,
+                    link,
+                    name: &fields.name,
+                    problem: Some(&problem),
+                },
+            )
         }
     }
 }
 
-pub async fn account_page(chrome: Chrome) -> Result<Response> {
+fn own_account(chrome: &Chrome) -> Result<&User> {
     chrome.caller.require_signed_in()?;
-    render(&Account { chrome: &chrome, problem: None })
+    chrome.caller.user().ok_or_else(|| Error::forbidden("a token has no account"))
+}
+
+async fn account<'a>(app: &'a App, chrome: &'a Chrome, problem: Option<&'a Error>) -> Result<Account<'a>> {
+    let user = own_account(chrome)?;
+    let issuers = store::identities::issuers(&app.db, user.id).await?;
+    let providers = app.providers.iter().map(|provider| (provider, issuers.contains(&provider.issuer))).collect();
+    Ok(Account { chrome, has_password: user.password_hash.is_some(), providers, problem })
+}
+
+pub async fn account_page(State(app): State<App>, chrome: Chrome) -> Result<Response> {
+    render(&account(&app, &chrome, None).await?)
 }
 
 pub async fn change_password(State(app): State<App>, chrome: Chrome, Form(fields): Form<Fields>) -> Result<Response> {
-    let user = chrome.caller.user().ok_or_else(|| Error::unauthenticated("sign in first"))?;
-    match accounts::change_password(&app, user, fields.current_password, fields.password).await {
-        Ok(()) => enter(&app, &chrome, user.id, "/").await,
-        Err(problem) => again(&problem, &Account { chrome: &chrome, problem: Some(&problem) }),
+    let user = own_account(&chrome)?;
+    match accounts::change_password(&app, &chrome.caller, user, fields.current_password, fields.password).await {
+        Ok(()) => enter(&app, &chrome.caller, user, "/").await,
+        Err(problem) => again(&problem, &account(&app, &chrome, Some(&problem)).await?),
     }
 }

@@ -39,6 +39,7 @@ pub async fn compare(State(app): State<App>, chrome: Chrome, mut form: Multipart
         .map(|side| String::from_utf8_lossy(fields.get(side).map_or(&[][..], Vec::as_slice)).into_owned());
     let [old, new] = ["old", "new"]
         .map(|side| fields.remove(&format!("{side}_file")).or_else(|| fields.remove(side)).unwrap_or_default());
+    app.limits.check_file(old.len().max(new.len()))?;
     let mut options = Options::default();
     (options.grammar, options.context) = (app.grammar, Some(3));
     let diff =

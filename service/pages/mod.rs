@@ -1,6 +1,7 @@
 //! The HTML pages. They work without JavaScript, which adds keys and updates in place.
 
 mod accounts;
+mod admin;
 mod change;
 mod compare;
 mod forms;
@@ -9,6 +10,7 @@ mod integrations;
 mod next;
 mod pattern;
 mod projects;
+mod providers;
 mod reference;
 mod run;
 mod run_bar;
@@ -28,14 +30,20 @@ use serde::de::DeserializeOwned;
 use std::sync::LazyLock;
 
 /// `api` is the OpenAPI document.
-pub fn router(api: serde_json::Value) -> Router<App> {
+pub fn router(app: &App, api: serde_json::Value) -> Router<App> {
     Router::new()
         .route("/", get(projects::list))
         .route("/sign-in", get(accounts::sign_in_page).post(accounts::sign_in))
+        .route("/sign-in/{provider}", get(providers::leave))
+        .route("/sign-in/{provider}/callback", get(providers::come_back))
+        .route("/admin", get(admin::accounts).post(admin::invite))
+        .route("/admin/log", get(admin::log))
+        .route("/admin/users/{user}", post(admin::update))
+        .route("/admin/users/{user}/reset", post(admin::reset))
         .route("/sign-out", post(accounts::sign_out))
         .route("/welcome/{secret}", get(accounts::welcome_page).post(accounts::welcome))
         .route("/account", get(accounts::account_page).post(accounts::change_password))
-        .route("/compare", get(compare::form).post(compare::compare).layer(crate::server::upload_limit()))
+        .route("/compare", get(compare::form).post(compare::compare).layer(app.upload_limit()))
         .route("/reference", get(reference::page).layer(axum::Extension(std::sync::Arc::new(api))))
         .route("/projects", post(projects::create))
         .route("/projects/{project}", get(projects::runs))
@@ -47,6 +55,7 @@ pub fn router(api: serde_json::Value) -> Router<App> {
         .route("/projects/{project}/webhooks", post(integrations::add_webhook))
         .route("/projects/{project}/webhooks/{webhook}/remove", post(integrations::remove_webhook))
         .route("/projects/{project}/settings", get(settings::page).post(settings::update))
+        .route("/projects/{project}/delete", post(settings::delete))
         .route("/projects/{project}/members", post(settings::set_member))
         .route("/projects/{project}/members/{user}/remove", post(settings::remove_member))
         .route("/projects/{project}/tokens", post(settings::create_token))
@@ -174,7 +183,7 @@ pub fn error(caller: Option<Caller>, request: &Parts, error: &Error) -> Response
     if error.status == StatusCode::UNAUTHORIZED && is_read && !request.headers.contains_key(header::AUTHORIZATION) {
         return Redirect::to(&with_parameters("/sign-in", &[("next", &here)])).into_response();
     }
-    let caller = caller.unwrap_or(Caller { identity: crate::auth::Identity::Anonymous, base_url: String::new() });
+    let caller = caller.unwrap_or_default();
     (error.status, render(&ErrorPage { chrome: Chrome { caller, here }, error })).into_response()
 }
 

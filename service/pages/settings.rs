@@ -1,11 +1,11 @@
 //! A project's settings, members and tokens.
 
-use super::{Chrome, Moment, render};
+use super::{Chrome, Moment, Parameters, render};
 use crate::auth::{Access, Caller};
 use crate::review::projects;
-use crate::server::{App, Result};
+use crate::server::{App, Error, Result};
 use crate::store::{self, Window};
-use crate::wire::{Member, NewToken, ProjectSettings, Role, Token};
+use crate::wire::{LogEntry, Member, NewToken, Page, ProjectSettings, Role, Token};
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
@@ -19,23 +19,37 @@ struct Settings {
     access: Access,
     members: Vec<Member>,
     tokens: Vec<Token>,
+    log: Page<LogEntry>,
     /// What to do with a secret that is shown this once, and the secret.
     secret: Option<(String, String)>,
 }
 
-async fn show(app: &App, chrome: Chrome, access: Access, secret: Option<(String, String)>) -> Result<Response> {
+async fn show(
+    app: &App,
+    chrome: Chrome,
+    access: Access,
+    cursor: Option<i64>,
+    secret: Option<(String, String)>,
+) -> Result<Response> {
     let members = store::projects::members(&app.db, access.project.id, Window::new(None, 1000)).await?.items;
     let tokens = store::tokens::list(&app.db, access.project.id, Window::new(None, 1000)).await?.items;
-    render(&Settings { chrome, access, members, tokens, secret })
+    let log = store::admin_log::list(&app.db, Some(access.project.id), Window::new(cursor, 20)).await?;
+    let chrome = Chrome { here: format!("/projects/{}/settings", access.project.name), ..chrome };
+    render(&Settings { chrome, access, members, tokens, log, secret })
 }
 
 fn back(access: &Access) -> Redirect {
     Redirect::to(&format!("/projects/{}/settings", access.project.name))
 }
 
-pub async fn page(State(app): State<App>, chrome: Chrome, Path(name): Path<String>) -> Result<Response> {
+pub async fn page(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path(name): Path<String>,
+    Parameters(window): Parameters<Window>,
+) -> Result<Response> {
     let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
-    show(&app, chrome, access, None).await
+    show(&app, chrome, access, window.cursor, None).await
 }
 
 pub async fn update(
@@ -73,8 +87,8 @@ pub async fn set_member(
     let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
     let added = projects::set_member(&app, &access, fields.name.trim(), fields.role).await?;
     let advice =
-        format!("Send this link to {}. It sets their password, works once, and expires in 7 days.", added.member.name);
-    show(&app, chrome, access, added.invitation_url.map(|url| (advice, url))).await
+        format!("Send this link to {}. It opens their account, works once, and expires in 7 days.", added.member.name);
+    show(&app, chrome, access, None, added.invitation_url.map(|url| (advice, url))).await
 }
 
 pub async fn remove_member(
@@ -91,13 +105,15 @@ pub async fn create_token(
     State(app): State<App>,
     chrome: Chrome,
     Path(name): Path<String>,
-    Form(token): Form<NewToken>,
+    Form(mut token): Form<NewToken>,
 ) -> Result<Response> {
     let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
+    // The form says "never" with a zero.
+    token.expires_in_days.take_if(|days| *days == 0);
     let created = projects::create_token(&app, &access, &token).await?;
     let advice =
         format!("Copy the token {} now, and give it to CI as SPIRV_REVIEW_TOKEN. It is not shown again.", token.name);
-    show(&app, chrome, access, Some((advice, created.token))).await
+    show(&app, chrome, access, None, Some((advice, created.token))).await
 }
 
 pub async fn revoke_token(
@@ -108,4 +124,23 @@ pub async fn revoke_token(
     let access = caller.project(&app, &name, Role::Admin).await?;
     projects::revoke_token(&app, &access, id).await?;
     Ok(back(&access))
+}
+
+#[derive(serde::Deserialize)]
+pub struct Confirmation {
+    name: String,
+}
+
+pub async fn delete(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Form(typed): Form<Confirmation>,
+) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    if typed.name.trim() != access.project.name {
+        return Err(Error::invalid("invalid_request", "that is not the project's name, so nothing was deleted"));
+    }
+    projects::delete(&app, &access).await?;
+    Ok(Redirect::to("/"))
 }

@@ -1,5 +1,6 @@
 //! Connecting a project to its forge and to webhooks.
 
+use super::admin_log;
 use crate::auth::Access;
 use crate::server::{App, Error, Result};
 use crate::wire::{CreatedWebhook, Forge, ForgeKind, NewForge, NewWebhook};
@@ -9,6 +10,11 @@ const MOST_WEBHOOKS: usize = 20;
 
 fn target(app: &App, url: &str) -> Result<String> {
     app.outbound.check(url.trim()).map(String::from).map_err(|cause| Error::invalid("invalid_target", cause))
+}
+
+/// The rest of an address may hold a secret.
+fn origin(url: &str) -> String {
+    reqwest::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
 }
 
 pub async fn set_forge(app: &App, access: &Access, forge: &NewForge) -> Result<Forge> {
@@ -32,12 +38,16 @@ pub async fn set_forge(app: &App, access: &Access, forge: &NewForge) -> Result<F
     let api_url = target(app, forge.api_url.as_deref().filter(|url| !url.trim().is_empty()).unwrap_or(usual_url))?;
     let mut db = app.db.begin().await?;
     let forge = store::forges::set(&mut db, access.project.id, forge, &api_url, &access.caller.base_url).await?;
-    db.commit().await?;
+    admin_log::commit_in(db, access, "forge.set", &format!("{} at {}", forge.repository, origin(&api_url))).await?;
     Ok(forge)
 }
 
 pub async fn remove_forge(app: &App, access: &Access) -> Result<()> {
-    store::forges::remove(&app.db, access.project.id).await?.then_some(()).ok_or_else(|| Error::not_found("forge"))
+    let mut db = app.db.begin().await?;
+    if !store::forges::remove(&mut *db, access.project.id).await? {
+        return Err(Error::not_found("forge"));
+    }
+    admin_log::commit_in(db, access, "forge.remove", "").await
 }
 
 pub async fn add_webhook(app: &App, access: &Access, webhook: &NewWebhook) -> Result<CreatedWebhook> {
@@ -45,13 +55,16 @@ pub async fn add_webhook(app: &App, access: &Access, webhook: &NewWebhook) -> Re
     if store::webhooks::list(&app.db, access.project.id).await?.len() >= MOST_WEBHOOKS {
         return Err(Error::invalid("invalid_request", format!("a project may have {MOST_WEBHOOKS} webhooks at most")));
     }
-    let details = store::webhooks::create(&app.db, access.project.id, &url, &secret, &access.caller.base_url).await?;
+    let mut db = app.db.begin().await?;
+    let details = store::webhooks::create(&mut *db, access.project.id, &url, &secret, &access.caller.base_url).await?;
+    admin_log::commit_in(db, access, "webhook.add", &format!("webhook {} to {}", details.id, origin(&url))).await?;
     Ok(CreatedWebhook { details, secret })
 }
 
 pub async fn remove_webhook(app: &App, access: &Access, id: i64) -> Result<()> {
-    store::webhooks::remove(&app.db, access.project.id, id)
-        .await?
-        .then_some(())
-        .ok_or_else(|| Error::not_found("webhook"))
+    let mut db = app.db.begin().await?;
+    if !store::webhooks::remove(&mut *db, access.project.id, id).await? {
+        return Err(Error::not_found("webhook"));
+    }
+    admin_log::commit_in(db, access, "webhook.remove", &format!("webhook {id}")).await
 }

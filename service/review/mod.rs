@@ -1,5 +1,6 @@
 //! The rules of projects, runs and decisions. The API and the pages both call these.
 
+pub mod admin_log;
 pub mod baselines;
 pub mod comments;
 pub mod conclusion;
@@ -13,5 +14,8 @@ pub mod overview;
 pub mod planning;
 pub mod projects;
 mod renames;
+pub mod retention;
 pub mod states;
 pub mod uploads;
+pub mod users;
+pub mod verification;

@@ -1,7 +1,7 @@
 //! What happens once a run has arrived: its parts are put together, its baseline is found, and its changes are listed.
 
 use super::baselines::{self, Choice};
-use super::{diffs, events, renames, uploads};
+use super::{diffs, events, renames};
 use crate::paths::PathFilter;
 use crate::server::{App, Error, Result};
 use crate::store::changes::Sides;
@@ -80,7 +80,7 @@ async fn merge(app: &App, run: &Run, side: &str, hashes: BTreeSet<&String>) -> R
             return Err(Error::conflict("shards_differ", format!("two shards have a different {side} at {path:?}")));
         }
         merged.append(&mut part);
-        uploads::check_size(&merged)?;
+        app.limits.check_run(merged.len())?;
     }
     Ok(merged)
 }

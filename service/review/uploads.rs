@@ -3,13 +3,12 @@
 use super::{baselines, events, names};
 use crate::auth::Access;
 use crate::paths::{PathFilter, check_relative};
-use crate::report::thousands;
-use crate::server::{App, Error, MOST_FILES, Result};
+use crate::server::{App, Error, Result};
 use crate::store::contents::Packed;
 use crate::store::jobs::Task;
 use crate::store::parts::Part;
 use crate::store::{self, runs::Origin};
-use crate::wire::{LARGEST_FILE, Manifest, NewRun, Run, Shard, StartedRun, Status};
+use crate::wire::{Limits, Manifest, NewRun, Run, Shard, StartedRun, Status};
 use sqlx::PgConnection;
 use std::time::Duration;
 use tokio::task::spawn_blocking;
@@ -19,8 +18,9 @@ const MOST_ANCESTORS: usize = 10_000;
 const MOST_GLOBS: usize = 1000;
 
 pub async fn start(app: &App, access: &Access, new: NewRun) -> Result<StartedRun> {
+    let limits = app.limits;
     let (new, manifests) = spawn_blocking(move || {
-        check(&new)?;
+        check(&new, &limits)?;
         let manifests =
             [&new.outputs].into_iter().chain(&new.baseline).map(Packed::manifest).collect::<Result<Vec<_>>>()?;
         Ok::<_, Error>((new, manifests))
@@ -87,7 +87,7 @@ async fn join(db: &mut PgConnection, access: &Access, new: &NewRun, part: &Part)
     store::parts::put(db, id, part).await.map(|()| id)
 }
 
-fn check(new: &NewRun) -> Result<()> {
+fn check(new: &NewRun, limits: &Limits) -> Result<()> {
     let invalid = |message: String| Err(Error::invalid("invalid_request", message));
     new.suite.as_deref().map(|suite| names::check("a suite", suite)).transpose()?;
     names::check_line("the key", new.key.as_deref())?;
@@ -117,18 +117,11 @@ fn check(new: &NewRun) -> Result<()> {
         let message = "a run needs at least one output; with none, the compiler has probably not run";
         return Err(Error::invalid("no_outputs", message));
     }
-    [&new.outputs].into_iter().chain(&new.baseline).try_for_each(check_manifest)
+    [&new.outputs].into_iter().chain(&new.baseline).try_for_each(|manifest| check_manifest(manifest, limits))
 }
 
-pub fn check_size(manifest: &Manifest) -> Result<()> {
-    match manifest.len() <= MOST_FILES {
-        true => Ok(()),
-        false => Err(Error::too_large(format!("a run may have {} files at most", thousands(MOST_FILES as u64)))),
-    }
-}
-
-fn check_manifest(manifest: &Manifest) -> Result<()> {
-    check_size(manifest)?;
+fn check_manifest(manifest: &Manifest, limits: &Limits) -> Result<()> {
+    limits.check_run(manifest.len())?;
     for (path, hash) in manifest {
         check_relative(path).map_err(|cause| Error::invalid("invalid_path", cause))?;
         if hash.len() != 64 || !hash.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
@@ -148,10 +141,9 @@ async fn missing(app: &App, project_id: i64, manifests: impl IntoIterator<Item =
 
 /// Stores the files that have the hash they claim, and then fails if any has not.
 pub async fn store_contents(app: &App, access: &Access, files: Vec<(String, Vec<u8>)>) -> Result<u64> {
-    let pack = |(claimed, bytes): (String, Vec<u8>)| {
-        if bytes.len() > LARGEST_FILE {
-            return Err(Error::too_large(format!("a file may have {} MiB at most", LARGEST_FILE >> 20)));
-        }
+    let limits = app.limits;
+    let pack = move |(claimed, bytes): (String, Vec<u8>)| {
+        limits.check_file(bytes.len())?;
         let packed = Packed::new(&bytes)?;
         if packed.hash == claimed {
             return Ok(packed);

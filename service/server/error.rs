@@ -7,6 +7,9 @@ use axum::response::{IntoResponse, Response};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+pub(super) const REQUEST_TOO_LARGE: &str = "the request is too large";
+pub(super) const DISK_FULL: &str = "the database's disk is full";
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -54,7 +57,13 @@ impl Error {
         )
     }
 
-    fn unavailable(message: &str, cause: &sqlx::Error) -> Error {
+    pub fn damaged(hash: &str) -> Error {
+        let message = format!("the stored content {hash} is damaged; the operator can mend it");
+        tracing::error!("{message}");
+        Error::new(StatusCode::INTERNAL_SERVER_ERROR, "damaged", message)
+    }
+
+    pub fn unavailable(message: &str, cause: impl std::fmt::Display) -> Error {
         tracing::warn!("{message}: {cause}");
         Error::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
     }
@@ -65,7 +74,7 @@ impl Error {
             StatusCode::NOT_FOUND => ("not_found", "there is nothing at this address"),
             StatusCode::FORBIDDEN => ("cross_site", "a request from another site was refused"),
             StatusCode::METHOD_NOT_ALLOWED => ("method_not_allowed", "this address does not take that method"),
-            StatusCode::PAYLOAD_TOO_LARGE => ("too_large", "the request is too large"),
+            StatusCode::PAYLOAD_TOO_LARGE => return Error::too_large(REQUEST_TOO_LARGE),
             _ if status.is_server_error() => return Error::internal(text),
             _ => ("invalid_request", "the request is not understood"),
         };
@@ -78,9 +87,12 @@ impl From<sqlx::Error> for Error {
         let code = error.as_database_error().and_then(|error| error.code());
         match (code.as_deref(), &error) {
             (Some("22021" | "22P05"), _) => Error::invalid("invalid_request", "text cannot hold a NUL character"),
-            (Some("53100"), _) => Error::unavailable("the database's disk is full", &error),
-            (Some("40001" | "40P01"), _) => Error::unavailable("the database is busy; try again", &error),
-            (Some(code), _) if ["08", "53", "57"].iter().any(|class| code.starts_with(class)) => {
+            (Some("53100"), _) => Error::unavailable(DISK_FULL, &error),
+            // A missing reference means that a row went while this was under way.
+            (Some("40001" | "40P01" | "23503"), _) => Error::unavailable("the database is busy; try again", &error),
+            (Some(code), _)
+                if ["08", "25006", "3D", "53", "55000", "57", "58"].iter().any(|class| code.starts_with(class)) =>
+            {
                 Error::unavailable("the database is not available", &error)
             }
             (_, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed) => {

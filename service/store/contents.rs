@@ -24,17 +24,24 @@ impl Packed {
     }
 
     pub fn unpack(&self) -> Result<Vec<u8>> {
-        zstd::bulk::decompress(&self.data, self.size as usize)
-            .map_err(|error| Error::internal(format!("content {} is damaged: {error}", self.hash)))
+        self.intact().ok_or_else(|| Error::damaged(&self.hash))
+    }
+
+    /// The content, if it is still what its hash says.
+    pub fn intact(&self) -> Option<Vec<u8>> {
+        zstd::bulk::decompress(&self.data, self.size as usize).ok().filter(|bytes| content_hash(bytes) == self.hash)
     }
 }
 
+/// Content that is there already is mended if it is damaged, and locked against removal until the transaction ends.
 pub async fn put(db: impl Db<'_>, project_id: i64, contents: &[Packed]) -> Result<()> {
     // Rows go in by hash, so that two uploads of the same files cannot deadlock.
     let sql = "with stored as (
-            insert into contents select * from unnest($2::text[], $3::bigint[], $4::bytea[]) order by 1 on conflict do nothing returning 1)
-        insert into project_contents select $1, hash from unnest($2::text[]) hash where (select count(*) from stored) >= 0
-        order by hash on conflict do nothing";
+            insert into contents select distinct on (1) * from unnest($2::text[], $3::bigint[], $4::bytea[]) order by 1
+            on conflict (hash) do update set size = excluded.size, data = excluded.data
+                where (contents.size, contents.data) <> (excluded.size, excluded.data) returning 1)
+        insert into project_contents select distinct $1, hash from unnest($2::text[]) hash where (select count(*) from stored) >= 0
+        order by hash on conflict (project_id, hash) do update set stored_at = now()";
     let hashes: Vec<&str> = contents.iter().map(|content| content.hash.as_str()).collect();
     let sizes: Vec<i64> = contents.iter().map(|content| content.size).collect();
     let data: Vec<&[u8]> = contents.iter().map(|content| content.data.as_slice()).collect();
@@ -70,4 +77,18 @@ pub async fn sizes(db: impl Db<'_>, hashes: &[Option<&str>]) -> Result<Vec<i64>>
 pub async fn read(db: impl Db<'_>, project_id: i64, hash: &str) -> Result<Vec<u8>> {
     let content = get_many(db, project_id, &[hash]).await?.remove(hash).ok_or_else(|| Error::not_found("content"))?;
     tokio::task::spawn_blocking(move || content.unpack()).await?
+}
+
+/// The next few megabytes of all projects' content, by hash.
+pub async fn after(db: impl Db<'_>, hash: &str) -> Result<Vec<Packed>> {
+    let sql = "select hash, size, data from (
+            select *, sum(size) over (order by hash) - size as before from contents where hash > $1 order by hash limit 1000) next
+        where before < 16 << 20 order by hash";
+    Ok(query_as(sql).bind(hash).fetch_all(db).await?)
+}
+
+/// The names of the projects that have this content.
+pub async fn holders(db: impl Db<'_>, hash: &str) -> Result<Vec<String>> {
+    let sql = "select name from project_contents join projects on id = project_id where hash = $1 order by name";
+    Ok(query_scalar(sql).bind(hash).fetch_all(db).await?)
 }

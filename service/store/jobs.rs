@@ -21,6 +21,18 @@ pub enum Task {
     Deliver(i64),
 }
 
+impl Task {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Task::Plan => "plan",
+            Task::Diff(_) => "diff",
+            Task::Conclude => "conclude",
+            Task::Notify(_) => "notify",
+            Task::Deliver(_) => "deliver",
+        }
+    }
+}
+
 /// Calls have their own workers, so that neither a slow forge nor a large run holds up the other.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Queue {
@@ -90,4 +102,12 @@ pub async fn release(db: impl Db<'_>, job: &Job, delay_seconds: f64) -> Result<(
 /// Removes a job in the transaction that stores its result. False if another worker has completed it.
 pub async fn complete(db: impl Db<'_>, job: &Job) -> Result<bool> {
     Ok(query("delete from jobs where id = $1").bind(job.id).execute(db).await?.rows_affected() > 0)
+}
+
+/// For each queue: its name, its number of jobs, and for how many seconds the longest due has waited.
+pub async fn backlog(db: impl Db<'_>) -> Result<Vec<(String, i64, f64)>> {
+    let sql = "select queue, count(id), greatest(0, extract(epoch from now() - min(due_at)
+            filter (where lane is null or id in (select min(id) from jobs group by lane))))::float8
+        from unnest(array['runs', 'calls']) queue left join jobs on (lane is null) = (queue = 'runs') group by queue";
+    Ok(query_as(sql).fetch_all(db).await?)
 }

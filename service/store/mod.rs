@@ -1,5 +1,6 @@
 //! All SQL.
 
+pub mod admin_log;
 pub mod baselines;
 pub mod changes;
 pub mod comments;
@@ -8,11 +9,16 @@ pub mod coverage;
 pub mod decisions;
 pub mod diffs;
 pub mod forges;
+pub mod identities;
 pub mod jobs;
 pub mod parts;
+pub mod password_attempts;
 pub mod patterns;
 pub mod projects;
+pub mod retention;
 pub mod runs;
+#[cfg(unix)]
+pub mod swap;
 pub mod tokens;
 pub mod users;
 pub mod webhooks;
@@ -24,6 +30,9 @@ use sqlx::PgPool;
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use std::time::Duration;
+
+/// Begins a transaction that sees nothing of what others do meanwhile.
+pub const AS_OF_ONE_MOMENT: &str = "begin isolation level repeatable read read only";
 
 /// A pool, a connection or a transaction.
 pub trait Db<'a>: sqlx::PgExecutor<'a> {}
@@ -48,6 +57,10 @@ pub async fn open(options: PgConnectOptions) -> anyhow::Result<PgPool> {
 pub async fn ping(db: &PgPool) -> Result<()> {
     sqlx::query("select 1").execute(db).await?;
     Ok(())
+}
+
+pub async fn size(db: &PgPool) -> Result<i64> {
+    Ok(sqlx::query_scalar("select pg_database_size(current_database())").fetch_one(db).await?)
 }
 
 /// Which part of a list is wanted. The cursor is the last ID seen or, for lists not ordered by ID, a count.

@@ -41,6 +41,15 @@ pub async fn update(db: impl Db<'_>, id: i64, settings: &ProjectSettings) -> Res
     Ok(query.bind(settings.review_equivalent).bind(settings.allow_self_approval).fetch_one(db).await?)
 }
 
+pub async fn ids(db: impl Db<'_>) -> Result<Vec<i64>> {
+    Ok(query_scalar("select id from projects order by id").fetch_all(db).await?)
+}
+
+pub async fn delete(db: impl Db<'_>, id: i64) -> Result<()> {
+    query("delete from projects where id = $1").bind(id).execute(db).await?;
+    Ok(())
+}
+
 /// Holds back other transactions that decide in this project or conclude one of its runs, so that each sees all
 /// that the others did.
 pub async fn lock(db: &mut PgConnection, id: i64) -> Result<()> {
@@ -54,8 +63,7 @@ pub async fn role_of(db: impl Db<'_>, project_id: i64, user_id: i64) -> Result<O
 }
 
 pub async fn members(db: impl Db<'_>, project_id: i64, window: Window) -> Result<Page<Member>> {
-    let sql =
-        "select u.name, m.role, u.password_hash is null as invited from members m join users u on u.id = m.user_id
+    let sql = "select u.name, m.role, u.invited from members m join users u on u.id = m.user_id
         where m.project_id = $1 order by lower(u.name) offset $2 limit $3";
     Ok(window.page_by_count(
         query_as(sql).bind(project_id).bind(window.after()).bind(window.fetch_limit()).fetch_all(db).await?,

@@ -3,7 +3,7 @@
 use super::{Db, Window};
 use crate::server::Result;
 use crate::wire::{NewToken, Page, Role, Token};
-use sqlx::query_as;
+use sqlx::{query, query_as};
 
 /// What a token allows.
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -12,13 +12,20 @@ pub struct Grant {
     pub name: String,
     pub project_id: i64,
     pub role: Role,
+    pub is_expired: bool,
+    /// Whether its last use was noted within the last minute.
+    pub is_use_noted: bool,
 }
 
 pub async fn find(db: impl Db<'_>, secret_hash: &str) -> Result<Option<Grant>> {
-    Ok(query_as("select * from tokens where secret_hash = $1 and revoked_at is null")
-        .bind(secret_hash)
-        .fetch_optional(db)
-        .await?)
+    let sql = "select *, (expires_at <= now()) is true as is_expired, (last_used_at > now() - interval '1 minute') is true as is_use_noted
+        from tokens where secret_hash = $1 and revoked_at is null";
+    Ok(query_as(sql).bind(secret_hash).fetch_optional(db).await?)
+}
+
+pub async fn note_use(db: impl Db<'_>, id: i64) -> Result<()> {
+    query("update tokens set last_used_at = now() where id = $1").bind(id).execute(db).await?;
+    Ok(())
 }
 
 pub async fn create(
@@ -28,14 +35,15 @@ pub async fn create(
     secret_hash: &str,
     creator: &str,
 ) -> Result<Token> {
-    let sql =
-        "insert into tokens (project_id, name, role, secret_hash, created_by) values ($1, $2, $3, $4, $5) returning *";
+    let sql = "insert into tokens (project_id, name, role, secret_hash, created_by, expires_at)
+        values ($1, $2, $3, $4, $5, now() + make_interval(days => $6)) returning *";
     Ok(query_as(sql)
         .bind(project_id)
         .bind(&token.name)
         .bind(token.role)
         .bind(secret_hash)
         .bind(creator)
+        .bind(token.expires_in_days.map(i32::from))
         .fetch_one(db)
         .await?)
 }

@@ -4,8 +4,6 @@ use serde::{Deserialize, Serialize};
 use sha2::Digest;
 use std::collections::BTreeMap;
 
-pub const LARGEST_FILE: usize = 64 << 20;
-
 /// Paths, and the SHA-256 of each one's content in lower-case hexadecimal.
 pub type Manifest = BTreeMap<String, String>;
 
@@ -129,11 +127,14 @@ macro_rules! rows {
     ($($item:item)*) => { messages! { $(#[cfg_attr(feature = "server", derive(sqlx::FromRow))] $item)* } };
 }
 
+mod admin;
 mod decisions;
 mod integrations;
 mod projects;
 mod runs;
 
+#[cfg(feature = "server")]
+pub use admin::*;
 pub use decisions::*;
 #[cfg(feature = "server")]
 pub use integrations::*;
@@ -149,6 +150,20 @@ pub struct Page<T> {
 }
 
 messages! {
+    /// What the service accepts. Sizes count after decompression.
+    #[derive(Copy)]
+    pub struct Limits {
+        pub file_bytes: usize,
+        /// On each side of a run.
+        pub run_files: usize,
+        /// For a request that starts a run or sends content.
+        pub upload_bytes: usize,
+        /// For any other request.
+        pub request_bytes: usize,
+        /// Wrong passwords for one name from one address in 15 minutes.
+        pub sign_in_attempts: u32,
+    }
+
     /// Every error has this shape.
     pub struct ErrorReply {
         pub error: ErrorDetail,

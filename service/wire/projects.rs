@@ -25,6 +25,8 @@ messages! {
     pub struct NewToken {
         pub name: String,
         pub role: Role,
+        /// It never expires if this is left out.
+        pub expires_in_days: Option<u16>,
     }
 
     pub struct CreatedToken {
@@ -41,7 +43,7 @@ messages! {
     pub struct AddedMember {
         #[serde(flatten)]
         pub member: Member,
-        /// If the account is new: the link with which its owner chooses a password.
+        /// If the account is new: the link with which its owner chooses how to sign in.
         pub invitation_url: Option<String>,
     }
 }
@@ -66,13 +68,22 @@ rows! {
         pub role: Role,
         pub created_by: String,
         pub created_at: DateTime<Utc>,
+        pub expires_at: Option<DateTime<Utc>>,
+        /// To the minute.
+        pub last_used_at: Option<DateTime<Utc>>,
         pub revoked_at: Option<DateTime<Utc>>,
     }
 
     pub struct Member {
         pub name: String,
         pub role: Role,
-        /// Whether the account has no password yet.
+        /// Whether the account's owner has yet to use their invitation.
         pub invited: bool,
+    }
+}
+
+impl Token {
+    pub fn is_expired(&self) -> bool {
+        self.expires_at.is_some_and(|moment| moment <= Utc::now())
     }
 }

@@ -37,7 +37,9 @@ fn one_comment_covers_all_suites_through_rate_limits_lost_replies_and_deletion()
             comment.contains("FClamp")
                 && !["@everyone", "</details>", "\n/merge", "`x`"].iter().any(|text| comment.contains(text))
         );
-        assert_eq!(forge.states("abc", "spirv-review/other").last().unwrap(), "pending");
+        eventually("the other suite has its own check", || {
+            forge.states("abc", "spirv-review/other").last().is_some_and(|state| state == "pending")
+        });
 
         forge.0.state().comments.last_mut().unwrap().0.clear();
         service.cli(&["approve", &run, "--all"]).exits(0);
