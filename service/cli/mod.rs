@@ -104,3 +104,32 @@ impl GrammarArguments {
         })
     }
 }
+
+#[cfg(all(test, unix, feature = "server"))]
+mod tests {
+    use clap::CommandFactory;
+
+    /// Each command's arguments, with their variables, defaults and values, and without the words about them.
+    fn describe(command: &clap::Command) -> String {
+        let mut text = format!("{}\n", command.get_name());
+        for argument in command.get_arguments().filter(|argument| argument.get_id() != "help") {
+            let mut words = vec![argument.to_string()];
+            words.extend(argument.get_short().map(|short| format!("-{short}")));
+            words.extend(argument.get_all_aliases().into_iter().flatten().map(|alias| format!("--{alias}")));
+            words.extend(argument.get_env().map(|name| format!("${}", name.display())));
+            words.extend(argument.get_default_values().iter().map(|value| format!("={}", value.display())));
+            words.extend(argument.get_possible_values().iter().map(|value| format!("|{}", value.get_name())));
+            words.extend(argument.is_required_set().then(|| "required".to_owned()));
+            text += &format!("  {}\n", words.join(" "));
+        }
+        let nested = command.get_subcommands().filter(|nested| nested.get_name() != "help");
+        text + &String::from_iter(nested.map(describe))
+    }
+
+    #[test]
+    fn the_commands_flags_are_as_promised() {
+        let mut command = super::Cli::command();
+        command.build();
+        insta::assert_snapshot!("flags", describe(&command));
+    }
+}

@@ -46,7 +46,9 @@ pub(super) async fn find(cluster_version: Option<&str>, folder: &Folder) -> anyh
         folder.owner.is_none()
             || candidate.ancestors().all(|folder| folder.metadata().is_ok_and(|about| about.mode() & 1 == 1))
     };
-    let candidates = installed.chain(std::env::split_paths(&path)).filter(is_open);
+    // A folder of links to some of the programs may lack the others.
+    let home = |folder: PathBuf| Some(folder.join("initdb").canonicalize().ok()?.parent()?.to_owned());
+    let candidates = installed.chain(std::env::split_paths(&path)).filter_map(home).filter(is_open);
     if let Some((_, newest)) = candidates.filter_map(|candidate| Some((fits(&candidate)?, candidate))).max() {
         return Ok(newest);
     }

@@ -72,7 +72,7 @@ async fn run_with_lease(app: &App, job: &Job) {
     metrics::count_job(job.task.name(), outcome.is_ok(), start.elapsed());
     let next = outcome.unwrap_or_else(|error| {
         tracing::warn!("a job failed and will be tried again: {error}");
-        if error.code == "unavailable" { Next::Wait(2.0) } else { Next::Retry(2.0) }
+        if error.is_outage() { Next::Wait(2.0) } else { Next::Retry(2.0) }
     });
     // If this fails too, the lease runs out.
     let _ = match next {

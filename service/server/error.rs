@@ -9,6 +9,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 pub(super) const REQUEST_TOO_LARGE: &str = "the request is too large";
 pub(super) const DISK_FULL: &str = "the database's disk is full";
+const BUSY: &str = "the database is busy; try again";
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -68,6 +69,11 @@ impl Error {
         Error::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
     }
 
+    /// Whether no work at all could succeed now. A conflict may instead be the fault of the work, and come again.
+    pub fn is_outage(&self) -> bool {
+        self.code == "unavailable" && self.message != BUSY
+    }
+
     /// For a refusal that axum or a middleware made.
     pub fn from_status(status: StatusCode, text: &str) -> Error {
         let (code, fallback) = match status {
@@ -89,7 +95,7 @@ impl From<sqlx::Error> for Error {
             (Some("22021" | "22P05"), _) => Error::invalid("invalid_request", "text cannot hold a NUL character"),
             (Some("53100"), _) => Error::unavailable(DISK_FULL, &error),
             // A missing reference means that a row went while this was under way.
-            (Some("40001" | "40P01" | "23503"), _) => Error::unavailable("the database is busy; try again", &error),
+            (Some("40001" | "40P01" | "23503"), _) => Error::unavailable(BUSY, &error),
             (Some(code), _)
                 if ["08", "25006", "3D", "53", "55000", "57", "58"].iter().any(|class| code.starts_with(class)) =>
             {

@@ -78,7 +78,7 @@ pub async fn merged_early(db: &mut PgConnection, decision_id: i64) -> Result<Vec
 pub async fn mark_new_since_review(db: &mut PgConnection, run_id: i64) -> Result<()> {
     let sql = concat!(
         "with reviewed as (
-            update runs r set previous_run_id = (select max(d.run_id) from decisions d where ",
+            update runs r set previous_run_id = (select max(kept.id) from decisions d join runs kept on kept.id = d.run_id where ",
         earlier_in_line!(),
         ")
             where r.id = $1 returning previous_run_id as id)

@@ -1,59 +1,6 @@
 use crate::support::*;
 use serde_json::{Value, json};
 
-const ROLES: [&str; 4] = ["viewer", "uploader", "reviewer", "admin"];
-
-/// The least role that each route of a project needs, and a body that it understands.
-fn rule(route: &str) -> (&'static str, Value) {
-    match route {
-        "GET /projects/{project}/members" | "GET /projects/{project}/tokens" => ("admin", Value::Null),
-        "DELETE /projects/{project}/members/{user}" | "DELETE /projects/{project}/tokens/{token}" => {
-            ("admin", Value::Null)
-        }
-        "PUT /projects/{project}/forge" => ("admin", json!({"kind": "github", "repository": "", "token": ""})),
-        "POST /projects/{project}/webhooks" => ("admin", json!({"url": ""})),
-        _ if ["/forge", "/webhooks", "/deliveries"].iter().any(|part| route.contains(part)) => ("admin", Value::Null),
-        "PATCH /projects/{project}" => ("admin", json!({})),
-        "PUT /projects/{project}/members/{user}" | "POST /projects/{project}/tokens" => {
-            ("admin", json!({"name": "n", "role": "viewer"}))
-        }
-        "POST /runs/{run}/decisions" => ("reviewer", json!({"kind": "approve", "all": true})),
-        "POST /runs/{run}/decisions/{decision}/undo" => ("reviewer", Value::Null),
-        "POST /runs/{run}/comments" => ("reviewer", json!({"text": "t"})),
-        "POST /projects/{project}/runs" | "POST /runs/{run}/finish" => ("uploader", Value::Null),
-        "POST /projects/{project}/contents" | "PUT /projects/{project}/contents/{hash}" => ("uploader", Value::Null),
-        _ if route.starts_with("GET ") => ("viewer", Value::Null),
-        _ => panic!("{route} has no rule"),
-    }
-}
-
-#[test]
-fn every_route_of_a_project_needs_its_role() {
-    let service = Service::start();
-    service.upload(&[], &[("a", "a")], &[]);
-    service.cli(&["project", "create", "other"]).exits(0);
-    let (tokens, stranger) = (ROLES.map(|role| service.token("compiler", role)), service.token("other", "admin"));
-    let document = service.get("/openapi.json");
-    let paths = document["paths"].as_object().unwrap().iter().filter(|(path, _)| path.contains('{'));
-    for (path, method) in
-        paths.flat_map(|(path, item)| item.as_object().unwrap().keys().map(move |method| (path, method)))
-    {
-        let route = format!("{} {}", method.to_uppercase(), path.trim_start_matches("/api/v1"));
-        let (needed, body) = rule(&route);
-        let request =
-            route.replace("{project}", "compiler").replace("{token}", "99").replace("history", "history?path=a");
-        let request: Vec<&str> =
-            request.split('/').map(|part| if part.starts_with('{') { "1" } else { part }).collect();
-        let status = |token| service.call(token, &request.join("/"), body.clone()).0;
-        assert_eq!([status(None), status(Some("wrong")), status(Some(&stranger))], [401, 401, 404], "{route}");
-        for (rank, token) in tokens.iter().enumerate() {
-            assert_eq!(status(Some(token)) == 403, !ROLES[..=rank].contains(&needed), "{route} as {}", ROLES[rank]);
-        }
-    }
-    assert_eq!(service.call(Some(&tokens[3]), "POST /projects", json!({"name": "mine"})).0, 403);
-    assert_eq!(service.call(Some(&stranger), "GET /projects", Value::Null).1["items"].as_array().unwrap().len(), 1);
-}
-
 #[test]
 fn a_public_project_is_read_by_anyone_and_decided_by_nobody_anonymous() {
     let service = Service::start();
@@ -75,7 +22,11 @@ fn another_projects_content_is_neither_readable_nor_known_to_exist() {
     let hash = &service.column(&format!("/runs/{run}/changes"), "new_hash")[0];
     service.cli(&["project", "create", "other"]).exits(0);
     let token = service.token("other", "admin");
-    assert_eq!(service.call(Some(&token), &format!("GET /projects/other/contents/{hash}"), Value::Null).0, 404);
+    let ask = |request: &str| service.call(Some(&token), request, Value::Null);
+    assert_eq!(ask(&format!("GET /projects/other/contents/{hash}")).0, 404);
+    assert_eq!(ask(&format!("GET /runs/{run}")), ask("GET /runs/99"));
+    assert_eq!(ask("GET /projects/compiler"), ask("GET /projects/nothing"));
+    assert_eq!(ask("GET /projects").1["items"].as_array().unwrap().len(), 1);
     assert_eq!(
         service.call(Some(&token), "POST /projects/other/runs", json!({"outputs": {"a": hash}})).1["missing"],
         json!([hash])
@@ -99,4 +50,42 @@ fn a_token_is_shown_once_stored_hashed_and_can_be_revoked() {
     let tables = contents(&service.data.path().join("postgres/data/base"));
     let is_stored = |text: &str| tables.iter().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text));
     assert!(is_stored("nightly") && !is_stored(secret));
+}
+
+#[test]
+fn the_parts_of_another_projects_run_are_not_reached_through_ones_own() {
+    let service = Service::start();
+    let theirs = service.upload(&[], &[("a", "private")], &[]);
+    service.cli(&["approve", &theirs, "--all"]).exits(0);
+    service.token("compiler", "viewer");
+    service.cli(&["project", "create", "other"]).exits(0);
+    let token = service.token("other", "admin");
+    let upload = ["upload", "--project", "other", "--wait"];
+    Output::of(service.client(&token).args(upload).arg(folder(&[("b", "b")]).path())).exits(3);
+    for request in [
+        "GET /runs/2/changes/1",
+        "GET /runs/2/changes/1/diff",
+        "GET /runs/2/changes/1/hints",
+        "POST /runs/2/decisions/1/undo",
+        "GET /projects/other/decisions/1/items",
+        "DELETE /projects/other/tokens/1",
+    ] {
+        assert_eq!(service.call(Some(&token), request, Value::Null).0, 404, "{request}");
+    }
+    assert_eq!(service.call(Some(&token), "POST /runs/2/comments", json!({"text": "t", "change_id": 1})).0, 404);
+    assert_eq!(service.status(&theirs), "passed");
+}
+
+#[test]
+fn a_token_shows_its_last_use_and_stops_when_it_expires() {
+    let service = Service::start();
+    let created = service.cli(&["token", "create", "compiler", "--role", "viewer", "--expires-in-days", "30"]).exits(0);
+    let read = || service.call(Some(created.stdout.trim()), "GET /projects/compiler", Value::Null);
+    assert_eq!(service.column("/projects/compiler/tokens", "last_used_at"), ["null"]);
+    assert_eq!(read().0, 200);
+    assert_ne!(service.column("/projects/compiler/tokens", "last_used_at"), ["null"]);
+    crate::cluster::sql(&service, "update tokens set expires_at = expires_at - interval '29 days'");
+    assert_eq!(read().0, 200);
+    crate::cluster::sql(&service, "update tokens set expires_at = expires_at - interval '2 days'");
+    assert!(read().0 == 401 && read().1.to_string().contains("the token has expired"));
 }

@@ -1,17 +1,8 @@
+use crate::cluster::{database_url, postmaster};
 use crate::support::*;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-
-fn postmaster(service: &Service) -> Option<String> {
-    Some(
-        std::fs::read_to_string(service.data.path().join("postgres/data/postmaster.pid"))
-            .ok()?
-            .lines()
-            .next()?
-            .to_owned(),
-    )
-}
 
 #[test]
 fn the_private_cluster_stops_with_the_service_and_its_folder_is_locked() {
@@ -46,10 +37,7 @@ fn nothing_acknowledged_is_lost_when_the_service_or_its_postgres_is_killed() {
 fn database_url_is_used_in_place_of_a_private_cluster() {
     let owner = Service::start();
     let (mut guest, mut command) = (Service::stopped(), command());
-    command.env(
-        "DATABASE_URL",
-        format!("postgres://spirv_review@localhost/postgres?host={}", owner.data.path().join("postgres").display()),
-    );
+    command.env("DATABASE_URL", database_url(&owner));
     guest.launch(command, &[]);
     assert_eq!(guest.column("/projects", "name"), ["compiler"]);
     assert_eq!(contents(guest.data.path()), []);

@@ -1,16 +1,30 @@
 //! The service and its client, on real Postgres.
 
 mod access;
+mod accounts;
 mod apply;
+mod backups;
 mod baselines;
 mod bots;
 mod carrying_over;
+mod cluster;
+mod compatibility;
 mod database;
 mod decisions;
+#[cfg(target_os = "linux")]
+mod faults;
+mod limits;
 mod mock_forge;
+mod mock_provider;
+mod monitoring;
 mod pages;
+mod providers;
+mod retention;
+mod routes;
 mod scenarios;
 #[path = "../support/mod.rs"]
 mod support;
 mod team;
 mod uploads;
+mod visitor;
+mod workers;

@@ -1,40 +1,6 @@
 use crate::support::*;
-use reqwest::blocking::{Client, Response};
+use crate::visitor::Visitor;
 use serde_json::json;
-
-struct Visitor<'a>(Client, &'a Service);
-
-impl<'a> Visitor<'a> {
-    fn new(service: &'a Service) -> Visitor<'a> {
-        Visitor(http().cookie_store(true).build().unwrap(), service)
-    }
-
-    fn admin(service: &'a Service) -> Visitor<'a> {
-        let visitor = Visitor::new(service);
-        assert_eq!(
-            visitor.post(&service.link("admin"), &[("name", "root"), ("password", "long enough")]).url().path(),
-            "/"
-        );
-        visitor
-    }
-
-    fn url(&self, path: &str) -> String {
-        if path.starts_with('/') { format!("{}{path}", self.1.url) } else { path.to_owned() }
-    }
-
-    fn get(&self, path: &str) -> Response {
-        self.0.get(self.url(path)).send().unwrap()
-    }
-
-    #[track_caller]
-    fn page(&self, path: &str) -> String {
-        self.get(path).error_for_status().unwrap().text().unwrap()
-    }
-
-    fn post(&self, path: &str, fields: &[(&str, &str)]) -> Response {
-        self.0.post(self.url(path)).header("origin", &self.1.url).form(fields).send().unwrap()
-    }
-}
 
 #[test]
 fn the_setup_link_works_once_and_there_is_no_other_way_in() {

@@ -1,12 +1,7 @@
 use crate::support::*;
 use serde_json::{Value, json};
-use sha2::Digest;
 
-fn hash(text: &str) -> String {
-    hex::encode(sha2::Sha256::digest(text))
-}
-
-fn put(service: &Service, hash: &str, text: &str) -> (u16, Value) {
+pub fn put(service: &Service, hash: &str, text: &str) -> (u16, Value) {
     let request = service.http.put(format!("{}/api/v1/projects/compiler/contents/{hash}", service.url));
     let response = request.bearer_auth(ADMIN_TOKEN).body(text.to_owned()).send().unwrap();
     (response.status().as_u16(), response.json().unwrap())

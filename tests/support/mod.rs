@@ -26,6 +26,7 @@ pub fn isolated(mut command: Command) -> Command {
         command.env_remove(name);
     }
     command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").env("NO_PROXY", "*");
+    command.env("RUST_LOG", "error");
     command
 }
 
@@ -94,6 +95,10 @@ pub fn contents(root: &Path) -> Vec<(String, Vec<u8>)> {
         .collect()
 }
 
+pub fn hash(content: impl AsRef<[u8]>) -> String {
+    hex::encode(<sha2::Sha256 as sha2::Digest>::digest(content))
+}
+
 pub fn demo(side: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("demo").join(side)
 }
@@ -153,8 +158,9 @@ impl Service {
     }
 
     pub fn launch(&mut self, mut command: Command, arguments: &[&str]) {
-        command.args(["serve", "--listen", "127.0.0.1:0", "--data-dir"]).arg(self.data.path()).args(arguments);
-        command.env("SPIRV_REVIEW_ADMIN_TOKEN", ADMIN_TOKEN).env("RUST_LOG", "error").stdout(Stdio::piped());
+        command.args(["serve", "--data-dir"]).arg(self.data.path()).args(arguments);
+        command.env("SPIRV_REVIEW_LISTEN", "127.0.0.1:0").env("SPIRV_REVIEW_ADMIN_TOKEN", ADMIN_TOKEN);
+        command.stdout(Stdio::piped());
         let child = self.child.insert(command.spawn().unwrap());
         self.greeting.clear();
         for line in BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap) {
@@ -172,6 +178,15 @@ impl Service {
             send_signal(signal, &child.id().to_string());
             child.wait().unwrap().success()
         })
+    }
+
+    pub fn process(&self) -> String {
+        self.child.as_ref().unwrap().id().to_string()
+    }
+
+    /// Runs a command on the data folder.
+    pub fn operate(&self, arguments: &[&str]) -> Output {
+        Output::of(command().args(arguments).arg("--data-dir").arg(self.data.path()))
     }
 
     pub fn restart(&mut self, signal: &str, arguments: &[&str]) {
@@ -290,7 +305,7 @@ impl Drop for Service {
 /// Waits for something that must happen. The limit only keeps a broken build from hanging.
 #[track_caller]
 pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
-    for _ in 0..2400 {
+    for _ in 0..1800 {
         if has_happened() {
             return;
         }
