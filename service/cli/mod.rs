@@ -128,7 +128,7 @@ mod tests {
 
     #[test]
     fn the_commands_flags_are_as_promised() {
-        let mut command = super::Cli::command();
+        let mut command = super::Command::command();
         command.build();
         insta::assert_snapshot!("flags", describe(&command));
     }
