@@ -1,0 +1,34 @@
+# .github/workflows/shaders-of-forks.yml
+# GitHub runs the default branch's copy of this file, with secrets. It must never run anything from the fork.
+name: Shaders of forks
+on:
+  workflow_run:
+    workflows: [Shaders]
+    types: [completed]
+permissions:
+  actions: read
+  contents: read
+  pull-requests: read
+
+jobs:
+  upload:
+    if: >-
+      github.event.workflow_run.event == 'pull_request' && github.event.workflow_run.conclusion == 'success' &&
+      github.event.workflow_run.head_repository.full_name != github.repository
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/download-artifact@v4
+        with:
+          name: spirv-outputs
+          # Outside the checkout, where it cannot replace spirv-review.toml.
+          path: ${{ runner.temp }}/outputs
+          run-id: ${{ github.event.workflow_run.id }}
+          github-token: ${{ github.token }}
+      - uses: OWNER/spirv-review@v0.1.0
+        with:
+          token: ${{ secrets.SPIRV_REVIEW_TOKEN }}
+          outputs: ${{ runner.temp }}/outputs
+          allow-pending: true
