@@ -9,7 +9,11 @@ use sqlx::{PgConnection, query, query_as, query_scalar};
 
 macro_rules! select_decisions {
     ($rest:literal) => {
-        concat!("select d.*, (select id from decisions u where u.undoes = d.id) as undone_by from decisions d ", $rest)
+        concat!(
+            "select d.*, exists (select from runs where id = d.run_id) as has_run,
+                (select id from decisions u where u.undoes = d.id) as undone_by from decisions d ",
+            $rest
+        )
     };
 }
 
@@ -58,7 +62,7 @@ pub async fn append(db: &mut PgConnection, record: &Record<'_>) -> Result<Decisi
         select *, $2, $3, $4, $5, $6, $7, $8, $9 from (
             select project_id, id, suite, branch, pull_request from runs where id = $1 and $3::bigint is null
             union all select project_id, run_id, suite, branch, pull_request from decisions where id = $3) place
-        returning *, null::bigint as undone_by";
+        returning *, exists (select from runs where id = run_id) as has_run, null::bigint as undone_by";
     let query =
         query_as(sql).bind(record.run_id).bind(record.kind).bind(record.undoes).bind(record.subject).bind(record.files);
     Ok(query.bind(&record.author).bind(&record.author_key).bind(record.comment).bind(record.key).fetch_one(db).await?)
@@ -136,7 +140,7 @@ pub async fn on_change(db: impl Db<'_>, change_id: i64) -> Result<Vec<Decision>>
 /// Standing decisions on the same path that do not apply to a change, but that its reviewer should know of.
 pub async fn hints(db: impl Db<'_>, change_id: i64) -> Result<Vec<Hint>> {
     let sql = "select * from (
-            select d.*, null::bigint as undone_by, case
+            select d.*, exists (select from runs where id = d.run_id) as has_run, null::bigint as undone_by, case
                 when i.meaning = c.meaning then 'same'
                 when i.meaning = right(c.meaning, 64) || left(c.meaning, 64) then 'reverse'
                 when right(i.meaning, 64) = right(c.meaning, 64) then 'other-baseline'

@@ -54,6 +54,9 @@ rows! {
     pub struct Decision {
         pub id: i64,
         pub run_id: i64,
+        /// A decision outlives its run, which retention may remove.
+        #[serde(skip)]
+        pub has_run: bool,
         pub kind: DecisionKind,
         /// What was decided on, in words.
         pub subject: String,

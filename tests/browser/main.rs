@@ -120,7 +120,7 @@ fn an_id_leads_to_its_definition_and_two_files_can_be_compared() {
 #[test]
 fn no_page_has_a_serious_accessibility_violation_in_light_or_dark() {
     let service = demo_service();
-    service.api("PUT /projects/demo/members/demo-reviewer", serde_json::json!({"role": "admin"}));
+    service.api("PATCH /users/demo-reviewer", serde_json::json!({"site_admin": true}));
     service.cli(&["reject", "1", "--path", "compute/sum_vec3.spvasm", "-m", "wrong clamp"]).exits(0);
     service.cli(&["approve", "1", "--path", "compute/sum_vec2.spvasm"]).exits(0);
     let report =
@@ -128,6 +128,11 @@ fn no_page_has_a_serious_accessibility_violation_in_light_or_dark() {
     let exported = folder(&[("report.html", &report)]);
     let pattern = format!("/runs/1/patterns/{}", service.column("/runs/1/patterns", "id")[0]);
     let pages = [
+        "/admin",
+        "/admin/log",
+        "/reference",
+        "/projects/demo/integrations",
+        "/projects/demo/history?path=compute/sum_vec3.spvasm",
         "/sign-in",
         "/",
         "/account",

@@ -35,7 +35,8 @@ fn old_runs_go_but_no_baseline_or_decision_nor_the_content_that_they_need() {
     assert_eq!(sql(&service, "select count(*) from diffs"), ["3"]);
     service.operate(&["verify"]).exits(0);
     assert_eq!(service.column("/projects/compiler/decisions/1/items", "path"), ["a"]);
-    assert!(service.page("/projects/compiler/decisions").contains("approved"));
+    let log = service.page("/projects/compiler/decisions");
+    assert!(log.contains("approved") && log.contains("run 2 (removed)") && !log.contains("/runs/2"));
     let resumed = upload(&service, "1", "decided");
     assert_eq!(service.status(&resumed), "passed");
     assert!(service.page(&format!("/runs/{resumed}/changes/6")).contains(&format!("/runs/{resumed}/decisions/1/undo")));
