@@ -136,7 +136,11 @@ async fn missing(app: &App, project_id: i64, manifests: impl IntoIterator<Item =
     let mut hashes: Vec<&str> = manifests.into_iter().flat_map(Manifest::values).map(String::as_str).collect();
     hashes.sort_unstable();
     hashes.dedup();
-    store::contents::missing(&app.db, project_id, &hashes).await
+    let mut missing = Vec::new();
+    for some in hashes.chunks(10_000) {
+        missing.extend(store::contents::missing(&app.db, project_id, some).await?);
+    }
+    Ok(missing)
 }
 
 /// Stores the files that have the hash they claim, and then fails if any has not.
