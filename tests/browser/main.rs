@@ -120,7 +120,7 @@ fn an_id_leads_to_its_definition_and_two_files_can_be_compared() {
 #[test]
 fn no_page_has_a_serious_accessibility_violation_in_light_or_dark() {
     let service = demo_service();
-    service.api("PATCH /users/demo-reviewer", serde_json::json!({"site_admin": true}));
+    let make_admin = |is_admin| service.api("PATCH /users/demo-reviewer", serde_json::json!({"site_admin": is_admin}));
     service.cli(&["reject", "1", "--path", "compute/sum_vec3.spvasm", "-m", "wrong clamp"]).exits(0);
     service.cli(&["approve", "1", "--path", "compute/sum_vec2.spvasm"]).exits(0);
     let report =
@@ -153,7 +153,10 @@ fn no_page_has_a_serious_accessibility_violation_in_light_or_dark() {
     let urls = pages.iter().chain(&run_pages).map(|page| format!("{}{page}", service.url));
     for is_dark in [false, true] {
         let browser = Browser::open(Setup { is_dark, ..Setup::default() });
+        make_admin(false);
         browser.go(&service.link("demo"));
+        make_admin(true);
+        browser.go(&format!("{}/admin", service.url)).sees("main", "demo-reviewer");
         for url in urls.clone().chain([format!("file://{}/report.html", exported.path().display())]) {
             assert_eq!(browser.go(&url).serious_violations(), [""; 0], "{url}, dark: {is_dark}");
         }
