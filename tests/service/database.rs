@@ -74,4 +74,6 @@ fn a_wrong_set_up_says_what_to_do() {
     serve("SPIRV_REVIEW_POSTGRES_BIN", "/nowhere").says("apt install postgresql");
     serve("SPIRV_REVIEW_ADMIN_TOKEN", "short").says("at least 16 characters");
     serve("DATABASE_URL", "nonsense").says("DATABASE_URL is not a Postgres URL");
+    let demo = ["serve", "--demo", "--workers", "0", "--data-dir"];
+    Output::of(command().args(demo).arg(data.path())).exits(2).says("--demo needs a worker");
 }

@@ -25,7 +25,7 @@ pub struct ProcessArguments {
     public_url: Option<reqwest::Url>,
     /// How many jobs to work on at once; with 0, other processes do them all [default: the cores, from 2 to 8]
     #[arg(long, value_name = "N", env = "SPIRV_REVIEW_WORKERS")]
-    workers: Option<u8>,
+    pub(super) workers: Option<u8>,
     /// Fail a run of which nothing has arrived for this long
     #[arg(long, value_name = "TIME", env = "SPIRV_REVIEW_ABANDON_AFTER", default_value = "2h", value_parser = humantime::parse_duration)]
     abandon_after: Duration,

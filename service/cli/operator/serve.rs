@@ -35,6 +35,7 @@ pub async fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let admin_token = setting("SPIRV_REVIEW_ADMIN_TOKEN");
     let is_long_enough = admin_token.as_ref().is_none_or(|token| token.len() >= SHORTEST_ADMIN_TOKEN);
     ensure!(is_long_enough, "SPIRV_REVIEW_ADMIN_TOKEN needs at least {SHORTEST_ADMIN_TOKEN} characters");
+    ensure!(!arguments.demo || arguments.process.workers != Some(0), "--demo needs a worker; leave out --workers 0");
     let providers = arguments.providers.providers(setting)?;
     let listener = process::listen(&arguments.listen, "--listen").await?;
     let start = async |app: App, tasks: &tokio_util::task::TaskTracker| {
