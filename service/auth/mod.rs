@@ -46,7 +46,7 @@ impl FromRequestParts<App> for Caller {
 }
 
 async fn use_token(app: &App, hash: &str) -> Result<store::tokens::Grant> {
-    let grant = store::tokens::find(&app.db, hash).await?;
+    let grant = store::tokens::find(&app.reads, hash).await?;
     let grant = grant.ok_or_else(|| Error::unauthenticated("the token is unknown or revoked"))?;
     if grant.is_expired {
         return Err(Error::unauthenticated("the token has expired; the project's admin can create another"));
@@ -71,7 +71,7 @@ impl Caller {
                 Identity::Token(use_token(app, &hash).await?)
             }
         } else if let Some(secret) = cookies::SESSION.read(&parts.headers, &base_url) {
-            store::users::by_session(&app.db, &secrets::hash(&secret))
+            store::users::by_session(&app.reads, &secrets::hash(&secret))
                 .await?
                 .map_or(Identity::Anonymous, Identity::User)
         } else {
@@ -120,14 +120,14 @@ impl Caller {
     }
 
     pub async fn project(self, app: &App, name: &str, needed: Role) -> Result<Access> {
-        let project = store::projects::by_name(&app.db, name).await?;
+        let project = store::projects::by_name(&app.reads, name).await?;
         self.authorize(app, project, needed, "project").await
     }
 
     pub async fn run(self, app: &App, id: i64, needed: Role) -> Result<(Access, Run)> {
-        let run = store::runs::get(&app.db, id).await?;
+        let run = store::runs::get(&app.reads, id).await?;
         let project = match &run {
-            Some(run) => store::projects::by_name(&app.db, &run.project).await?,
+            Some(run) => store::projects::by_name(&app.reads, &run.project).await?,
             None => None,
         };
         let access = self.authorize(app, project, needed, "run").await?;
@@ -144,7 +144,7 @@ impl Caller {
         let role = match (&project, &self.identity) {
             (None, _) => None,
             _ if self.is_site_admin() => Some(Role::Admin),
-            (Some(project), Identity::User(user)) => store::projects::role_of(&app.db, project.id, user.id).await?,
+            (Some(project), Identity::User(user)) => store::projects::role_of(&app.reads, project.id, user.id).await?,
             (Some(project), Identity::Token(token)) => Some(token.role).filter(|_| token.project_id == project.id),
             _ => None,
         };

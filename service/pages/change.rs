@@ -107,7 +107,7 @@ pub async fn page(
     Parameters(view): Parameters<View>,
     Parameters(filter): Parameters<Filter>,
 ) -> Result<Response> {
-    let (db, project_id) = (&app.db, bar.access.project.id);
+    let (db, project_id) = (&app.reads, bar.access.project.id);
     let change = store::changes::get(db, run_id, id).await?;
     let own_comments = store::comments::Filter { change_id: Some(id), pattern: None };
     let (stored, mut edits, neighbours, decisions, hints, comments) = tokio::try_join!(

@@ -23,7 +23,7 @@ pub async fn redirect(
     RunPage(chrome, bar): RunPage,
     Parameters(Place { after }): Parameters<Place>,
 ) -> Result<Redirect> {
-    let mut order = store::patterns::order(&app.db, bar.run.id).await?;
+    let mut order = store::patterns::order(&app.reads, bar.run.id).await?;
     let place = order.iter().position(|(pattern, ..)| Some(pattern) == after.as_ref()).unwrap_or(0);
     order.rotate_left(place);
     order.retain(|(_, _, is_pending)| *is_pending);
@@ -33,7 +33,7 @@ pub async fn redirect(
         Some((pattern, ..)) => format!("/patterns/{pattern}"),
         None => {
             let pending = Filter { state: Some(ReviewState::Pending), ..Filter::default() };
-            let first = store::changes::list(&app.db, bar.run.id, &pending, Window::new(None, 1)).await?.items.pop();
+            let first = store::changes::list(&app.reads, bar.run.id, &pending, Window::new(None, 1)).await?.items.pop();
             first.map(|change| format!("/changes/{}", change.id)).unwrap_or_default()
         }
     };

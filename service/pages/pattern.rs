@@ -74,7 +74,7 @@ pub async fn page(
     Parameters(view): Parameters<View>,
     Parameters(choice): Parameters<Choice>,
 ) -> Result<Response> {
-    let db = &app.db;
+    let db = &app.reads;
     let own_comments = store::comments::Filter { change_id: None, pattern: Some(id.clone()) };
     let (pattern, variants, would_finish, order, examples, comments) = tokio::try_join!(
         store::patterns::get(db, run_id, &id),

@@ -47,7 +47,7 @@ pub async fn summary(
     RunPage(chrome, bar): RunPage,
     Parameters(cursors): Parameters<Cursors>,
 ) -> Result<Response> {
-    let (db, id, everything, any_comment) = (&app.db, bar.run.id, Filter::default(), Default::default());
+    let (db, id, everything, any_comment) = (&app.reads, bar.run.id, Filter::default(), Default::default());
     let (order, patterns, one_offs, interface, new_files, files, decisions, comments) = tokio::try_join!(
         store::patterns::order(db, id),
         store::patterns::list(db, id, (2, i64::MAX), Window::new(cursors.patterns, PATTERNS_PER_PAGE)),
@@ -110,11 +110,12 @@ pub async fn files(
     Parameters(filter): Parameters<Filter>,
     Parameters(window): Parameters<Window>,
 ) -> Result<Response> {
-    let files = store::changes::list(&app.db, bar.run.id, &filter, Window::new(window.cursor, FILES_PER_PAGE)).await?;
+    let files =
+        store::changes::list(&app.reads, bar.run.id, &filter, Window::new(window.cursor, FILES_PER_PAGE)).await?;
     let (chosen, anywhere) = (filter.folder.clone().unwrap_or_default(), Filter { folder: None, ..filter.clone() });
     let (mut tree, mut parent, mut insert_at) = (Vec::new(), String::new(), 0);
     for (depth, part) in chosen.split('/').filter(|part| !part.is_empty()).take(16).chain([""]).enumerate() {
-        let folders = store::changes::folders(&app.db, bar.run.id, &anywhere, &parent).await?;
+        let folders = store::changes::folders(&app.reads, bar.run.id, &anywhere, &parent).await?;
         let opened = folders.iter().position(|folder| folder.name == part).map_or(0, |index| index + 1);
         let branch = |folder: Folder| {
             let path = format!("{parent}{}", folder.name);

@@ -43,11 +43,11 @@ impl FromRequestParts<App> for RunPage {
         let Parameters(step) = Parameters::<LastStep>::from_request_parts(parts, app).await?;
         let (access, run) = chrome.caller.clone().run(app, run, Role::Viewer).await?;
         let done = match step.done {
-            Some(id) => store::decisions::get(&app.db, access.project.id, id).await.ok(),
+            Some(id) => store::decisions::get(&app.reads, access.project.id, id).await.ok(),
             None => None,
         };
         let last = match access.role >= Role::Reviewer {
-            true => store::decisions::last_standing(&app.db, run.id, &access.caller.key()).await?,
+            true => store::decisions::last_standing(&app.reads, run.id, &access.caller.key()).await?,
             false => None,
         };
         let back = step

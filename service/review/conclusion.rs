@@ -5,6 +5,9 @@ use crate::server::{App, Result};
 use crate::store::{self, coverage, jobs::Job};
 use crate::wire::{Project, Run};
 
+/// With this many changes, a run is slow under plans that were made without it.
+const MANY_CHANGES: u64 = 1000;
+
 pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Result<()> {
     let (ids, meanings) =
         diffs::meanings(app, project.id, store::changes::without_meaning(&app.db, run.id).await?).await?;
@@ -13,6 +16,10 @@ pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Res
 
     let mut summary = run.summary.clone();
     let failed = store::changes::sum_up(&app.db, run.id, &mut summary).await?;
+    let differing = summary.verdicts.iter().filter(|(verdict, _)| *verdict != "identical").map(|(_, files)| files);
+    if differing.sum::<u64>() >= MANY_CHANGES {
+        store::changes::analyze(&app.db).await?;
+    }
     let error =
         failed.first().map(|path| format!("no diff could be computed for {path:?} and {} more", failed.len() - 1));
 

@@ -33,6 +33,8 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 #[derive(Clone)]
 pub struct App {
     pub db: PgPool,
+    /// The same database, for a run's pages and for access checks. Uploads and jobs cannot take these connections.
+    pub reads: PgPool,
     pub grammar: &'static Grammar,
     /// Where users reach the service, if that is not the address that they ask for.
     pub public_url: Option<Arc<str>>,

@@ -167,6 +167,12 @@ pub async fn sum_up(db: impl Db<'_>, run_id: i64, summary: &mut Summary) -> Resu
     Ok(failed)
 }
 
+/// Tells the planner of rows that have just arrived, and so renews the plans that connections have kept.
+pub async fn analyze(db: impl Db<'_>) -> Result<()> {
+    query("analyze (skip_locked) changes (run_id), edits (run_id, pattern)").execute(db).await?;
+    Ok(())
+}
+
 pub async fn get(db: impl Db<'_>, run_id: i64, id: i64) -> Result<Change> {
     let change =
         query_as(select_changes!("where c.run_id = $1 and c.id = $2")).bind(run_id).bind(id).fetch_optional(db).await?;

@@ -5,7 +5,7 @@ use super::{Db, Window};
 use crate::server::Result;
 use crate::wire::{Decision, DecisionItem, DecisionKind, Hint, Page, Selection, State};
 use sqlx::types::Json;
-use sqlx::{PgConnection, query, query_as, query_scalar};
+use sqlx::{Executor, PgConnection, query, query_as, query_scalar};
 
 macro_rules! select_decisions {
     ($rest:literal) => {
@@ -32,7 +32,7 @@ pub struct Target {
 pub async fn targets(db: &mut PgConnection, run_id: i64, selection: &Selection) -> Result<Vec<Target>> {
     let sql = "select c.id as change_id, c.path, e.variant, e.title, coalesce(e.pattern = $4 or e.variant = $5, $2 or c.path = any($3)) as is_selected,
             coalesce(e.state, c.state) as state, case when e.variant is null then c.decision_id else e.decision_id end as decision_id
-        from changes c left join edits e on e.change_id = c.id and e.run_id = $1
+        from changes c left join lateral (select * from edits where change_id = c.id offset 0) e on true
         where c.run_id = $1 and c.error is null and ($2 and c.state <> 'no-review' or c.path = any($3)
             or c.id in (select change_id from edits where run_id = $1 and (pattern = $4 or variant = $5)))
         order by c.id";
@@ -84,7 +84,10 @@ pub async fn add_items(db: &mut PgConnection, decision: &Decision, items: &[NewI
                 lateral (select * from changes where id = i.change_id limit 1) c
             where r.id = $2 returning id, path)
         insert into coverage select (select id from changes where run_id = $2 and path = items.path), id from items";
-    query(sql).bind(decision.id).bind(decision.run_id).bind(Json(items)).execute(db).await?;
+    // Otherwise the check of each row's foreign keys is planned anew, which takes longer than all the rest.
+    db.execute("set local plan_cache_mode = auto; set local enable_seqscan = off").await?;
+    query(sql).bind(decision.id).bind(decision.run_id).bind(Json(items)).execute(&mut *db).await?;
+    db.execute("set local plan_cache_mode = force_custom_plan; set local enable_seqscan = on").await?;
     Ok(())
 }
 

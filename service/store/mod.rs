@@ -26,9 +26,9 @@ pub mod webhooks;
 use crate::server::Result;
 use crate::wire::Page;
 use anyhow::Context;
-use sqlx::PgPool;
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{Connection, Executor, PgPool};
 use std::time::Duration;
 
 /// Begins a transaction that sees nothing of what others do meanwhile.
@@ -40,11 +40,8 @@ impl<'a, T: sqlx::PgExecutor<'a>> Db<'a> for T {}
 
 /// Connects, and brings the database up to this release's format.
 pub async fn open(options: PgConnectOptions) -> anyhow::Result<PgPool> {
-    // A run's rows arrive all at once, so a plan made for an empty table, or compiled for a guessed size, is a trap.
-    let prepare = "set jit = off; set plan_cache_mode = force_custom_plan; set client_min_messages = warning";
-    let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(5));
-    let pool =
-        pool.after_connect(move |db, _| Box::pin(async move { sqlx::raw_sql(prepare).execute(db).await.map(drop) }));
+    // A run's rows arrive all at once, so a plan that was made for an empty table is a trap.
+    let pool = pool("set plan_cache_mode = force_custom_plan").max_connections(16);
     let pool = pool.connect_with(options).await.context("cannot connect to the database")?;
     match sqlx::migrate!().run(&pool).await {
         Err(MigrateError::VersionMissing(_)) => {
@@ -52,6 +49,30 @@ pub async fn open(options: PgConnectOptions) -> anyhow::Result<PgPool> {
         }
         outcome => outcome.context("cannot migrate the database").map(|()| pool),
     }
+}
+
+/// Connections that keep their plans, as half of a page's time would go to planning. They suit queries that stay within
+/// one run or find one row; the list of runs needs a plan for its filters. A plan made on a small table must use an index.
+pub fn open_for_reading(options: PgConnectOptions) -> PgPool {
+    pool("set enable_seqscan = off").max_connections(16).connect_lazy_with(options)
+}
+
+fn pool(settings: &'static str) -> PgPoolOptions {
+    let pool = PgPoolOptions::new().acquire_timeout(Duration::from_secs(5)).after_connect(move |db, _| {
+        Box::pin(async move {
+            db.execute("set jit = off; set client_min_messages = warning").await?;
+            db.execute(settings).await.map(drop)
+        })
+    });
+    // The pool has tested each connection as it came back, so a busy one needs no second test.
+    let pool = pool.test_before_acquire(false).before_acquire(|db, about| {
+        Box::pin(async move { Ok(about.idle_for < Duration::from_millis(20) || db.ping().await.is_ok()) })
+    });
+    // Otherwise each connection keeps room for the largest file that it has carried.
+    pool.after_release(|db, _| {
+        db.shrink_buffers();
+        Box::pin(async { Ok(true) })
+    })
 }
 
 pub async fn ping(db: &PgPool) -> Result<()> {

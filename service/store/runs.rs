@@ -11,8 +11,9 @@ macro_rules! select_runs {
         concat!(
             "select r.*, p.name as project,
                 coalesce((select max(id) from decisions where project_id = r.project_id), 0) as last_decision,
-                array(select generate_series(1, r.shards) except select shard from run_parts where run_id = r.id and finished order by 1)
-                    as missing_shards
+                case when r.output_manifest is not null then '{}' else array(
+                    select generate_series(1, r.shards) except select shard from run_parts where run_id = r.id and finished order by 1
+                ) end as missing_shards
             from runs r join projects p on p.id = r.project_id ",
             $rest
         )

@@ -77,9 +77,10 @@ impl ProcessArguments {
             Some(address) => Some(listen(address, "--metrics-listen").await?),
             None => None,
         };
-        let work = async |options, data_folder: Option<std::path::PathBuf>| {
+        let work = async |options: sqlx::postgres::PgConnectOptions, data_folder: Option<std::path::PathBuf>| {
             let app = App {
-                db: store::open(options).await?,
+                db: store::open(options.clone()).await?,
+                reads: store::open_for_reading(options),
                 grammar,
                 public_url: self.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/').into()),
                 admin_token_hash: None,
@@ -106,7 +107,10 @@ impl ProcessArguments {
             stop.cancelled().await;
             tracing::info!("finishing the requests and jobs at hand");
             tasks.close();
-            let _ = tokio::time::timeout(GRACE, async { (tasks.wait().await, app.db.close().await) }).await;
+            let _ = tokio::time::timeout(GRACE, async {
+                (tasks.wait().await, app.db.close().await, app.reads.close().await)
+            })
+            .await;
             Ok(0)
         };
         self.database.with(claim, work).await
