@@ -54,7 +54,7 @@ pub async fn put(
 ///
 /// If some do not have the hash that they claim, the others are still stored.
 #[utoipa::path(post, path = "/projects/{project}/contents", params(("project" = String, Path)),
-    request_body(content_type = "application/x-tar"), responses((status = OK, body = StoredContents)))]
+    request_body(content(("application/x-tar"), ("application/octet-stream"))), responses((status = OK, body = StoredContents)))]
 pub async fn put_batch(
     State(app): State<App>,
     caller: Caller,

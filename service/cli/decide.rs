@@ -2,7 +2,7 @@ use super::connection::{Connection, run_id};
 use super::status;
 use crate::random;
 use crate::report::Count;
-use crate::wire::{DecisionKind, DecisionOutcome, NewDecision, Selection};
+use crate::wire::{DecisionKind, DecisionOutcome, NewDecision};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
@@ -35,8 +35,9 @@ pub struct Arguments {
 pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
     let Arguments { run, all, paths, pattern, variant, only_pending, comment, connection } = arguments;
     let (paths, pattern, variant) = (paths.clone(), pattern.clone(), variant.clone());
-    let selection = Selection { all: *all, paths, pattern, variant, only_pending: *only_pending, seen: None };
-    let decision = NewDecision { kind, selection, comment: comment.clone(), key: Some(random::secret()) };
+    let (comment, key) = (comment.clone(), Some(random::secret()));
+    let decision =
+        NewDecision { kind, all: *all, paths, pattern, variant, only_pending: *only_pending, seen: None, comment, key };
     let outcome: DecisionOutcome = connection.client()?.post(&["runs", &run.to_string(), "decisions"], &decision)?;
     let done = match &outcome.decision {
         Some(decision) => format!("{} {} ({})", kind.past_tense(), decision.subject, decision.files.of("file")),

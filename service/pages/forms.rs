@@ -5,7 +5,7 @@ use crate::auth::Caller;
 use crate::review::{comments, decisions};
 use crate::server::{App, Result};
 use crate::store;
-use crate::wire::{DecisionKind, DecisionOutcome, NewComment, NewDecision, Role, Selection};
+use crate::wire::{DecisionKind, DecisionOutcome, NewComment, NewDecision, Role};
 use axum::Form;
 use axum::extract::{Path, State};
 use axum::response::Redirect;
@@ -46,8 +46,9 @@ pub async fn decide(
         Some(change) => vec![store::changes::get(&app.db, id, change).await?.path],
         None => Vec::new(),
     };
-    let selection = Selection { all, paths, pattern, variant, only_pending, seen: Some(seen) };
-    let outcome = decisions::decide(&app, &access, &run, &NewDecision { kind, selection, comment, key: None }).await?;
+    let decision =
+        NewDecision { kind, all, paths, pattern, variant, only_pending, seen: Some(seen), comment, key: None };
+    let outcome = decisions::decide(&app, &access, &run, &decision).await?;
     // After a clash, the reviewer should see what the other one decided.
     Ok(tell(if outcome.skipped > 0 { &here } else { &next }, &outcome, &here))
 }

@@ -5,7 +5,7 @@ use crate::auth::Access;
 use crate::server::{App, Error, Result};
 use crate::store::decisions::{NewItem, Record, Target};
 use crate::store::{self, coverage};
-use crate::wire::{Decision, DecisionKind, DecisionOutcome, NewDecision, Run, Selection, State};
+use crate::wire::{Decision, DecisionKind, DecisionOutcome, NewDecision, Run, State};
 use std::collections::HashSet;
 
 pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision) -> Result<DecisionOutcome> {
@@ -16,8 +16,8 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
         drop(db);
         return outcome(app, access, run, Some(decision), 0).await;
     }
-    let targets = store::decisions::targets(&mut db, run.id, &request.selection).await?;
-    let subject = subject(&request.selection, &targets)?;
+    let targets = store::decisions::targets(&mut db, run.id, request).await?;
+    let subject = subject(request, &targets)?;
     let (items, skipped) = cover(&targets, request);
     let mut decision = None;
     if !items.is_empty() {
@@ -96,7 +96,7 @@ async fn outcome(
 }
 
 async fn check(app: &App, access: &Access, run: &Run, request: &NewDecision) -> Result<()> {
-    let Selection { all, paths, pattern, variant, .. } = &request.selection;
+    let NewDecision { all, paths, pattern, variant, .. } = request;
     names::check_comment(&request.comment)?;
     names::check_line("the key", request.key.as_deref())?;
     if request.kind == DecisionKind::Undo {
@@ -118,21 +118,21 @@ async fn check(app: &App, access: &Access, run: &Run, request: &NewDecision) -> 
 }
 
 /// What a selection is, in words. It fails if the selection names something that the run does not have.
-fn subject(selection: &Selection, targets: &[Target]) -> Result<String> {
+fn subject(request: &NewDecision, targets: &[Target]) -> Result<String> {
     let found: HashSet<&str> = targets.iter().map(|target| target.path.as_str()).collect();
-    if let Some(path) = selection.paths.iter().find(|path| !found.contains(path.as_str())) {
+    if let Some(path) = request.paths.iter().find(|path| !found.contains(path.as_str())) {
         return Err(Error::invalid("unknown_path", format!("the run has no change at {path:?}")));
     }
     let title = || {
         let title = targets.iter().find(|target| target.is_selected).and_then(|target| target.title.as_deref());
         title.ok_or_else(|| Error::invalid("unknown_pattern", "the run has no such pattern or variant"))
     };
-    Ok(match (&selection.paths[..], &selection.pattern, &selection.variant) {
+    Ok(match (&request.paths[..], &request.pattern, &request.variant) {
         ([path], ..) => path.clone(),
         ([path, rest @ ..], ..) => format!("{path} and {} more", rest.len()),
         (_, Some(pattern), _) => format!("pattern {pattern}: {}", title()?),
         (_, _, Some(variant)) => format!("variant {variant}: {}", title()?),
-        _ if selection.only_pending => "all that was pending".to_owned(),
+        _ if request.only_pending => "all that was pending".to_owned(),
         _ => "the whole run".to_owned(),
     })
 }
@@ -140,11 +140,9 @@ fn subject(selection: &Selection, targets: &[Target]) -> Result<String> {
 /// What the decision covers in each change, and in how many it must leave a newer, contrary decision alone.
 fn cover<'a>(targets: &'a [Target], request: &NewDecision) -> (Vec<NewItem<'a>>, u64) {
     let contrary = if request.kind == DecisionKind::Approve { State::Rejected } else { State::Approved };
-    let is_unseen = |target: &Target| {
-        target.state == contrary && request.selection.seen.is_some_and(|seen| target.decision_id > Some(seen))
-    };
-    let is_open =
-        |target: &Target| !request.selection.only_pending || matches!(target.state, State::Pending | State::NoReview);
+    let is_unseen =
+        |target: &Target| target.state == contrary && request.seen.is_some_and(|seen| target.decision_id > Some(seen));
+    let is_open = |target: &Target| !request.only_pending || matches!(target.state, State::Pending | State::NoReview);
     let (mut items, mut skipped) = (Vec::new(), 0);
     for edits in targets.chunk_by(|a, b| a.change_id == b.change_id) {
         let selected = || edits.iter().filter(|target| target.is_selected);

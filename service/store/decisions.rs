@@ -3,7 +3,7 @@
 use super::changes::Sides;
 use super::{Db, Window};
 use crate::server::Result;
-use crate::wire::{Decision, DecisionItem, DecisionKind, Hint, Page, Selection, State};
+use crate::wire::{Decision, DecisionItem, DecisionKind, Hint, NewDecision, Page, State};
 use sqlx::types::Json;
 use sqlx::{Executor, PgConnection, query, query_as, query_scalar};
 
@@ -29,19 +29,15 @@ pub struct Target {
     pub decision_id: Option<i64>,
 }
 
-pub async fn targets(db: &mut PgConnection, run_id: i64, selection: &Selection) -> Result<Vec<Target>> {
+pub async fn targets(db: &mut PgConnection, run_id: i64, request: &NewDecision) -> Result<Vec<Target>> {
     let sql = "select c.id as change_id, c.path, e.variant, e.title, coalesce(e.pattern = $4 or e.variant = $5, $2 or c.path = any($3)) as is_selected,
             coalesce(e.state, c.state) as state, case when e.variant is null then c.decision_id else e.decision_id end as decision_id
         from changes c left join lateral (select * from edits where change_id = c.id offset 0) e on true
         where c.run_id = $1 and c.error is null and ($2 and c.state <> 'no-review' or c.path = any($3)
             or c.id in (select change_id from edits where run_id = $1 and (pattern = $4 or variant = $5)))
         order by c.id";
-    let query = query_as(sql)
-        .bind(run_id)
-        .bind(selection.all)
-        .bind(&selection.paths)
-        .bind(&selection.pattern)
-        .bind(&selection.variant);
+    let query =
+        query_as(sql).bind(run_id).bind(request.all).bind(&request.paths).bind(&request.pattern).bind(&request.variant);
     Ok(query.fetch_all(db).await?)
 }
 

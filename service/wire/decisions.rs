@@ -6,25 +6,22 @@ use serde::{Deserialize, Serialize};
 
 messages! {
     /// Give exactly one of `all`, `paths`, `pattern` and `variant`.
-    #[derive(Default)]
-    #[serde(default, deny_unknown_fields)]
-    pub struct Selection {
+    #[serde(deny_unknown_fields)]
+    pub struct NewDecision {
+        /// `approve` or `reject`.
+        pub kind: DecisionKind,
         /// Every change that needs review.
+        #[serde(default)]
         pub all: bool,
+        #[serde(default)]
         pub paths: Vec<String>,
         pub pattern: Option<String>,
         pub variant: Option<String>,
         /// Leave out what is already approved or rejected.
+        #[serde(default)]
         pub only_pending: bool,
         /// The run's `last_decision` when it was read. What was decided otherwise since then is left as it is.
         pub seen: Option<i64>,
-    }
-
-    pub struct NewDecision {
-        /// `approve` or `reject`.
-        pub kind: DecisionKind,
-        #[serde(flatten)]
-        pub selection: Selection,
         #[serde(default)]
         pub comment: String,
         /// Requests with the same key are one decision, so that one can be repeated.

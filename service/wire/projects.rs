@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 messages! {
     pub struct NewProject {
+        #[cfg_attr(feature = "server", schema(pattern = "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"))]
         pub name: String,
         #[serde(default)]
         pub public: bool,

@@ -77,6 +77,8 @@ fn a_stale_page_never_overrules_what_it_did_not_show() {
     decide(&service, &run, json!({"kind": "reject", "paths": ["b"]}));
     assert_eq!(decide(&service, &run, json!({"kind": "approve", "pattern": common, "seen": seen}))["skipped"], 1);
     assert_eq!(states(&service, &run), ["approved", "rejected", "pending"]);
+    let misspelled = json!({"kind": "approve", "all": true, "only-pending": true});
+    assert_eq!(service.call(Some(ADMIN_TOKEN), &format!("POST /runs/{run}/decisions"), misspelled).0, 422);
     decide(&service, &run, json!({"kind": "approve", "all": true, "only_pending": true}));
     assert_eq!(states(&service, &run), ["approved", "rejected", "approved"]);
 }
