@@ -136,11 +136,7 @@ async fn missing(app: &App, project_id: i64, manifests: impl IntoIterator<Item =
     let mut hashes: Vec<&str> = manifests.into_iter().flat_map(Manifest::values).map(String::as_str).collect();
     hashes.sort_unstable();
     hashes.dedup();
-    let mut missing = Vec::new();
-    for some in hashes.chunks(10_000) {
-        missing.extend(store::contents::missing(&app.db, project_id, some).await?);
-    }
-    Ok(missing)
+    store::contents::missing(&mut *app.db.acquire().await?, project_id, &hashes).await
 }
 
 /// Stores the files that have the hash they claim, and then fails if any has not.

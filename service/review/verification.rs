@@ -58,5 +58,5 @@ async fn missing(pool: &PgPool, project: &Project) -> Result<Vec<String>> {
         }
         needed.insert(hash);
     }
-    contents::missing(&mut *db, project.id, &Vec::from_iter(needed.iter().map(String::as_str))).await
+    contents::missing(&mut db, project.id, &Vec::from_iter(needed.iter().map(String::as_str))).await
 }

@@ -49,11 +49,18 @@ pub async fn put(db: impl Db<'_>, project_id: i64, contents: &[Packed]) -> Resul
     Ok(())
 }
 
+/// Keeps a query small, however large the run.
+const HASHES_PER_QUERY: usize = 10_000;
+
 /// Those of `hashes` that the project has not uploaded, whatever other projects have.
-pub async fn missing(db: impl Db<'_>, project_id: i64, hashes: &[&str]) -> Result<Vec<String>> {
+pub async fn missing(db: &mut sqlx::PgConnection, project_id: i64, hashes: &[&str]) -> Result<Vec<String>> {
     let sql = "select wanted from unnest($2::text[]) wanted except select hash from project_contents
         where project_id = $1 and hash = any($2) order by 1";
-    Ok(query_scalar(sql).bind(project_id).bind(hashes).fetch_all(db).await?)
+    let mut missing = Vec::new();
+    for some in hashes.chunks(HASHES_PER_QUERY) {
+        missing.extend(query_scalar::<_, String>(sql).bind(project_id).bind(some).fetch_all(&mut *db).await?);
+    }
+    Ok(missing)
 }
 
 pub async fn get_many(db: impl Db<'_>, project_id: i64, hashes: &[&str]) -> Result<HashMap<String, Packed>> {
