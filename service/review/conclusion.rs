@@ -16,8 +16,8 @@ pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Res
 
     let mut summary = run.summary.clone();
     let failed = store::changes::sum_up(&app.db, run.id, &mut summary).await?;
-    let differing = summary.verdicts.iter().filter(|(verdict, _)| *verdict != "identical").map(|(_, files)| files);
-    if differing.sum::<u64>() >= MANY_CHANGES {
+    // Until now, the run's summary has counted only the files that are not changes.
+    if summary.files() - run.summary.files() >= MANY_CHANGES {
         store::changes::analyze(&app.db).await?;
     }
     let error =

@@ -30,6 +30,7 @@ pub struct Target {
 }
 
 pub async fn targets(db: &mut PgConnection, run_id: i64, request: &NewDecision) -> Result<Vec<Target>> {
+    // `offset 0` keeps it a lookup by change, whatever the statistics say.
     let sql = "select c.id as change_id, c.path, e.variant, e.title, coalesce(e.pattern = $4 or e.variant = $5, $2 or c.path = any($3)) as is_selected,
             coalesce(e.state, c.state) as state, case when e.variant is null then c.decision_id else e.decision_id end as decision_id
         from changes c left join lateral (select * from edits where change_id = c.id offset 0) e on true
@@ -81,9 +82,10 @@ pub async fn add_items(db: &mut PgConnection, decision: &Decision, items: &[NewI
             where r.id = $2 returning id, path)
         insert into coverage select (select id from changes where run_id = $2 and path = items.path), id from items";
     // Otherwise the check of each row's foreign keys is planned anew, which takes longer than all the rest.
-    db.execute("set local plan_cache_mode = auto; set local enable_seqscan = off").await?;
+    // If the transaction is cut short, its rollback restores the settings.
+    db.execute(super::KEEP_PLANS).await?;
     query(sql).bind(decision.id).bind(decision.run_id).bind(Json(items)).execute(&mut *db).await?;
-    db.execute("set local plan_cache_mode = force_custom_plan; set local enable_seqscan = on").await?;
+    db.execute(super::PLAN_ANEW).await?;
     Ok(())
 }
 

@@ -38,11 +38,14 @@ pub const AS_OF_ONE_MOMENT: &str = "begin isolation level repeatable read read o
 pub trait Db<'a>: sqlx::PgExecutor<'a> {}
 impl<'a, T: sqlx::PgExecutor<'a>> Db<'a> for T {}
 
+/// A run's rows arrive all at once, so a plan that was made for an empty table is a trap.
+const PLAN_ANEW: &str = "set plan_cache_mode = force_custom_plan; set enable_seqscan to default";
+/// A plan that is kept must use an index, even if it was made on a small table.
+const KEEP_PLANS: &str = "set plan_cache_mode = auto; set enable_seqscan = off";
+
 /// Connects, and brings the database up to this release's format.
 pub async fn open(options: PgConnectOptions) -> anyhow::Result<PgPool> {
-    // A run's rows arrive all at once, so a plan that was made for an empty table is a trap.
-    let pool = pool("set plan_cache_mode = force_custom_plan").max_connections(16);
-    let pool = pool.connect_with(options).await.context("cannot connect to the database")?;
+    let pool = pool(PLAN_ANEW).connect_with(options).await.context("cannot connect to the database")?;
     match sqlx::migrate!().run(&pool).await {
         Err(MigrateError::VersionMissing(_)) => {
             anyhow::bail!("the database was written by a newer release of spirv-review; upgrade this one")
@@ -52,14 +55,16 @@ pub async fn open(options: PgConnectOptions) -> anyhow::Result<PgPool> {
 }
 
 /// Connections that keep their plans, as half of a page's time would go to planning. They suit queries that stay within
-/// one run or find one row; the list of runs needs a plan for its filters. A plan made on a small table must use an index.
+/// one run or find one row; the list of runs needs a plan for its filters.
 pub fn open_for_reading(options: PgConnectOptions) -> PgPool {
-    pool("set enable_seqscan = off").max_connections(16).connect_lazy_with(options)
+    pool(KEEP_PLANS).connect_lazy_with(options)
 }
 
 fn pool(settings: &'static str) -> PgPoolOptions {
-    let pool = PgPoolOptions::new().acquire_timeout(Duration::from_secs(5)).after_connect(move |db, _| {
+    let pool = PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(5));
+    let pool = pool.after_connect(move |db, _| {
         Box::pin(async move {
+            // With no statistics on a new run, Postgres would compile queries for a guessed size.
             db.execute("set jit = off; set client_min_messages = warning").await?;
             db.execute(settings).await.map(drop)
         })
