@@ -158,6 +158,50 @@ impl Checker<'_> {
     }
 }
 
-fn is_value(opcode: u32) -> bool {
+/// Constants and scalar types, which match only their equals.
+pub(crate) fn is_value(opcode: u32) -> bool {
     matches!(opcode, op::TYPE_VOID | op::TYPE_BOOL | op::TYPE_INT | op::TYPE_FLOAT) || op::is_plain_constant(opcode)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::grammar::Grammar;
+    use crate::read::{Document, Source};
+    use crate::script::IdMap;
+
+    /// What the checker says to a script that keeps these instructions and matches their results.
+    fn objection(old: &str, new: &str, kept: &[(Position, Position)]) -> Option<&'static str> {
+        let texts = [old, new].map(|text| text.replace("; ", "\n"));
+        let sources = texts.each_ref().map(|text| Source::new(text.as_bytes()));
+        let documents = sources.each_ref().map(|source| Document::read(source, Grammar::builtin()));
+        let [old, new] = documents.each_ref().map(|document| Program::new(&document.modules[0]));
+        let mut map = IdMap::new(&old, &new);
+        for (a, b) in kept.iter().filter_map(|&(a, b)| old.result(a).zip(new.result(b))) {
+            map.pair(OldId(a), NewId(b));
+        }
+        let rows = kept.iter().map(|&(a, b)| Row::Kept(a, b)).collect();
+        confirm(&old, &new, &Script { map, rows }).err().map(|unconfirmed| unconfirmed.cause)
+    }
+
+    #[test]
+    fn a_wrong_script_is_rejected() {
+        let types = "%a = OpTypeBool; %b = OpTypeVoid; %s = OpTypeStruct %a %b";
+        let in_order = [(0, 0), (1, 1), (2, 2)];
+        assert_eq!(objection(types, types, &in_order), None);
+        assert_eq!(objection(types, types, &in_order[..2]), Some("an instruction is not listed"));
+        assert_eq!(objection(types, types, &[(0, 0), (1, 1), (1, 2)]), Some("an instruction is listed twice"));
+        assert_eq!(
+            objection(types, types, &[(0, 1), (1, 0), (2, 2)]),
+            Some("a constant or scalar type is matched with a different one")
+        );
+        let exchanged = types.replace("%a %b", "%b %a");
+        assert_eq!(objection(types, &exchanged, &in_order), Some("an instruction left out of the diff differs"));
+
+        let function =
+            |body: &str| format!("%v = OpTypeVoid; %f = OpFunction %v None %v; %l = OpLabel; {body}; OpFunctionEnd");
+        let (old, new) = (function("OpNop; OpEmitVertex"), function("OpEmitVertex; OpNop"));
+        let crossed = [(0, 0), (1, 1), (2, 2), (4, 3), (3, 4), (5, 5)];
+        assert_eq!(objection(&old, &new, &crossed), Some("a function is listed out of order"));
+    }
 }

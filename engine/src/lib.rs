@@ -18,26 +18,30 @@
 
 mod canonical;
 mod check;
+mod dialect;
 mod diff;
 mod grammar;
 mod hash;
 mod matching;
+mod model;
 mod module;
 mod number;
-mod patterns;
 mod program;
 mod read;
 mod render;
+mod rules;
 mod script;
 
-pub use diff::model::*;
 pub use diff::{Options, compare, compare_as_text};
 pub use grammar::{Grammar, GrammarError};
+pub use model::{
+    Change, Edit, FileDiff, Hole, Line, ModuleDiff, Note, Reason, Section, Side, Size, Token, TokenKind, Verdict,
+};
 
 use read::{Document, Part, Source};
 
 /// Goes up with every release whose diffs, patterns or meaning hashes can differ from the last one's.
-const ENGINE_REVISION: u32 = 1;
+const ENGINE_REVISION: u32 = 2;
 
 /// A hash of what a file means. Files with equal hashes, from one engine version, are equivalent.
 pub fn meaning_hash(file: &[u8], grammar: &Grammar) -> [u8; 32] {

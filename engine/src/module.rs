@@ -120,6 +120,8 @@ pub(crate) struct Module<'a> {
     pub spellings: PerId<Spelling<'a>>,
     /// Each ID's first definition.
     pub definitions: PerId<Option<Position>>,
+    /// The IDs that the text around the module may refer to. Their spelling is part of the file's meaning.
+    pub mentioned: Vec<Id>,
 }
 
 #[derive(Debug, Default)]
@@ -215,8 +217,8 @@ impl<'a> Module<'a> {
 
     /// Stands for the module that one side lacks.
     pub fn empty(format: Format) -> Module<'a> {
-        let (header, instructions, operands, texts, definitions) = Default::default();
-        Module { format, header, instructions, operands, texts, spellings: PerId(Vec::new()), definitions }
+        let (header, instructions, operands, texts, definitions, mentioned) = Default::default();
+        Module { format, header, instructions, operands, texts, spellings: PerId(Vec::new()), definitions, mentioned }
     }
 }
 

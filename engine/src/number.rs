@@ -1,5 +1,6 @@
 //! Numeric literals, between their spellings and their bits.
 
+use crate::dialect::Dialect;
 use std::fmt::Write;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,7 +52,26 @@ impl NumberType {
     }
 
     /// The bits that `text` stands for. `None` leaves the literal to be compared as written.
-    pub fn parse(self, text: &str) -> Option<u64> {
+    pub fn parse(self, text: &str, dialect: Dialect) -> Option<u64> {
+        match dialect {
+            Dialect::Rspirv => self.parse_as_rspirv_prints(text),
+            Dialect::Khronos | Dialect::Unstated => self.parse_as_assembler_does(text),
+        }
+    }
+
+    /// rspirv prints whole words whatever the type's width, and a switch's cases without their sign.
+    fn parse_as_rspirv_prints(self, text: &str) -> Option<u64> {
+        let width = if self.is_wide() { 64 } else { 32 };
+        let printed_as = match self {
+            NumberType::Signed(_) if text.starts_with('-') => NumberType::Signed(width),
+            NumberType::Signed(_) | NumberType::Unsigned(_) => NumberType::Unsigned(width),
+            NumberType::Float(_) if !self.is_wide() && !text.contains('x') => NumberType::Float(FloatFormat::Single),
+            _ => self,
+        };
+        printed_as.parse_as_assembler_does(text)
+    }
+
+    fn parse_as_assembler_does(self, text: &str) -> Option<u64> {
         match self {
             NumberType::Unknown => parse_word(text).map(u64::from),
             NumberType::Opaque => None,
@@ -61,7 +81,10 @@ impl NumberType {
                 let value = match text.strip_prefix('-') {
                     Some(magnitude) => 0i64.checked_sub_unsigned(parse_unsigned(magnitude)?)?,
                     // Hexadecimal gives the bits, so `0xffff` is a 16-bit -1.
-                    None => (NumberType::Unsigned(width).parse(text)? << unused) as i64 >> unused,
+                    None if text.starts_with("0x") || text.starts_with("0X") => {
+                        (NumberType::Unsigned(width).parse_as_assembler_does(text)? << unused) as i64 >> unused
+                    }
+                    None => i64::try_from(parse_unsigned(text)?).ok()?,
                 };
                 (value << unused >> unused == value).then_some(if width > 32 {
                     value as u64
@@ -82,7 +105,7 @@ impl NumberType {
             NumberType::Signed(_) => (bits as i32).to_string(),
             NumberType::Float(format) => format.spell(bits),
         };
-        match self.parse(&text) == Some(bits) {
+        match self.parse(&text, Dialect::Khronos) == Some(bits) {
             true => text,
             false if self.is_wide() => format!("!{} !{}", bits as u32, bits >> 32),
             false => format!("!{bits}"),
@@ -141,8 +164,7 @@ impl FloatFormat {
         }
         let single = u64::from(text.parse::<f32>().ok().filter(|value| value.is_finite())?.to_bits());
         let (exponent_bits, fraction_bits) = self.fields();
-        // rspirv prints a narrow float as the 32-bit float that has the same bits.
-        if self == FloatFormat::Single || single >> (1 + exponent_bits + fraction_bits) == 0 {
+        if self == FloatFormat::Single || single == 0 {
             return Some(single);
         }
         let (significand, exponent) = FloatFormat::Single.decode(single);
@@ -197,11 +219,16 @@ impl FloatFormat {
         if significand == 0 {
             text.push('0');
         } else if (1 - self.bias()..=self.bias()).contains(&scale) {
-            let decimal = match self {
-                FloatFormat::Double => format!("{:?}", f64::from_bits(bits).abs()),
-                _ => format!("{:?}", (significand as f64 * 2f64.powi(exponent as i32)) as f32),
+            let value = match self {
+                FloatFormat::Double => f64::from_bits(bits).abs(),
+                _ => significand as f64 * 2f64.powi(exponent as i32),
             };
-            text += decimal.strip_suffix(".0").unwrap_or(&decimal);
+            // The shortest spelling of a large whole number pads it with zeros, and so reads as another number.
+            let _ = match self {
+                _ if value.fract() == 0.0 && value <= u64::MAX as f64 => write!(text, "{value:.0}"),
+                FloatFormat::Double => write!(text, "{value:?}"),
+                _ => write!(text, "{:?}", value as f32),
+            };
         } else {
             let fraction = format!("{:016x}", significand.unbounded_shl(64 - top));
             let fraction = fraction.trim_end_matches('0');
@@ -213,12 +240,13 @@ impl FloatFormat {
 
 #[cfg(test)]
 mod tests {
+    use super::Dialect;
     use super::FloatFormat::*;
     use super::NumberType::{self, *};
 
     #[test]
     fn literals_are_read_by_bits() {
-        let cases: [(NumberType, &str, Option<u64>); 17] = [
+        let cases: [(NumberType, &str, Option<u64>); 18] = [
             (Float(Single), "-0", Some(0x8000_0000)),
             (Float(Single), "0x1p+128", Some(0x7f80_0000)),
             (Float(Single), "-0x1.8p+128", Some(0xffc0_0000)),
@@ -226,7 +254,8 @@ mod tests {
             (Float(Single), "0x1.0000001p+0", None),
             (Float(Single), "NaN", None),
             (Float(Half), "0x1.8p+1", Some(0x4200)),
-            (Float(Half), "2.1524e-41", Some(0x3c00)),
+            (Float(Half), "2.1524e-41", None),
+            (Signed(16), "65535", None),
             (Float(Half), "1e-20", None),
             (Float(Half), "70000", None),
             (Float(Brain), "1.5", Some(0x3fc0)),
@@ -238,15 +267,36 @@ mod tests {
             (Unsigned(32), "010", Some(8)),
         ];
         for (number_type, text, bits) in cases {
-            assert_eq!(number_type.parse(text), bits, "{number_type:?} {text}");
+            assert_eq!(number_type.parse(text, Dialect::Khronos), bits, "{number_type:?} {text}");
         }
+    }
+
+    #[test]
+    fn rspirv_prints_narrow_numbers_as_whole_words() {
+        let cases = [
+            (Float(Half), "2.1524e-41", 0x3c00),
+            (Float(Half), "1", 0x3f80_0000),
+            (Signed(16), "65535", 0xffff),
+            (Signed(16), "-1", 0xffff_ffff),
+            (Signed(32), "4294967295", 0xffff_ffff),
+        ];
+        for (number_type, text, bits) in cases {
+            assert_eq!(number_type.parse(text, Dialect::Rspirv), Some(bits), "{number_type:?} {text}");
+        }
+    }
+
+    #[test]
+    fn floats_are_spelled_as_their_value() {
+        let spell = |value: f32| Float(Single).spell(value.to_bits().into());
+        assert_eq!([-2_147_483_648.0, 0.1, 3.0, 1e30].map(spell), ["-2147483648", "0.1", "3", "1e30"]);
     }
 
     #[test]
     fn every_narrow_float_reads_back_from_its_spelling() {
         for (format, limit) in [(E4M3, 1 << 8), (E5M2, 1 << 8), (Half, 1 << 16), (Brain, 1 << 16)] {
             for bits in 0..limit {
-                assert_eq!(Float(format).parse(&Float(format).spell(bits)), Some(bits), "{format:?} {bits:#x}");
+                let spelling = Float(format).spell(bits);
+                assert_eq!(Float(format).parse(&spelling, Dialect::Khronos), Some(bits), "{format:?} {bits:#x}");
             }
         }
     }

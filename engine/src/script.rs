@@ -1,5 +1,6 @@
 //! What the matcher claims about two modules, for the checker to confirm and the views to show.
 
+use crate::model::Side;
 use crate::module::{Id, Module, PerId, Position};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,6 +27,21 @@ impl IdMap {
 
     pub fn to_old(&self, new: NewId) -> Option<OldId> {
         self.backward[new.0]
+    }
+
+    /// The other side's ID for one of this side's.
+    pub fn counterpart(&self, side: Side, id: Id) -> Option<Id> {
+        match side {
+            Side::Old => self.forward[id].map(|NewId(id)| id),
+            Side::New => self.backward[id].map(|OldId(id)| id),
+        }
+    }
+
+    /// Matches two IDs, and parts each from the one that it was matched with.
+    pub fn force(&mut self, old: OldId, new: NewId) {
+        self.unpair(old);
+        self.to_old(new).inspect(|&earlier| self.unpair(earlier));
+        self.pair(old, new);
     }
 
     /// Matches two IDs unless either is taken, and says whether they are matched now.

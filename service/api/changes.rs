@@ -56,6 +56,7 @@ pub async fn diff(
     diff.sections
         .iter_mut()
         .for_each(|section| section.keep_around(view.context.unwrap_or(3) as usize, Line::is_changed));
+    diff.sections.iter_mut().flat_map(|section| &mut section.lines).for_each(|line| line.tokens.clear());
     Ok(Json(crate::report::FileReport::new(change.path, change.old_path, diff)))
 }
 

@@ -1,10 +1,12 @@
 use super::{ERROR, GrammarArguments, complain};
 use crate::inputs::{FilePair, Input, folders, git, patch, renames};
 use crate::paths::PathFilter;
-use crate::report::markdown::{self, Overview};
+use crate::report::examples::Examples;
+use crate::report::markdown::{self, ListedPattern, Overview};
 use crate::report::pager::{self, Output};
+use crate::report::patterns::{Patterns, edit_groups};
 use crate::report::terminal::Terminal;
-use crate::report::{FileReport, export, patterns::Patterns};
+use crate::report::{FileReport, export};
 use crate::wire::Summary;
 use anyhow::bail;
 use rayon::prelude::*;
@@ -59,7 +61,7 @@ struct View {
     /// Show a line per file, and the change in instruction count by opcode
     #[arg(long)]
     stat: bool,
-    /// Show each kind of edit once, with an example
+    /// Show each kind of edit once, as a rule with an example
     #[arg(long)]
     patterns: bool,
     /// Unchanged lines to show around each change
@@ -120,12 +122,14 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         (grammar, Some(view.context.max(usize::from(view.format == Format::Text))), view.raw_id, view.with_id_map);
     (options.ignore_set_binding, options.ignore_location) = (arguments.ignore_set_binding, arguments.ignore_location);
     options.edits = view.format != Format::Text || view.patterns;
+    options.lines = !(view.format == Format::Text && view.stat);
+    options.tokens = matches!(view.format, Format::Text | Format::Html);
     let printer = Printer::new(view, &pairs);
     let mut output = Output::new(view.format == Format::Text && !view.no_pager && !is_driver);
     let mut found = Found::default();
     output.print(if view.format == Format::Json { "{\"files\":[" } else { "" })?;
     for batch in pairs.chunks(BATCH) {
-        let compare_one = |pair| report(pair, &options).map(|report| (printer.file(&report), report));
+        let compare_one = |pair| report(pair, &options).map(|mut report| (printer.file(&mut report), report));
         let outcomes: Vec<_> = if let [pair] = batch {
             vec![compare_one(pair)]
         } else {
@@ -143,7 +147,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         }
     }
     if !is_driver || view.format != Format::Text {
-        output.print(&printer.end(&found, grammar)?)?;
+        output.print(&printer.end(&mut found, grammar)?)?;
     }
     output.finish()?;
     found.errors.iter().for_each(complain);
@@ -179,6 +183,7 @@ fn report(pair: &FilePair, options: &Options) -> anyhow::Result<FileReport> {
 struct Found {
     summary: Summary,
     patterns: Patterns,
+    examples: Examples,
     /// Each interface change, with its number of files.
     interface: BTreeMap<String, u64>,
     /// Only a page needs them all at once.
@@ -189,8 +194,11 @@ struct Found {
 
 impl Found {
     fn add(&mut self, report: FileReport, view: &View) {
-        self.summary.add_diff(&report.diff);
-        self.patterns.add(&report, matches!(view.format, Format::Text | Format::Html).then_some(view.context));
+        self.summary.add_diff(&report.diff, view.hide_debug);
+        self.patterns.add(&report.path, edit_groups(&report.diff), &report.diff.rules);
+        if matches!(view.format, Format::Text | Format::Html) {
+            self.examples.add(&report.diff, view.context);
+        }
         for sentence in report.diff.interface.iter().filter(|_| view.format == Format::Markdown) {
             *self.interface.entry(sentence.clone()).or_default() += 1;
         }
@@ -215,35 +223,48 @@ impl<'a> Printer<'a> {
             header: !view.no_header,
             hide_debug: view.hide_debug,
             context: view.context,
+            is_example: false,
             side_by_side: view.side_by_side.then(width),
         };
         let name_width = pairs.iter().map(|pair| pair.path.chars().count()).max().unwrap_or(0).min(80);
         Printer { view, terminal, is_single: pairs.len() == 1, name_width }
     }
 
-    fn file(&self, report: &FileReport) -> String {
+    fn file(&self, report: &mut FileReport) -> String {
         match self.view.format {
-            Format::Json => serde_json::to_string(report).expect("a report has no map with other keys than strings"),
+            Format::Json => {
+                // Each rule is printed once, with its pattern.
+                let rules = std::mem::take(&mut report.diff.rules);
+                let json = serde_json::to_string(report).expect("a report has no map with other keys than strings");
+                report.diff.rules = rules;
+                json
+            }
             Format::Text if self.view.stat => self.terminal.stat_line(report, self.name_width),
             Format::Text if !self.view.patterns => self.terminal.file(report, self.is_single),
             Format::Text | Format::Html | Format::Markdown => String::new(),
         }
     }
 
-    fn end(&self, found: &Found, grammar: &Grammar) -> anyhow::Result<String> {
-        let (summary, patterns) = (&found.summary, found.patterns.by_reach());
+    fn end(&self, found: &mut Found, grammar: &Grammar) -> anyhow::Result<String> {
+        let (summary, patterns) = (&found.summary, std::mem::take(&mut found.patterns).by_reach());
         let errors: Vec<String> = found.errors.iter().map(|error| format!("{error:#}")).collect();
         Ok(match self.view.format {
             Format::Json => {
                 let rest = serde_json::json!({ "patterns": patterns, "summary": summary, "errors": errors, "engine_version": grammar.engine_version() });
                 format!("],\n{}\n", &rest.to_string()[1..])
             }
-            Format::Html => export::page(&found.reports, summary, &patterns, &errors, &self.terminal)?,
+            Format::Html => export::page(&found.reports, summary, &patterns, &found.examples, &errors, &self.terminal)?,
             Format::Markdown => {
                 let mut interface = Vec::from_iter(found.interface.clone());
                 interface.sort_by_key(|(_, files)| std::cmp::Reverse(*files));
-                let listed = patterns.iter().map(|pattern| (pattern.title.clone(), pattern.files, None)).collect();
-                let overview = Overview { summary, patterns: listed, pattern_count: patterns.len(), interface };
+                let pattern_count = patterns.len();
+                let listed = patterns.into_iter().map(|each| ListedPattern {
+                    title: each.title,
+                    files: each.files,
+                    rule: each.rule,
+                    url: None,
+                });
+                let overview = Overview { summary, patterns: listed.collect(), pattern_count, interface };
                 let errors: String = errors
                     .iter()
                     .take(markdown::LISTED)
@@ -253,7 +274,7 @@ impl<'a> Printer<'a> {
             }
             Format::Text => {
                 let opcodes = if self.view.stat { self.terminal.opcode_table(summary) } else { String::new() };
-                opcodes + &self.terminal.patterns(&patterns) + &self.terminal.summary(summary)
+                opcodes + &self.terminal.patterns(&patterns, &found.examples) + &self.terminal.summary(summary)
             }
         })
     }

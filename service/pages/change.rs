@@ -14,7 +14,7 @@ use crate::wire::{Change, Comment, Decision, Hint, State as ReviewState};
 use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::Response;
-use spirv_review_engine::{FileDiff, Verdict};
+use spirv_review_engine::{Edit, FileDiff, Verdict};
 use std::collections::HashMap;
 
 /// How a diff is shown. All of it lives in the URL.
@@ -28,6 +28,8 @@ pub struct View {
     show: String,
     line: Option<String>,
     part: Option<usize>,
+    /// The pattern whose lines are marked.
+    light: Option<String>,
 }
 
 impl View {
@@ -87,6 +89,10 @@ impl ChangePage<'_> {
         self.view.kept(&format!("{}/changes/{id}{}", self.bar.path(), self.query))
     }
 
+    fn is_lit(&self, pattern: &str) -> bool {
+        self.view.light.as_deref() == Some(pattern)
+    }
+
     fn edit_count(&self) -> i64 {
         self.edits.iter().map(|edit| edit.count).sum()
     }
@@ -127,8 +133,15 @@ pub async fn page(
         .map(|edit| by_variant.get(edit.variant.as_str()).copied().unwrap_or(ReviewState::Pending))
         .collect();
     let comment_form = bar.can_review().then_some("line-comment");
-    let layout =
-        Layout { states: &states, comments: &comments.items, comment_form, ..view.layout(&chrome.here, &chrome.here) };
+    let is_lit = |&(_, edit): &(u32, &Edit)| view.light.as_ref() == Some(&edit.pattern);
+    let lit = (0..).zip(&diff.edits).filter(is_lit).map(|(index, _)| index).collect();
+    let layout = Layout {
+        lit,
+        states: &states,
+        comments: &comments.items,
+        comment_form,
+        ..view.layout(&chrome.here, &chrome.here)
+    };
     let diff_view = DiffView::new(&raw.as_ref().unwrap_or(&diff).sections, layout);
 
     edits.sort_by(|a, b| (a.state, &a.pattern).cmp(&(b.state, &b.pattern)));

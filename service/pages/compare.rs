@@ -41,7 +41,7 @@ pub async fn compare(State(app): State<App>, chrome: Chrome, mut form: Multipart
         .map(|side| fields.remove(&format!("{side}_file")).or_else(|| fields.remove(side)).unwrap_or_default());
     app.limits.check_file(old.len().max(new.len()))?;
     let mut options = Options::default();
-    (options.grammar, options.context) = (app.grammar, Some(3));
+    (options.grammar, options.context, options.tokens) = (app.grammar, Some(3), true);
     let diff =
         tokio::task::spawn_blocking(move || spirv_review_engine::compare(Some(&old), Some(&new), &options)).await?;
     let view = DiffView::new(&diff.sections, Layout { context: 3, split, ..Layout::default() });

@@ -2,8 +2,9 @@
 
 use super::change::View;
 use super::run_bar::{RunBar, RunPage};
-use super::{Chrome, Moment, Parameters, render, with_parameters};
+use super::{Chrome, Moment, Parameters, open_ended, render, with_parameters};
 use crate::report::html::{DiffView, Layout};
+use crate::report::rule::RuleView;
 use crate::report::{Count, Printable};
 use crate::server::{App, Error, Result};
 use crate::store::{self, Window};
@@ -55,6 +56,11 @@ impl PatternPage<'_> {
         Some(self.view.kept(&format!("{}/patterns/{}", self.bar.path(), self.order.get(place)?.0)))
     }
 
+    fn rule(&self) -> RuleView<'_> {
+        let variant_link = open_ended(with_parameters(&self.example_link("", 0), &[("example", "")])) + "variant=";
+        RuleView { lines: &self.pattern.rule, holes: &self.pattern.holes, variant_link }
+    }
+
     fn after_decision(&self) -> String {
         self.view.kept(&format!("{}/next?after={}", self.bar.path(), self.pattern.id))
     }
@@ -98,7 +104,7 @@ pub async fn page(
     // What is to be approved here must be on show, debug information too.
     let diff_view = DiffView::new(
         &diff.sections,
-        Layout { edits: Some(own), hide_debug: false, ..view.layout(&chrome.here, &file) },
+        Layout { lit: own.clone(), edits: Some(own), hide_debug: false, ..view.layout(&chrome.here, &file) },
     );
     let place = order.iter().position(|(pattern, ..)| *pattern == id).unwrap_or(0);
     let (chrome, bar, view, choice, diff, examples, comments) =

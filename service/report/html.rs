@@ -1,10 +1,10 @@
 //! Lays a diff out for `templates/diff.html`, which the pages and `diff --format html` share.
 
-use super::syntax::{self, Kind};
+use super::syntax;
 use super::{Count, printable, side_by_side};
 use crate::wire::{Comment, State};
 use askama::Template;
-use spirv_review_engine::{Change, Line, Section};
+use spirv_review_engine::{Change, Line, Section, TokenKind};
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
@@ -22,6 +22,10 @@ pub struct Layout<'a> {
     pub hide_debug: bool,
     /// If any, only these edits get hunks, and other changed lines are dimmed.
     pub edits: Option<HashSet<u32>>,
+    /// Whether the lines are one edit's example, in which a changed line without an edit is another's.
+    pub is_example: bool,
+    /// The edits whose lines get a mark.
+    pub lit: HashSet<u32>,
     /// Each edit's state. Hunks with nothing pending are folded.
     pub states: &'a [State],
     /// Stretches that the reader has expanded, counted through all sections.
@@ -85,6 +89,7 @@ struct Cell {
     /// For each column of numbers, the line's anchor if it has a number there.
     anchors: Vec<Option<String>>,
     sign: &'static str,
+    is_of_another_edit: bool,
     indent: usize,
     pieces: Vec<(&'static str, bool, String)>,
 }
@@ -177,8 +182,7 @@ impl<'a> DiffView<'a> {
         {
             let (section, lines) = (stretches[0].section, &sections[stretches[0].section].lines);
             let visible = || stretches.iter().flat_map(|stretch| &lines[stretch.lines.clone()]);
-            let mut wanted: HashSet<&str> =
-                visible().flat_map(|line| line.text.split(' ')).filter(|word| word.starts_with('%')).collect();
+            let mut wanted: HashSet<&str> = visible().flat_map(|line| line.tokens_of(TokenKind::Id)).collect();
             for id in visible().filter_map(result) {
                 wanted.remove(id);
             }
@@ -197,13 +201,19 @@ impl<'a> DiffView<'a> {
 }
 
 fn result(line: &Line) -> Option<&str> {
-    line.text.split(' ').next().filter(|word| word.starts_with('%') && !line.in_string)
+    line.tokens_of(TokenKind::Result).next()
 }
 
 impl<'a> Layout<'a> {
+    fn is_chosen(&self, line: &Line) -> bool {
+        match line.edit {
+            Some(edit) => self.edits.as_ref().is_none_or(|edits| edits.contains(&edit)),
+            None => self.edits.is_none() && !self.is_example,
+        }
+    }
+
     fn is_wanted(&self, line: &Line) -> bool {
-        let is_chosen = self.edits.as_ref().is_none_or(|edits| line.edit.is_some_and(|edit| edits.contains(&edit)));
-        line.is_changed() && is_chosen && !(self.hide_debug && line.debug)
+        line.is_changed() && self.is_chosen(line) && !(self.hide_debug && line.debug)
     }
 
     fn is_pinned(&self, line: &Line) -> bool {
@@ -266,9 +276,7 @@ impl<'a> Layout<'a> {
             Row { cells, comments, is_selected: self.line.is_some_and(is_here) }
         };
         let side = |line: Option<&Line>, column: usize| match line {
-            Some(line) => {
-                Cell { anchors: vec![anchors(line)[column].take()], indent: 0, ..self.cell(line, section.is_module) }
-            }
+            Some(line) => Cell { anchors: vec![anchors(line)[column].take()], indent: 0, ..self.cell(line) },
             None => Cell { class: "none".to_owned(), anchors: vec![None], ..Cell::default() },
         };
         let rows = match self.split {
@@ -276,10 +284,7 @@ impl<'a> Layout<'a> {
                 .into_iter()
                 .map(|(old, new)| row(old, new, vec![side(old, 0), side(new, 1)]))
                 .collect(),
-            false => lines
-                .iter()
-                .map(|&line| row(Some(line), Some(line), vec![self.cell(line, section.is_module)]))
-                .collect(),
+            false => lines.iter().map(|&line| row(Some(line), Some(line), vec![self.cell(line)])).collect(),
         };
         Hunk {
             section: stretch.section,
@@ -304,31 +309,33 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn cell(&self, line: &Line, is_assembly: bool) -> Cell {
+    fn cell(&self, line: &Line) -> Cell {
         let (class, sign) = match line.change {
             Change::Same => ("", " "),
             Change::Removed => ("del", "−"),
             Change::Added => ("add", "+"),
         };
         let is_aside = line.is_changed() && (!self.is_wanted(line) || self.state(line) == Some(State::Approved));
+        let is_lit = line.is_changed() && !line.supporting && line.edit.is_some_and(|edit| self.lit.contains(&edit));
         let piece = |piece: syntax::Piece| {
             let class = match piece.kind {
-                Kind::Plain => "",
-                Kind::Id => "i",
-                Kind::Opcode => "o",
-                Kind::Number => "n",
-                Kind::String => "s",
-                Kind::Enumerant => "e",
-                Kind::Comment => "c",
+                Some(TokenKind::Result | TokenKind::Id) => "i",
+                Some(TokenKind::Opcode) => "o",
+                Some(TokenKind::Number) => "n",
+                Some(TokenKind::String) => "s",
+                Some(TokenKind::Enumerant) => "e",
+                Some(TokenKind::Comment) => "c",
+                _ => "",
             };
             (class, piece.is_marked, printable(piece.text).into_owned())
         };
         Cell {
-            class: format!("{class}{}", if is_aside { " aside" } else { "" }),
+            class: format!("{class}{}{}", if is_aside { " aside" } else { "" }, if is_lit { " own" } else { "" }),
+            is_of_another_edit: line.is_changed() && !self.is_chosen(line),
             anchors: anchors(line).into(),
             sign,
-            indent: if is_assembly { syntax::indent(line) } else { 0 },
-            pieces: syntax::pieces(line, is_assembly).into_iter().map(piece).collect(),
+            indent: syntax::indent(line),
+            pieces: syntax::pieces(line).into_iter().map(piece).collect(),
         }
     }
 }

@@ -7,22 +7,55 @@ use std::fmt::{self, Display, Formatter};
 /// How many patterns and interface changes are listed.
 pub const LISTED: usize = 8;
 const LONGEST_TEXT: usize = 250;
+/// A longer rule is left to the pages, since a part of a rule says too little.
+const LONGEST_RULE: usize = 20;
 
 /// Text from a shader or an upload, as a code span that it cannot leave.
 ///
 /// Forges do not look for mentions or markup in code. A word joiner after `@` and `<` also stops the bots that do.
 pub fn code(text: &str) -> String {
+    let safe = harmless(text);
+    format!("`{}`", if safe.trim().is_empty() { " " } else { safe.trim() })
+}
+
+fn harmless(text: &str) -> String {
     let text = printable(text);
     let ellipsis = if text.chars().count() > LONGEST_TEXT { "…" } else { "" };
     let kept: String = text.chars().take(LONGEST_TEXT).collect();
-    let safe = kept.replace('`', "'").replace('@', "@\u{2060}").replace('<', "<\u{2060}");
-    format!("`{}{ellipsis}`", if safe.trim().is_empty() { " " } else { safe.trim() })
+    kept.replace('`', "'").replace('@', "@\u{2060}").replace('<', "<\u{2060}") + ellipsis
+}
+
+pub struct ListedPattern {
+    pub title: String,
+    pub files: u64,
+    pub rule: Vec<String>,
+    /// Its page, if it has one.
+    pub url: Option<String>,
+}
+
+impl Display for ListedPattern {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (files, title) = (plural(self.files, "file"), code(&self.title));
+        match &self.url {
+            Some(url) => write!(f, "- [{files}]({url}): {title}")?,
+            None => write!(f, "- {files}: {title}")?,
+        }
+        match self.rule.len() {
+            0 => writeln!(f),
+            1..=LONGEST_RULE => {
+                writeln!(f, "\n  ```diff")?;
+                self.rule.iter().try_for_each(|line| writeln!(f, "  {}", harmless(line)))?;
+                writeln!(f, "  ```")
+            }
+            lines => writeln!(f, ", a rule of {lines} lines"),
+        }
+    }
 }
 
 pub struct Overview<'a> {
     pub summary: &'a Summary,
-    /// The patterns that reach furthest: each one's title, number of files and page.
-    pub patterns: Vec<(String, u64, Option<String>)>,
+    /// Those that reach furthest.
+    pub patterns: Vec<ListedPattern>,
     pub pattern_count: usize,
     /// The commonest interface changes, each with its number of files.
     pub interface: Vec<(String, u64)>,
@@ -33,12 +66,7 @@ impl Display for Overview<'_> {
         writeln!(f, "{}. {}.\n", self.summary.verdict_sentence(), self.summary.size_sentence())?;
         if !self.patterns.is_empty() {
             writeln!(f, "**Patterns**\n")?;
-            for (title, files, url) in self.patterns.iter().take(LISTED) {
-                match url {
-                    Some(url) => writeln!(f, "- [{}]({url}): {}", plural(*files, "file"), code(title))?,
-                    None => writeln!(f, "- {}: {}", plural(*files, "file"), code(title))?,
-                }
-            }
+            self.patterns.iter().take(LISTED).try_for_each(|pattern| pattern.fmt(f))?;
             if self.pattern_count > LISTED {
                 writeln!(f, "- and {}", plural((self.pattern_count - LISTED) as u64, "rarer pattern"))?;
             }
@@ -64,5 +92,12 @@ mod tests {
         assert_eq!(code("a`b\n/merge @team </details>"), "`a'b\\n/merge @\u{2060}team <\u{2060}/details>`");
         assert_eq!(code(""), "` `");
         assert_eq!(code(&"é".repeat(9999)).chars().count(), LONGEST_TEXT + 3);
+    }
+
+    #[test]
+    fn a_rule_cannot_leave_its_block() {
+        let rule = vec!["+ ```\n@team".to_owned()];
+        let listed = ListedPattern { title: "Add".to_owned(), files: 2, rule, url: None };
+        assert_eq!(listed.to_string(), "- 2 files: `Add`\n  ```diff\n  + '''\\n@\u{2060}team\n  ```\n");
     }
 }

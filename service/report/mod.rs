@@ -1,5 +1,6 @@
 //! Shows the engine's diffs: in a terminal, as JSON and as HTML.
 
+pub mod examples;
 pub mod export;
 #[cfg(feature = "server")]
 pub mod git_patch;
@@ -7,6 +8,7 @@ pub mod html;
 pub mod markdown;
 pub mod pager;
 pub mod patterns;
+pub mod rule;
 mod side_by_side;
 mod summary;
 pub mod syntax;

@@ -21,11 +21,11 @@ pub fn rows<T: Copy>(lines: &[T], change: impl Fn(T) -> Change) -> Vec<(Option<T
     rows
 }
 
-pub(super) fn write(terminal: &Terminal, out: &mut String, lines: &[&Line], is_assembly: bool, width: usize) {
+pub(super) fn write(terminal: &Terminal, out: &mut String, lines: &[&Line], width: usize) {
     let column = (width.saturating_sub(3) / 2).max(NUMBER_WIDTH + 12);
     for (old, new) in rows(lines, |line| line.change) {
         let cell = |line: Option<&Line>, number: fn(&Line) -> Option<u32>| {
-            line.map(|line| wrap(terminal, line, number(line), is_assembly, column)).unwrap_or_default()
+            line.map(|line| wrap(terminal, line, number(line), column)).unwrap_or_default()
         };
         let (left, right) = (cell(old, |line| line.old), cell(new, |line| line.new));
         for row in 0..left.len().max(right.len()) {
@@ -40,18 +40,12 @@ pub(super) fn write(terminal: &Terminal, out: &mut String, lines: &[&Line], is_a
 }
 
 /// The painted rows of one cell, with their widths.
-fn wrap(
-    terminal: &Terminal,
-    line: &Line,
-    number: Option<u32>,
-    is_assembly: bool,
-    column: usize,
-) -> Vec<(String, usize)> {
+fn wrap(terminal: &Terminal, line: &Line, number: Option<u32>, column: usize) -> Vec<(String, usize)> {
     let number = format!("{:NUMBER_WIDTH$} ", number.unwrap_or(0));
     let (mut rows, mut row, mut used) = (Vec::new(), String::new(), number.len() + 1);
     terminal.paint(&mut row, DIM, &number);
     terminal.paint(&mut row, style_of(line), sign(line));
-    for (style, text) in terminal.styled(line, is_assembly) {
+    for (style, text) in terminal.styled(line) {
         let mut pending = String::new();
         for character in printable(text).replace('\t', "    ").chars() {
             let width = character.width().unwrap_or(0);

@@ -2,7 +2,7 @@
 
 use super::{plural, thousands};
 use crate::wire::{Findings, Summary};
-use spirv_review_engine::{Change, FileDiff, Verdict};
+use spirv_review_engine::{FileDiff, Verdict};
 use std::collections::BTreeMap;
 
 impl Summary {
@@ -11,8 +11,10 @@ impl Summary {
         self.count(verdict, lines, &findings.interface, &findings.opcodes);
     }
 
-    pub fn add_diff(&mut self, diff: &FileDiff) {
-        let lines = [diff.count(Change::Removed) as u64, diff.count(Change::Added) as u64, diff.text_diff_lines];
+    /// With `hide_debug`, changes to debug information are not among the lines to read.
+    pub fn add_diff(&mut self, diff: &FileDiff, hide_debug: bool) {
+        let size = if hide_debug { diff.size.of_code() } else { diff.size };
+        let lines = [size.removed, size.added, diff.text_diff_lines];
         self.count(diff.verdict.name(), lines, &diff.interface, &diff.opcodes);
     }
 

@@ -1,11 +1,12 @@
 //! Diffs, statistics and summaries as text for a terminal.
 
+use super::examples::Examples;
 use super::patterns::Pattern;
-use super::syntax::{self, Kind};
+use super::syntax;
 use super::{FileReport, plural, printable, reasons, side_by_side};
 use crate::wire::Summary;
 use anstyle::{AnsiColor, Style};
-use spirv_review_engine::{Change, Line, Section, Verdict};
+use spirv_review_engine::{Change, Line, Section, TokenKind, Verdict};
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -25,6 +26,8 @@ pub struct Terminal {
     pub header: bool,
     pub hide_debug: bool,
     pub context: usize,
+    /// Whether the lines are one edit's example, in which a changed line without an edit is another's.
+    pub is_example: bool,
     /// The width to fill with two columns.
     pub side_by_side: Option<usize>,
 }
@@ -129,27 +132,29 @@ impl Terminal {
         sources.dedup();
         sources.iter().take(3).for_each(|source| self.paint_line(out, DIM, &format!("source: {source}")));
         if let Some(width) = self.side_by_side {
-            return side_by_side::write(self, out, &shown, section.is_module, width);
+            return side_by_side::write(self, out, &shown, width);
         }
         for line in shown {
+            let indent = " ".repeat(if self.indent { syntax::indent(line) } else { 0 });
+            if self.is_example && line.is_changed() && line.edit.is_none() {
+                self.paint_line(out, DIM, &format!("{}{indent}{}  (another edit)", sign(line), line.text));
+                continue;
+            }
             self.paint(out, style_of(line), sign(line));
-            out.extend(std::iter::repeat_n(
-                ' ',
-                if self.indent && section.is_module { syntax::indent(line) } else { 0 },
-            ));
+            out.push_str(&indent);
             match self.color {
-                true => self.styled(line, section.is_module).for_each(|(style, text)| self.paint(out, style, text)),
+                true => self.styled(line).for_each(|(style, text)| self.paint(out, style, text)),
                 false => out.push_str(&printable(&line.text)),
             }
             out.push('\n');
         }
     }
 
-    pub(super) fn styled<'a>(&self, line: &'a Line, is_assembly: bool) -> impl Iterator<Item = (Style, &'a str)> {
-        syntax::pieces(line, is_assembly && line.change != Change::Same).into_iter().map(|piece| {
+    pub(super) fn styled<'a>(&self, line: &'a Line) -> impl Iterator<Item = (Style, &'a str)> {
+        syntax::pieces(line).into_iter().map(|piece| {
             let style = match piece.kind {
                 _ if piece.is_marked => style_of(line).invert(),
-                Kind::Opcode => style_of(line).bold(),
+                Some(TokenKind::Opcode) if line.is_changed() => style_of(line).bold(),
                 _ => style_of(line),
             };
             (style, piece.text)
@@ -161,8 +166,9 @@ impl Terminal {
         if diff.verdict != Verdict::Identical || report.old_path.is_some() {
             self.paint(&mut out, Style::new(), &format!(" {:name_width$} | {:10}", name(report), diff.verdict.name()));
             if !diff.verdict.is_same() {
-                self.paint(&mut out, RED, &format!(" {:>6}", format!("-{}", diff.count(Change::Removed))));
-                self.paint(&mut out, GREEN, &format!(" {:>6}", format!("+{}", diff.count(Change::Added))));
+                let size = if self.hide_debug { diff.size.of_code() } else { diff.size };
+                self.paint(&mut out, RED, &format!(" {:>6}", format!("-{}", size.removed)));
+                self.paint(&mut out, GREEN, &format!(" {:>6}", format!("+{}", size.added)));
                 self.paint(&mut out, MAGENTA, if diff.interface.is_empty() { "" } else { "  interface" });
             }
             out.push('\n');
@@ -170,39 +176,30 @@ impl Terminal {
         out
     }
 
-    /// Each pattern with its variants, rare ones first, and one example.
-    pub fn patterns(&self, patterns: &[Pattern]) -> String {
-        const LISTED_VARIANTS: usize = 6;
+    /// Each pattern's rule, the values of its holes, and one example.
+    pub fn patterns(&self, patterns: &[Pattern], examples: &Examples) -> String {
+        const LISTED_VALUES: usize = 5;
         let mut out = String::new();
         for pattern in patterns {
             self.paint(&mut out, YELLOW, &format!("pattern {} ", pattern.id));
             self.paint_line(&mut out, BOLD, &pattern.title);
-            let counts = [(pattern.edits, "edit"), (pattern.files, "file"), (pattern.variants.len() as u64, "variant")]
-                .map(|(count, noun)| plural(count, noun));
-            self.paint_line(&mut out, Style::new(), &format!("{} in {}, {}", counts[0], counts[1], counts[2]));
-            for variant in pattern.variants.iter().take(if pattern.variants.len() > 1 { LISTED_VARIANTS } else { 0 }) {
-                let title = Some(&variant.title).filter(|&title| *title != pattern.title);
-                let what: Vec<&str> = title
-                    .into_iter()
-                    .chain([&variant.detail])
-                    .map(String::as_str)
-                    .filter(|text| !text.is_empty())
-                    .collect();
-                self.paint_line(
-                    &mut out,
-                    DIM,
-                    &format!("{:8} × {} ({})", variant.edits, what.join("; "), variant.example),
-                );
+            let (edits, files) = (plural(pattern.edits, "edit"), plural(pattern.files, "file"));
+            let variants = plural(pattern.variants.len() as u64, "variant");
+            self.paint_line(&mut out, Style::new(), &format!("{edits} in {files}, {variants}"));
+            for line in &pattern.rule {
+                let style = match line.chars().next() {
+                    Some('-') => RED,
+                    Some('+') => GREEN,
+                    _ => Style::new(),
+                };
+                self.paint_line(&mut out, style, &format!("    {line}"));
             }
-            if let Some(rest @ 1..) = pattern.variants.len().checked_sub(LISTED_VARIANTS) {
-                self.paint_line(
-                    &mut out,
-                    DIM,
-                    &format!("         and {} that --format json lists", plural(rest as u64, "commoner variant")),
-                );
+            for hole in &pattern.holes {
+                self.paint(&mut out, CYAN, &format!("  {}:", hole.names.join(", ")));
+                self.paint_line(&mut out, Style::new(), &format!(" {}", hole.sentence(LISTED_VALUES)));
             }
             self.paint_line(&mut out, BOLD, &format!("example: {}", pattern.example));
-            self.sections(&mut out, &pattern.sections);
+            Terminal { is_example: true, ..*self }.sections(&mut out, examples.of(pattern.commonest_variant()));
             out.push('\n');
         }
         out

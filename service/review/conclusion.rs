@@ -7,6 +7,8 @@ use crate::wire::{Project, Run};
 
 /// With this many changes, a run is slow under plans that were made without it.
 const MANY_CHANGES: u64 = 1000;
+/// How many values of one hole are kept with a pattern. Its variants have them all.
+const STORED_HOLE_VALUES: usize = 40;
 
 pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Result<()> {
     let (ids, meanings) =
@@ -23,10 +25,14 @@ pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Res
     let error =
         failed.first().map(|path| format!("no diff could be computed for {path:?} and {} more", failed.len() - 1));
 
+    let mut patterns = store::patterns::gather(&app.db, run.id).await?.by_reach();
+    patterns.iter_mut().flat_map(|pattern| &mut pattern.holes).for_each(|hole| hole.truncate(STORED_HOLE_VALUES));
+
     let mut db = app.db.begin().await?;
     store::projects::lock(&mut db, project.id).await?;
     if store::jobs::complete(&mut *db, job).await? {
         store::runs::set_findings(&mut db, run.id, &summary, error.as_deref()).await?;
+        store::patterns::save(&mut *db, run.id, &patterns).await?;
         coverage::carry_within_line(&mut db, Some(run.id), None).await?;
         coverage::carry_from_pull_requests(&mut db, run.id).await?;
         coverage::mark_new_since_review(&mut db, run.id).await?;

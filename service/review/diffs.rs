@@ -1,13 +1,14 @@
 //! Runs the engine on stored content.
 
+use crate::report::patterns::{EditGroup, edit_groups};
 use crate::report::printable;
 use crate::server::{App, Error, Result};
 use crate::store::changes::Sides;
-use crate::store::diffs::{Digest, EditGroup, NewDiff};
+use crate::store::diffs::{Digest, NewDiff};
 use crate::store::{self, contents::Packed};
 use crate::wire::{self, Findings};
-use spirv_review_engine::{Change, FileDiff, Grammar, Options, compare, compare_as_text, meaning_hash};
-use std::collections::{BTreeMap, HashMap};
+use spirv_review_engine::{FileDiff, Grammar, Options, TokenKind, compare, compare_as_text, meaning_hash};
+use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use tokio::task::spawn_blocking;
 
@@ -70,15 +71,19 @@ pub async fn compute(app: &App, project_id: i64, change_ids: &[i64], engine_vers
     let (changes, grammar) = (store::changes::without_diff(&app.db, change_ids, engine_version).await?, app.grammar);
     let work = move |change: &Sides, old: Option<&[u8]>, new: Option<&[u8]>| {
         let mut options = Options::default();
-        (options.grammar, options.edits) = (grammar, true);
+        (options.grammar, options.edits, options.tokens) = (grammar, true, true);
         let diff = compare(old, new, &options);
         let meaning = (!diff.verdict.is_same()).then(|| meaning(old, new, grammar));
-        let digest = Digest { verdict: diff.verdict, findings: findings(&diff), edits: edit_groups(&diff), meaning };
+        let edits = edit_groups(&diff).into_iter().map(storable).collect();
+        let rules =
+            diff.rules.iter().map(|(id, rule)| (id.clone(), rule.iter().map(|line| printable(line).into()).collect()));
+        let digest =
+            Digest { verdict: diff.verdict, findings: findings(&diff), edits, rules: rules.collect(), meaning };
         Ok(NewDiff {
             old_hash: change.old_hash.clone(),
             new_hash: change.new_hash.clone(),
             digest,
-            data: store::diffs::pack(&diff)?,
+            data: store::diffs::pack(diff)?,
         })
     };
     let mut diffs = Vec::new();
@@ -145,15 +150,10 @@ pub async fn as_text(app: &App, project_id: i64, change: &wire::Change) -> Resul
 }
 
 fn findings(diff: &FileDiff) -> Findings {
-    let mut opcodes = BTreeMap::new();
-    let assembly = diff.sections.iter().filter(|section| section.is_module).flat_map(|section| &section.lines);
-    for line in assembly.filter(|line| line.change != Change::Same && !line.in_string) {
-        if let Some(opcode) =
-            line.text.split(' ').find(|word| word.starts_with("Op")).filter(|&opcode| !opcodes.contains_key(opcode))
-        {
-            opcodes.insert(opcode.to_owned(), diff.opcodes.get(opcode).copied().unwrap_or(0));
-        }
-    }
+    let changed_opcodes =
+        diff.lines().filter(|line| line.is_changed()).flat_map(|line| line.tokens_of(TokenKind::Opcode));
+    let with_change = |opcode: &str| (opcode.to_owned(), diff.opcodes.get(opcode).copied().unwrap_or(0));
+    let opcodes = BTreeSet::from_iter(changed_opcodes).into_iter().map(with_change).collect();
     Findings {
         reasons: diff
             .reasons
@@ -162,8 +162,8 @@ fn findings(diff: &FileDiff) -> Findings {
             .collect(),
         notes: diff.notes.len() as u64,
         interface: diff.interface.iter().take(LISTED_INTERFACE_CHANGES).map(|change| shortened(change)).collect(),
-        removed_lines: diff.count(Change::Removed) as u64,
-        added_lines: diff.count(Change::Added) as u64,
+        removed_lines: diff.size.removed,
+        added_lines: diff.size.added,
         text_diff_lines: diff.text_diff_lines,
         opcodes,
     }
@@ -175,13 +175,8 @@ fn shortened(text: &str) -> String {
     text.char_indices().nth(limit).map_or_else(|| text.to_string(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-fn edit_groups(diff: &FileDiff) -> Vec<EditGroup> {
-    let mut groups: BTreeMap<&str, EditGroup> = BTreeMap::new();
-    for edit in &diff.edits {
-        let (pattern, variant) = (edit.pattern.clone(), edit.variant.clone());
-        let new =
-            || EditGroup { pattern, variant, count: 0, title: shortened(&edit.title), detail: shortened(&edit.detail) };
-        groups.entry(&edit.variant).or_insert_with(new).count += 1;
-    }
-    groups.into_values().collect()
+fn storable(mut group: EditGroup) -> EditGroup {
+    (group.title, group.detail) = (shortened(&group.title), shortened(&group.detail));
+    group.holes.iter_mut().for_each(|hole| hole.value = printable(&hole.value).into());
+    group
 }

@@ -1,6 +1,6 @@
 //! A run in a few lines of Markdown, for a pull request's comment or a job's page.
 
-use crate::report::markdown::{LISTED, Overview, code};
+use crate::report::markdown::{LISTED, ListedPattern, Overview, code};
 use crate::server::{App, Result};
 use crate::store::{self, Window};
 use crate::wire::{Run, Status};
@@ -26,10 +26,12 @@ pub async fn markdown(app: &App, run: &Run, base_url: &str) -> Result<String> {
             store::patterns::list(&app.db, run.id, (1, i64::MAX), Window::new(None, LISTED as u32)),
             store::changes::interface_changes(&app.db, run.id, LISTED as i64 + 1),
         )?;
-        let patterns = patterns
-            .items
-            .into_iter()
-            .map(|each| (each.title, each.files as u64, Some(format!("{url}/patterns/{}", each.id))));
+        let patterns = patterns.items.into_iter().map(|each| ListedPattern {
+            url: Some(format!("{url}/patterns/{}", each.id)),
+            title: each.title,
+            files: each.files as u64,
+            rule: each.rule,
+        });
         let interface = interface.into_iter().map(|(sentence, files, _)| (sentence, files as u64)).collect();
         let overview =
             Overview { summary: &run.summary, patterns: patterns.collect(), pattern_count: order.len(), interface };

@@ -1,27 +1,54 @@
 //! A run's edits, grouped by pattern and variant.
 
+use super::diffs::Digest;
 use super::{Db, Window};
+use crate::report::patterns::{self as gathered, Patterns};
 use crate::server::Result;
 use crate::wire::{Page, Pattern, State};
-use sqlx::{query_as, query_scalar};
+use futures_util::TryStreamExt;
+use sqlx::types::Json;
+use sqlx::{query, query_as, query_scalar};
 
 /// Groups the run's edits by `$key`. Titles and examples are looked up only for the groups on the page.
 macro_rules! select_groups {
     ($key:literal, $condition:literal, $having:literal, $order:literal) => {
         concat!(
-            "select g.*, e.title, e.detail, c.path as example from (
+            "select g.*, coalesce(p.title, e.title) as title, coalesce(p.rule, '{}') as rule, e.detail, c.path as example,
+                coalesce(case when p.id = g.id then p.holes end, '[]') as holes
+            from (
                 select ", $key, " as id, count(distinct change_id) as files, sum(count)::bigint as edits, count(distinct variant) as variants,
                     count(distinct change_id) filter (where state = 'pending') as pending,
                     count(distinct change_id) filter (where state = 'rejected') as rejected,
                     mode() within group (order by variant) as commonest,
                     (array_agg(change_id order by change_id))[1] as first_change
                 from edits where run_id = $1 and ", $condition, " group by 1 having ", $having, " order by ", $order, " offset $2 limit $3) g
-            join (select distinct on (variant) variant, title, detail from edits where run_id = $1 and ", $condition, " order by variant, change_id) e
+            join (select distinct on (variant) pattern, variant, title, detail from edits where run_id = $1 and ", $condition, " order by variant, change_id) e
                 on e.variant = g.commonest
+            left join (select id, title, rule, holes from patterns where run_id = $1) p on p.id = e.pattern
             cross join lateral (select path from changes where id = g.first_change limit 1) c
             order by ", $order
         )
     };
+}
+
+/// Adds up the edits of all the run's diffs.
+pub async fn gather(db: impl Db<'_>, run_id: i64) -> Result<Patterns> {
+    let sql = "select c.path, d.digest from changes c join diffs d on d.id = c.diff_id
+        where c.run_id = $1 and c.verdict not in ('identical', 'equivalent') order by c.id";
+    let (mut files, mut patterns) =
+        (query_as::<_, (String, Json<Digest>)>(sql).bind(run_id).fetch(db), Patterns::default());
+    while let Some((path, Json(digest))) = files.try_next().await? {
+        patterns.add(&path, digest.edits, &digest.rules);
+    }
+    Ok(patterns)
+}
+
+pub async fn save(db: impl Db<'_>, run_id: i64, patterns: &[gathered::Pattern]) -> Result<()> {
+    let sql = "insert into patterns (run_id, id, title, rule, holes)
+        select $1, * from jsonb_to_recordset($2) as p (id text, title text, rule text[], holes jsonb)";
+    let row = |each: &gathered::Pattern| serde_json::json!({"id": each.id, "title": each.title, "rule": each.rule, "holes": each.holes});
+    query(sql).bind(run_id).bind(Json(Vec::from_iter(patterns.iter().map(row)))).execute(db).await?;
+    Ok(())
 }
 
 /// Patterns with a number of files in the range, those that reach furthest first.
@@ -85,6 +112,8 @@ pub struct FileEdit {
 }
 
 pub async fn of_change(db: impl Db<'_>, change_id: i64) -> Result<Vec<FileEdit>> {
-    let sql = "select e.*, d.author as decided_by from edits e left join decisions d on d.id = e.decision_id where change_id = $1 order by pattern, variant";
+    let sql = "select e.pattern, e.variant, e.count, e.state, coalesce(p.title, e.title) as title, d.author as decided_by
+        from edits e left join decisions d on d.id = e.decision_id left join patterns p on (p.run_id, p.id) = (e.run_id, e.pattern)
+        where change_id = $1 order by pattern, variant";
     Ok(query_as(sql).bind(change_id).fetch_all(db).await?)
 }

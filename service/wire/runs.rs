@@ -90,6 +90,23 @@ messages! {
         pub opcodes: BTreeMap<String, i64>,
     }
 
+    /// What stands in a hole of a rule, or in several that always agree.
+    pub struct HoleValues {
+        pub names: Vec<String>,
+        /// Rare ones first.
+        pub values: Vec<HoleValue>,
+        /// How many values are left out between the rarest and the commonest.
+        #[serde(default)]
+        pub omitted: u64,
+    }
+
+    pub struct HoleValue {
+        pub value: String,
+        pub edits: u64,
+        /// A variant that has this value. There is none where untouched code fills the hole.
+        pub variant: Option<String>,
+    }
+
     /// A suite's expectations, as a run on the baseline branch has left them.
     pub struct Baseline {
         pub run_id: i64,
@@ -172,6 +189,13 @@ rows! {
     pub struct Pattern {
         pub id: String,
         pub title: String,
+        /// The pattern's rule, a string for each line. Runs from before rules have none.
+        #[serde(default)]
+        pub rule: Vec<String>,
+        /// The values of the rule's holes in the whole pattern. A variant has none, and its own are in `detail`.
+        #[serde(default)]
+        #[cfg_attr(feature = "server", sqlx(json))]
+        pub holes: Vec<HoleValues>,
         /// The types and values of the commonest variant.
         pub detail: String,
         pub files: i64,
@@ -210,6 +234,26 @@ words! {
         Processed = "processed",
         /// The run has passed, was rejected or has failed
         Decided = "decided",
+    }
+}
+
+impl HoleValues {
+    /// Keeps at most `limit` values: the commonest few, and the rarest.
+    pub fn truncate(&mut self, limit: usize) {
+        let (excess, commonest) = (self.values.len().saturating_sub(limit), limit.div_ceil(4));
+        if excess > 0 {
+            self.values.drain(limit - commonest..limit - commonest + excess);
+            self.omitted += excess as u64;
+        }
+    }
+
+    /// `f16 ×2, f32 ×140`, with at most `limit` values.
+    pub fn sentence(&self, limit: usize) -> String {
+        let mut shown = self.clone();
+        shown.truncate(limit);
+        let values = shown.values.iter().map(|each| format!("{} ×{}", each.value, each.edits));
+        let omitted = (shown.omitted > 0).then(|| format!("and {} more", shown.omitted));
+        Vec::from_iter(values.chain(omitted)).join(", ")
     }
 }
 

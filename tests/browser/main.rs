@@ -86,8 +86,13 @@ fn a_run_is_reviewed_with_javascript_off() {
         .sees(".tree", "12 of 12 left");
     browser.follow("compute/scale_vec2.spvasm").sees(".steps", "6 of 12").click(".code.add").click("td.add a");
     browser.fill(".talk textarea", "Why two casts?").click(".talk button").sees(".talk .comment", "Why two casts?");
-    browser.follow("OpAccessChain →").click("#variants + ul .approve").sees(".last-step", "Approved variant");
-    browser.click("[data-key=u]").sees(".progress", "0 of 25");
+    browser.follow("Use the result of").sees(".rule pre", "uses of $b now use %5").sees(".code.own", "OpAccessChain");
+    browser
+        .follow("Next →")
+        .sees(".holes", "vec2<f32>")
+        .click("#variants + ul .approve")
+        .sees(".last-step", "Approved variant");
+    browser.click("[data-key=u]").sees(".progress", "0 of 25").follow("← Previous").sees("h1", "UMin");
     for decided in ["15 of 25", "23 of 25", "24 of 25", "25 of 25"] {
         browser.click("#decide .approve").sees(".progress", decided);
     }

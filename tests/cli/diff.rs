@@ -1,4 +1,4 @@
-use crate::support::{Output, command, demo, folder, shader};
+use crate::support::{Output, command, demo, folder, shader, shell};
 use serde_json::json;
 use std::io::Write;
 use std::process::Stdio;
@@ -128,7 +128,7 @@ fn folders_can_be_filtered_summed_up_and_grouped() {
         .says("32 files: 25 changed, 7 equivalent");
     demo_diff(&["--include", "sum_*", "--exclude", "*vec2*"]).says("3 files: 3 changed");
     demo_diff(&["--patterns"])
-        .says("OpExtInst FMax + OpExtInst FMin → OpExtInst FClamp\n8 edits in 8 files")
+        .says("Replace FMax and FMin with FClamp\n8 edits in 8 files")
         .says("example: compute/sum_vec3.spvasm");
     let columns = demo_diff(&["--side-by-side", "--width", "70"]).stdout;
     assert!(
@@ -173,4 +173,26 @@ fn normalize_and_completions_print() {
         ["a", "b"].map(|file| Output::of(command().arg("normalize").arg(files.path().join(file))).exits(0).stdout);
     assert!(a == b && a.contains("%float_0_5 = OpConstant %float 0.5"));
     Output::of(command().args(["completions", "bash"])).exits(0).says("--side-by-side");
+}
+
+#[test]
+fn an_example_marks_the_lines_of_other_edits() {
+    let old = shader("OpFAdd", 0, 1);
+    let new = old.replace("OpFAdd", "OpFMul").replace("OpReturn", "OpMemoryBarrier %7 %7\nOpReturn");
+    let files = folder(&[("old", &old), ("new", &new)]);
+    let output = Output::of(&mut shell(files.path(), "spirv-review diff old new --patterns --no-indent")).exits(1);
+    let marked: Vec<&str> = output.stdout.lines().filter(|line| line.ends_with("(another edit)")).collect();
+    assert_eq!(marked.len(), 3, "{}", output.stdout);
+    assert!(marked.contains(&"+OpMemoryBarrier %float_0_5 %float_0_5  (another edit)"));
+}
+
+#[test]
+fn hidden_debug_lines_are_not_among_the_lines_to_read() {
+    let files = folder(&[("old", &shader("OpFAdd", 0, 1)), ("new", &shader("OpFMul", 0, 1).replace("colour", "tint"))]);
+    for (flags, count) in
+        [("", "4 lines"), ("--hide-debug", "2 lines"), ("--stat", "4 lines"), ("--stat --hide-debug", "2 lines")]
+    {
+        Output::of(&mut shell(files.path(), &format!("spirv-review diff old new {flags}")))
+            .says(&format!("{count} to read"));
+    }
 }

@@ -33,7 +33,7 @@ fn the_step_is_red_until_the_run_passes_unless_the_commit_status_is_the_gate() {
     let (output, files) = step(&[]);
     output.exits(1).says("::error title=spirv-review::The run is pending. Review it at http");
     assert!(files.starts_with(&format!("run=2\nurl={}/runs/2\nstatus=pending\n", team.service.url)), "{files}");
-    assert!(files.contains("OpFAdd → OpFMul"), "{files}");
+    assert!(files.contains("Replace FAdd with FMul"), "{files}");
     step(&[("INPUT_ALLOW_PENDING", "true")]).0.exits(0);
     step(&[("INPUT_SHARD", "1/2")]).0.exits(0).says("Waiting for shard 2");
     step(&[("INPUT_SHARD", "2/2")]).0.exits(1);

@@ -81,7 +81,7 @@ fn a_new_engine_leaves_old_runs_as_they_were_and_carries_whole_decisions() {
     let second = push(&service, CHANGE, "--pull-request 1");
     assert_eq!(service.status(&second), "passed");
     assert_eq!(service.get(&format!("/runs/{first}/changes/1/diff")), before);
-    assert_eq!(service.column(&format!("/runs/{second}/patterns"), "title"), ["OpFAdd → OpRenamed"]);
+    assert_eq!(service.column(&format!("/runs/{second}/patterns"), "title"), ["Replace FAdd with Renamed"]);
     assert_ne!(
         service.get(&format!("/runs/{first}"))["engine_version"],
         service.get(&format!("/runs/{second}"))["engine_version"]

@@ -56,7 +56,13 @@ fn the_database_of_each_format_opens_and_reads_back_whole() {
         let reviewer = Visitor::new(&service);
         assert_eq!(reviewer.sign_in("reviewer", PASSWORD), 200);
         assert!(reviewer.page("/runs/1/changes/1").contains("OpFMul"));
+        let pattern = service.get("/runs/1/patterns")["items"][0].clone();
+        let page = reviewer.page(&format!("/runs/1/patterns/{}", pattern["id"].as_str().unwrap()));
+        assert_eq!(page.contains("This pattern has no rule"), name == "1.backup");
+        let decision = |kind| json!({"kind": kind, "pattern": pattern["id"]});
         sql(&service, "delete from forges; delete from webhooks");
+        assert_eq!(service.api("POST /runs/1/decisions", decision("reject"))["run"]["status"], "rejected");
+        assert_eq!(service.api("POST /runs/1/decisions", decision("approve"))["run"]["status"], "passed");
         assert_eq!(service.status(&upload_sample(&service, 90, &["--pull-request", "7"])), "passed");
     }
 }

@@ -27,7 +27,7 @@ fn a_file_is_approved_only_when_all_its_patterns_are() {
     let (run, [common, odd]) = upload(&service);
     assert_eq!(
         service.column(&format!("/runs/{run}/patterns"), "title"),
-        ["OpFAdd → OpFMul", "Change OpDecorate Location"]
+        ["Replace FAdd with FMul", "Change decoration Location"]
     );
     service.cli(&["approve", &run, "--pattern", &common]).exits(0).says("(3 files)");
     assert_eq!(states(&service, &run), ["approved", "approved", "pending"]);

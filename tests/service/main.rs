@@ -22,6 +22,7 @@ mod pages;
 mod providers;
 mod retention;
 mod routes;
+mod rules;
 mod scenarios;
 #[path = "../support/mod.rs"]
 mod support;

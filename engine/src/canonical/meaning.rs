@@ -16,10 +16,16 @@ pub(crate) fn meaning_hash(document: &Document) -> [u8; 32] {
         for part in &document.parts {
             match *part {
                 Part::Line { text, .. } => out.text(b'L', text.as_bytes()),
-                Part::Module(index) => out.module(&document.modules[index]),
+                Part::Module(index) => out.module(&Program::new(&document.modules[index])),
             }
         }
     }
+    Sha256::digest(out.0).into()
+}
+
+pub(crate) fn module_hash(program: &Program) -> [u8; 32] {
+    let mut out = Description(Vec::new());
+    out.module(program);
     Sha256::digest(out.0).into()
 }
 
@@ -37,12 +43,16 @@ impl Description {
         self.0.extend(text);
     }
 
-    fn module(&mut self, module: &Module) {
-        let program = Program::new(module);
-        let form = CanonicalForm::new(&program);
+    fn module(&mut self, program: &Program) {
+        let (module, form): (&Module, _) = (program, CanonicalForm::new(program));
         self.word(b'M', module.len());
         module.header.version.inspect(|&version| self.word(b'V', version));
-        form.order.iter().for_each(|&position| self.instruction(&program, &form, position));
+        form.order.iter().for_each(|&position| self.instruction(program, &form, position));
+        let mut mentioned = module.mentioned.clone();
+        mentioned.sort_by_cached_key(|&id| module.spellings[id].to_string());
+        for id in mentioned {
+            self.operand(program, &form, Operand { class: Class::Pinned, value: id.0 });
+        }
     }
 
     fn instruction(&mut self, program: &Program, form: &CanonicalForm, position: Position) {

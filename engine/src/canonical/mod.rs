@@ -9,7 +9,7 @@ use crate::module::{Id, Position};
 use crate::program::Program;
 use partition::Graph;
 
-pub(crate) use meaning::meaning_hash;
+pub(crate) use meaning::{meaning_hash, module_hash};
 
 /// What ties an instruction to others besides its operands.
 #[derive(Clone, Copy, Default)]
@@ -44,9 +44,19 @@ impl CanonicalForm {
 
     /// The form of the instructions that `keep` accepts. They must use no others.
     pub fn of_part(program: &Program, keep: impl Fn(Position) -> bool) -> CanonicalForm {
+        CanonicalForm::build(program, keep, |position| program.placed_shape(position))
+    }
+
+    /// A form in which instructions are told apart by `colour` and by what they use, and by nothing else.
+    pub fn with_colours(program: &Program, colour: impl Fn(Position) -> u64) -> CanonicalForm {
+        CanonicalForm::build(program, |_| true, colour)
+    }
+
+    fn build(program: &Program, keep: impl Fn(Position) -> bool, colour: impl Fn(Position) -> u64) -> CanonicalForm {
         let ties = ties(program, &keep);
         let mut graph = Graph::new(program.len());
         for position in (0..program.len()).filter(|&position| keep(position)) {
+            graph.tint(position, colour(position));
             add_operands(&mut graph, program, position);
             for (label, tie) in (0..).zip(ties[position as usize].all()) {
                 tie.inspect(|&other| graph.connect(position, other, label));
@@ -69,7 +79,6 @@ fn add_operands(graph: &mut Graph, program: &Program, position: Position) {
         Some(definition) => graph.connect(node, definition, FIRST_OPERAND_LABEL + index as u32),
         None => graph.tint(node, mix(program.spellings[id].hash(), index as u64)),
     };
-    graph.tint(position, program.placed_shape(position));
     let operands = program.operands(position);
     let (start, group) = program.unordered_operands(position).unwrap_or((operands.len(), 1));
     for (index, id) in operands[..start].iter().enumerate().filter_map(|(index, operand)| Some((index, operand.id()?)))

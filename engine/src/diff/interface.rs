@@ -1,8 +1,8 @@
 //! Says in words what changed for the program that uses a shader.
 
-use super::pair::{Pair, Shown};
 use crate::grammar::op;
 use crate::module::{Id, Position, spell_version};
+use crate::render::{Pair, Shown};
 use crate::script::{NewId, OldId, Row};
 use rspirv::spirv::{Decoration, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -39,6 +39,9 @@ pub(super) fn changes(pair: &Pair) -> Vec<String> {
         changes,
     };
     walk.variables();
+    // Variables that share a type reach the same change more than once.
+    let mut listed = FxHashSet::default();
+    walk.changes.retain(|change| listed.insert(change.clone()));
     walk.changes
 }
 

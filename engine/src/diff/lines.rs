@@ -1,21 +1,44 @@
 //! Turns a script's rows into the lines of a section.
 
-use super::model::{Change, Line, Section};
-use super::pair::Pair;
 use super::source::Quoter;
 use super::{marks, text};
-use crate::grammar::op;
-use crate::module::spell_version;
+use crate::model::{Change, Line, Section, Side, Size, Token, TokenKind};
+use crate::module::{Class, spell_version};
+use crate::render::{Pair, Shown, Site};
+use crate::rules::Owners;
 use crate::script::Row;
 use rustc_hash::FxHashMap;
 
-/// `owners` has the edit of each changed row, if edits are wanted.
-pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>, owners: Vec<(u32, bool)>) -> Section {
+/// Counts the changed lines, unless a string of several lines changed, which takes a line diff to count.
+pub(super) fn count_without_rendering(pair: &Pair, size: &mut Size) -> bool {
+    let has_line_break = |site: Site| {
+        let program = pair[site.side].program;
+        let mut texts = program
+            .operands(site.position)
+            .iter()
+            .filter(|operand| matches!(operand.class, Class::String | Class::Symbol));
+        texts.any(|&text| program.text(text).contains(&b'\n'))
+    };
+    if pair.changed_sites().any(has_line_break) {
+        return false;
+    }
+    for side in Side::BOTH {
+        let [own, other] = [side, side.other()].map(|side| pair[side].program.header.version);
+        if own.is_some() && own != other {
+            size.count(side.change(), false);
+        }
+    }
+    pair.changed_sites()
+        .for_each(|site| size.count(site.side.change(), pair[site.side].is_debug[site.position as usize]));
+    true
+}
+
+pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>, owners: &Owners) -> Section {
     let mut writer = Writer {
         pair,
         section: Section { is_module: true, title, ..Section::default() },
         functions: FxHashMap::default(),
-        owners: owners.into_iter(),
+        owners,
         quoters: [Quoter::new(pair.old.program), Quoter::new(pair.new.program)],
     };
     writer.version(context.is_none());
@@ -49,15 +72,17 @@ struct Writer<'a> {
     /// Indexes the section's functions, by whether the function is the old side's and its index there.
     functions: FxHashMap<(bool, u32), u32>,
     quoters: [Quoter<'a>; 2],
-    owners: std::vec::IntoIter<(u32, bool)>,
+    owners: &'a Owners,
 }
 
 impl Writer<'_> {
     fn version(&mut self, even_if_same: bool) {
         let [old, new] = [&self.pair.old, &self.pair.new].map(|shown| &shown.program.header);
         let mut push = |change, old, new, version: Option<u32>| {
-            let text = version.map(|version| format!("; Version: {}", spell_version(version)));
-            self.section.lines.extend(text.map(|text| Line { change, old, new, text, ..Line::default() }));
+            let Some(text) = version.map(|version| format!("; Version: {}", spell_version(version))) else { return };
+            let tokens = vec![Token::new(TokenKind::Comment, 0..text.len())];
+            let edit = self.owners.version.map(|owner| owner.edit);
+            self.section.lines.push(Line { change, old, new, text, tokens, edit, ..Line::default() });
         };
         if old.version != new.version {
             push(Change::Removed, Some(old.version_line), None, old.version);
@@ -125,25 +150,40 @@ impl Writer<'_> {
         let source = if row.is_kept() { None } else { self.quoters[usize::from(!is_old)].quote(position) };
         let old = row.old_position().map(|position| pair.old.program.at(position).line);
         let new = row.new_position().map(|position| pair.new.program.at(position).line);
-        let (text, debug) = (shown.printer.instruction(position), shown.is_debug[position as usize]);
-        let (edit, supporting) = if row.is_kept() { None } else { self.owners.next() }.unzip();
-        let supporting = supporting == Some(true) && !op::is_decoration(shown.program.opcode(position));
+        let (text, tokens) = shown.printer.instruction_with_tokens(position);
+        let debug = shown.is_debug[position as usize];
+        let owner = if row.is_kept() { None } else { self.owners.instructions.get(&Site::of(row)) };
+        let (edit, supporting) = (owner.map(|owner| owner.edit), owner.is_some_and(|owner| owner.is_supporting));
         let line = Line { change, old, new, debug, function, edit, supporting, source, ..Line::default() };
         if !text.contains('\n') {
-            return lines.push(Line { text, ..line });
+            return lines.push(Line { text, tokens, ..line });
         }
         // Where the file escapes its line breaks, the whole string is on one line of it.
-        let last = |shown: &super::pair::Shown, position: Option<u32>| {
+        let last = |shown: &Shown, position: Option<u32>| {
             let next = shown.program.instructions.get(position? as usize + 1);
             Some(next.map_or(u32::MAX, |next| next.line.saturating_sub(1)))
         };
         let (old_last, new_last) = (last(&pair.old, row.old_position()), last(&pair.new, row.new_position()));
-        lines.extend((0..).zip(text.split('\n')).map(|(index, text)| Line {
-            old: old.map(|first| first + index).min(old_last),
-            new: new.map(|first| first + index).min(new_last),
-            text: text.to_owned(),
-            in_string: index > 0,
-            ..line.clone()
-        }));
+        let mut start = 0;
+        for (index, text) in (0..).zip(text.split('\n')) {
+            lines.push(Line {
+                old: old.map(|first| first + index).min(old_last),
+                new: new.map(|first| first + index).min(new_last),
+                text: text.to_owned(),
+                tokens: tokens_within(&tokens, start..start + text.len()),
+                in_string: index > 0,
+                ..line.clone()
+            });
+            start += text.len() + 1;
+        }
     }
+}
+
+/// The parts of tokens that lie in one line of an instruction, counted from that line's start.
+fn tokens_within(tokens: &[Token], line: std::ops::Range<usize>) -> Vec<Token> {
+    let within = |token: &Token| {
+        let (start, end) = (token.range().start.max(line.start), token.range().end.min(line.end));
+        (start < end).then(|| Token::new(token.kind, start - line.start..end - line.start))
+    };
+    tokens.iter().filter_map(within).collect()
 }

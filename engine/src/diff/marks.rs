@@ -1,6 +1,6 @@
 //! Finds which added line replaces which removed one, and marks the words in which they differ.
 
-use super::model::{Change, Line};
+use crate::model::{Change, Line, TokenKind};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
@@ -8,7 +8,7 @@ pub(super) fn mark(lines: &mut [Line]) {
     for run in lines.chunk_by_mut(|a, b| a.change != Change::Same && b.change != Change::Same && !b.after_gap) {
         if run[0].change != run[run.len() - 1].change {
             for (old, new) in replacements(run) {
-                (run[old].marks, run[new].marks) = differing_words(&run[old].text, &run[new].text);
+                (run[old].marks, run[new].marks) = differing_words(&run[old], &run[new]);
             }
         }
     }
@@ -19,16 +19,13 @@ fn replacements(run: &[Line]) -> Vec<(usize, usize)> {
     if run.len() == 2 {
         return vec![(0, 1)];
     }
-    let keys: [fn(&str) -> Option<&str>; 3] = [
-        |text| Some(text.strip_prefix('%')?.split_once(' ')?.0),
-        |text| Some(&text[..memchr::memchr_iter(b' ', text.as_bytes()).nth(1)?]).filter(|_| !text.starts_with('%')),
-        |text| text.split(' ').next().filter(|_| !text.starts_with('%')),
-    ];
+    let keys: [fn(&Line) -> Option<&str>; 3] =
+        [|line| line.tokens_of(TokenKind::Result).next(), |line| opening(line, 2), |line| opening(line, 1)];
     let (mut pairs, mut is_paired) = (Vec::new(), vec![false; run.len()]);
     for key in keys {
         let mut removed: FxHashMap<&str, VecDeque<usize>> = FxHashMap::default();
         for (index, line) in run.iter().enumerate() {
-            let Some(key) = key(line.text.trim_start()).filter(|_| !is_paired[index]) else { continue };
+            let Some(key) = key(line).filter(|_| !is_paired[index]) else { continue };
             if line.change == Change::Removed {
                 removed.entry(key).or_default().push_back(index);
             } else if let Some(old) = removed.get_mut(key).and_then(VecDeque::pop_front) {
@@ -40,15 +37,24 @@ fn replacements(run: &[Line]) -> Vec<(usize, usize)> {
     pairs
 }
 
+/// The first words of a line that defines no ID.
+fn opening(line: &Line, count: usize) -> Option<&str> {
+    let words = words(line);
+    let (&(start, _), &(last_start, last)) = (words.first()?, words.get(count - 1)?);
+    let has_result = line.tokens_of(TokenKind::Result).next().is_some();
+    (!has_result).then(|| &line.text[start as usize..last_start as usize + last.len()])
+}
+
 type Marks = Vec<(u32, u32)>;
 
 /// Marks word by word where the lines have as many, and else everything between their common ends.
-fn differing_words(old: &str, new: &str) -> (Marks, Marks) {
+fn differing_words(old: &Line, new: &Line) -> (Marks, Marks) {
     let (a, b) = (words(old), words(new));
     let prefix = a.iter().zip(&b).take_while(|(x, y)| x.1 == y.1).count();
     let suffix = a[prefix..].iter().rev().zip(b[prefix..].iter().rev()).take_while(|(x, y)| x.1 == y.1).count();
     // A line that has become something else entirely is not helped by marks.
-    let is_other_instruction = a.len() != b.len() && prefix + suffix <= 2 && a.get(1).is_some_and(|word| word.1 == "=");
+    let is_other_instruction =
+        a.len() != b.len() && prefix + suffix <= 1 && old.tokens_of(TokenKind::Result).next().is_some();
     if prefix + suffix == 0 || is_other_instruction {
         return Default::default();
     }
@@ -64,12 +70,16 @@ fn differing_words(old: &str, new: &str) -> (Marks, Marks) {
     (absent(a, b), absent(b, a))
 }
 
-fn words(text: &str) -> Vec<(u32, &str)> {
-    let mut start = 0;
+/// A line's tokens, each with its start. Text and strings are split at their blanks.
+fn words(line: &Line) -> Vec<(u32, &str)> {
+    let whole = line.tokens.is_empty().then_some(0..line.text.len());
     let mut words = Vec::new();
-    for word in text.split(' ') {
-        words.extend((!word.is_empty()).then_some((start, word)));
-        start += word.len() as u32 + 1;
+    for range in line.tokens.iter().map(|token| token.range()).chain(whole) {
+        let mut start = range.start as u32;
+        for word in line.text[range].split(' ') {
+            words.extend((!word.is_empty()).then_some((start, word)));
+            start += word.len() as u32 + 1;
+        }
     }
     words
 }

@@ -1,20 +1,21 @@
 //! Compares two documents: pairs their modules, diffs the text around them, and reaches a verdict.
 
+mod estimate;
 mod interface;
 mod lines;
 mod marks;
-pub(crate) mod model;
-pub(crate) mod pair;
+mod pair;
 mod source;
 pub(crate) mod text;
 
 use crate::check::Unconfirmed;
 use crate::grammar::Grammar;
-use crate::module::Module;
-use crate::read::{Document, Part, Remark, Source};
-use crate::{hash, patterns};
-use model::{Change, FileDiff, Note, Reason, Side, Verdict};
-use rustc_hash::FxHashMap;
+use crate::matching::Distrust;
+use crate::model::{Change, FileDiff, Note, Reason, Side, Verdict};
+use crate::module::{Module, Spelling};
+use crate::read::{Document, Part, Remark, Source, mentioned_ids};
+use crate::rules;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
 /// How to compare files, and how much to keep of the result.
@@ -27,7 +28,11 @@ pub struct Options<'a> {
     pub context: Option<usize>,
     /// Show IDs as the new file spells them, without friendly names.
     pub raw_ids: bool,
-    /// Split the diff into edits, and name their patterns.
+    /// Render the lines of the diff. Without them there is still a verdict, a size and all else. Edits need them.
+    pub lines: bool,
+    /// Say what each part of a line of assembly is.
+    pub tokens: bool,
+    /// Split the diff into edits, and state their rules.
     pub edits: bool,
     /// Fill in each module's ID map.
     pub id_map: bool,
@@ -44,11 +49,23 @@ impl Default for Options<'_> {
             grammar,
             context: None,
             raw_ids: false,
+            lines: true,
+            tokens: false,
             edits: false,
             id_map: false,
             ignore_set_binding: false,
             ignore_location: false,
         }
+    }
+}
+
+impl Options<'_> {
+    fn wants_lines(&self) -> bool {
+        self.lines || self.edits
+    }
+
+    fn distrust(&self) -> Distrust {
+        Distrust { set_and_binding: self.ignore_set_binding, location: self.ignore_location }
     }
 }
 
@@ -68,7 +85,7 @@ pub fn compare(old: Option<&[u8]>, new: Option<&[u8]>, options: &Options) -> Fil
             false => text::fall_back(sides, failures, options),
         };
         let is_equivalent = diff.verdict == Verdict::Equivalent;
-        diff.reasons.retain(|&reason| is_equivalent || reason < Reason::Ids);
+        diff.reasons.retain(|&reason| is_equivalent || reason.verdict() != Verdict::Equivalent);
         if is_equivalent {
             diff.sections.clear();
             diff.reasons.extend(sides.differences_of_form());
@@ -77,10 +94,10 @@ pub fn compare(old: Option<&[u8]>, new: Option<&[u8]>, options: &Options) -> Fil
         diff.reasons.sort_unstable();
         diff.reasons.dedup();
         if options.edits && !is_equivalent {
-            diff.sections.iter_mut().for_each(|section| patterns::add_text_edits(&mut section.lines, &mut diff.edits));
-            patterns::cover_the_rest(&mut diff, || {
-                [old, new].map(|file| file.map_or(0, hash::bytes)).into_iter().fold(0, hash::mix)
-            });
+            let mut sections = std::mem::take(&mut diff.sections);
+            sections.iter_mut().for_each(|section| rules::add_text_edits(&mut section.lines, &mut diff));
+            diff.sections = sections;
+            rules::cover_the_rest(&mut diff, [old, new]);
         }
         diff
     })
@@ -110,7 +127,16 @@ fn with_documents(
     let [old_document, new_document] = sources.each_ref().map(|source| Document::read(source, options.grammar));
     let sides = Sides { old: old_document, new: new_document, is_present: [old.is_some(), new.is_some()] };
     let mut diff = compare(&sides);
-    diff.text_diff_lines = text::estimate(&sides.old, &sides.new);
+    diff.text_diff_lines = estimate::text_diff_lines(&sides.old, &sides.new);
+    for line in diff.sections.iter_mut().flat_map(|section| &mut section.lines) {
+        diff.size.count(line.change, line.debug);
+        if !options.tokens {
+            line.tokens = Vec::new();
+        }
+    }
+    if !options.wants_lines() {
+        diff.sections.clear();
+    }
     diff
 }
 
@@ -128,13 +154,18 @@ impl Sides<'_> {
             .collect()
     }
 
-    fn verdict(&self, reasons: &[Reason]) -> Verdict {
-        match (self.is_present, reasons.iter().min()) {
-            ([false, _], _) => Verdict::Added,
-            ([_, false], _) => Verdict::Removed,
-            (_, Some(Reason::DebugInfo)) => Verdict::DebugOnly,
-            (_, Some(&reason)) if reason < Reason::DebugInfo => Verdict::Changed,
-            _ => Verdict::Equivalent,
+    /// The gravest verdict that any reason leads to. A changed line or instruction that no reason accounts for is a change.
+    fn verdict(&self, diff: &FileDiff) -> Verdict {
+        let gravest = diff.reasons.iter().map(|reason| reason.verdict()).max().unwrap_or(Verdict::Equivalent);
+        let has_changes = || {
+            diff.lines().any(|line| line.is_changed())
+                || diff.modules.iter().any(|module| !module.removed.is_empty() || !module.added.is_empty())
+        };
+        match self.is_present {
+            [false, _] => Verdict::Added,
+            [_, false] => Verdict::Removed,
+            _ if gravest == Verdict::Equivalent && has_changes() => Verdict::Changed,
+            _ => gravest,
         }
     }
 
@@ -154,6 +185,8 @@ impl Sides<'_> {
 #[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Item<'a> {
     Line(&'a str),
+    /// A line that may refer to an ID that was renamed. It equals no line of the other side.
+    Stale(Side, &'a str),
     /// A module's position in the old file and in the new.
     Module(Option<usize>, Option<usize>),
 }
@@ -161,17 +194,25 @@ enum Item<'a> {
 fn compare_documents(sides: &Sides, options: &Options) -> Result<FileDiff, Unconfirmed> {
     let (old, new) = (&sides.old, &sides.new);
     let (in_new, in_old) = pair_modules(&old.modules, &new.modules);
-    let (old_numbers, old_items) = items_of(old, |index| Item::Module(Some(index), in_new[index]));
-    let (new_numbers, new_items) = items_of(new, |index| Item::Module(in_old[index], Some(index)));
+    let paired = in_new.iter().enumerate().filter_map(|(a, b)| Some((&old.modules[a], &new.modules[(*b)?])));
+    let renamed: FxHashSet<Spelling> =
+        paired.flat_map(|(old, new)| pair::renamed_mentions(old, new, options)).collect();
+    let (old_numbers, old_items) = items_of(old, Side::Old, &renamed, |index| Item::Module(Some(index), in_new[index]));
+    let (new_numbers, new_items) = items_of(new, Side::New, &renamed, |index| Item::Module(in_old[index], Some(index)));
 
     let mut diff = FileDiff::empty(Verdict::Changed);
     diff.notes = sides.notes(|document| &document.remarks);
+    if !renamed.is_empty() {
+        let message =
+            "text that mentions an ID is shown as changed, as that ID now stands for something else".to_owned();
+        diff.notes.push(Note { side: None, line: None, message });
+    }
     let has_several = old.modules.len().max(new.modules.len()) > 1;
     let mut lines = text::Lines::new(options.context);
     for (change, i, j) in text::line_diff(&old_items, &new_items) {
         let (old_number, new_number) = (i.map(|i| old_numbers[i]), j.map(|j| new_numbers[j]));
         match i.map(|i| &old_items[i]).or(j.map(|j| &new_items[j])) {
-            Some(&Item::Line(text)) => {
+            Some(&(Item::Line(text) | Item::Stale(_, text))) => {
                 diff.reasons.extend(
                     (change != Change::Same && diff.reasons.last() != Some(&Reason::Text)).then_some(Reason::Text),
                 );
@@ -195,7 +236,7 @@ fn compare_documents(sides: &Sides, options: &Options) -> Result<FileDiff, Uncon
     }
     diff.sections.extend(lines.take_section());
     diff.opcodes.retain(|_, change| *change != 0);
-    diff.verdict = sides.verdict(&diff.reasons);
+    diff.verdict = sides.verdict(&diff);
     for (side, document) in sides.present().filter(|(_, document)| document.modules.is_empty()) {
         let message = if document.parts.is_empty() {
             "the file is empty"
@@ -208,8 +249,16 @@ fn compare_documents(sides: &Sides, options: &Options) -> Result<FileDiff, Uncon
 }
 
 /// A document's parts, and the line that each starts on.
-fn items_of<'a>(document: &Document<'a>, module: impl Fn(usize) -> Item<'a>) -> (Vec<u32>, Vec<Item<'a>>) {
+fn items_of<'a>(
+    document: &Document<'a>,
+    side: Side,
+    renamed: &FxHashSet<Spelling>,
+    module: impl Fn(usize) -> Item<'a>,
+) -> (Vec<u32>, Vec<Item<'a>>) {
     let item = |part: &Part<'a>| match *part {
+        Part::Line { number, text } if !renamed.is_empty() && mentioned_ids(text).any(|id| renamed.contains(&id)) => {
+            (number, Item::Stale(side, text))
+        }
         Part::Line { number, text } => (number, Item::Line(text)),
         Part::Module(index) => (document.modules[index].header.line, module(index)),
     };

@@ -1,41 +1,18 @@
 //! Compares one pair of modules, and adds the result to their file's diff.
 
-use super::model::{FileDiff, ModuleDiff, Note, Reason, Side};
 use super::{Options, interface, lines};
 use crate::check::{self, Unconfirmed};
-use crate::matching::{self, Distrust};
-use crate::module::{Format, Module, Position};
-use crate::patterns;
+use crate::matching;
+use crate::model::{Both, FileDiff, ModuleDiff, Note, Reason, Side};
+use crate::module::{Format, Id, Module, Position, Spelling};
 use crate::program::Program;
-use crate::render::{self, Names, Printer};
+use crate::render::{self, Names, Pair, Printer, Shown};
+use crate::rules::{self, Owners};
 use crate::script::{NewId, OldId, Row, Script};
 use rustc_hash::FxHashMap;
 
 /// How many broken ordering rules are noted for one module. The diff shows them all.
 const RULE_NOTE_LIMIT: usize = 5;
-
-/// One side of a matched pair, ready to be shown.
-pub(crate) struct Shown<'a> {
-    pub program: &'a Program<'a>,
-    pub printer: Printer<'a>,
-    pub is_debug: Vec<bool>,
-}
-
-pub(crate) struct Pair<'a> {
-    pub old: Shown<'a>,
-    pub new: Shown<'a>,
-    pub script: &'a Script,
-}
-
-impl Pair<'_> {
-    /// The side and position that a row is shown from.
-    pub fn locate(&self, row: Row) -> (&Shown<'_>, Position) {
-        match row {
-            Row::Removed(position) => (&self.old, position),
-            Row::Kept(_, position) | Row::Added(position) => (&self.new, position),
-        }
-    }
-}
 
 pub(super) fn title(module: &Module) -> String {
     let names: Vec<_> = module.entry_points().map(|(_, name)| render::escape_invalid(name)).collect();
@@ -51,8 +28,7 @@ pub(super) fn compare(
 ) -> Result<(), Unconfirmed> {
     let missing = Module::empty(Format::Assembly);
     let (old, new) = (Program::new(modules.0.unwrap_or(&missing)), Program::new(modules.1.unwrap_or(&missing)));
-    let distrust = Distrust { set_and_binding: options.ignore_set_binding, location: options.ignore_location };
-    let script = matching::match_modules(&old, &new, distrust);
+    let script = matching::match_modules(&old, &new, options.distrust());
     check::confirm(&old, &new, &script)?;
     diff.modules.push(module_diff(&old, &new, &script, positions, options));
 
@@ -64,11 +40,7 @@ pub(super) fn compare(
     }
     let new_names = Names::of(&new, options.grammar, options.raw_ids);
     let old_names = Names::shared_with(&new_names, &old, &script.map, options.grammar, options.raw_ids);
-    let show = |program, names| Shown {
-        program,
-        printer: Printer::new(program, options.grammar, names),
-        is_debug: program.debug_instructions(),
-    };
+    let show = |program, names| Shown::new(program, Printer::new(program, options.grammar, names));
     let pair = Pair { old: show(&old, &old_names), new: show(&new, &new_names), script: &script };
     classify(&pair, diff);
     if positions.0.and(positions.1).is_some() {
@@ -77,9 +49,33 @@ pub(super) fn compare(
     } else if let Some(title) = &title {
         diff.interface.push(format!("Module {title} {}", if positions.0.is_none() { "added" } else { "removed" }));
     }
-    let owners = if options.edits { patterns::add_module_edits(&pair, &mut diff.edits) } else { Vec::new() };
-    diff.sections.push(lines::section(&pair, title, options.context, owners));
+    if !options.wants_lines() && lines::count_without_rendering(&pair, &mut diff.size) {
+        return Ok(());
+    }
+    let owners = match positions {
+        _ if !options.edits => Owners::default(),
+        (None, _) => rules::add_whole_module(&pair, Side::New, diff),
+        (_, None) => rules::add_whole_module(&pair, Side::Old, diff),
+        _ => rules::add_module_edits(&pair, diff),
+    };
+    diff.sections.push(lines::section(&pair, title, options.context, &owners));
     Ok(())
+}
+
+/// The spellings that the text around a pair of modules may refer to, and that now stand for something else.
+pub(super) fn renamed_mentions<'a>(old: &Module<'a>, new: &Module<'a>, options: &Options) -> Vec<Spelling<'a>> {
+    if old.mentioned.is_empty() && new.mentioned.is_empty() {
+        return Vec::new();
+    }
+    let map = matching::match_modules(&Program::new(old), &Program::new(new), options.distrust()).map;
+    let modules = Both { old, new };
+    let renamed = |side: Side| {
+        let (own, other, map) = (modules[side], modules[side.other()], &map);
+        let is_renamed =
+            move |&&id: &&Id| map.counterpart(side, id).map(|id| other.spellings[id]) != Some(own.spellings[id]);
+        own.mentioned.iter().filter(is_renamed).map(|&id| own.spellings[id])
+    };
+    Side::BOTH.into_iter().flat_map(renamed).collect()
 }
 
 fn module_diff(

@@ -1,12 +1,10 @@
 //! Line diffs: of the text around modules, and of files that cannot be compared as modules.
 
-use super::model::{Change, FileDiff, Line, Note, Reason, Section, Verdict};
 use super::{Options, Sides, marks};
 use crate::grammar::Grammar;
-use crate::hash::{self, mix};
+use crate::model::{Change, FileDiff, Line, Note, Reason, Section, Verdict};
 use crate::read::Document;
 use crate::render;
-use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag};
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -86,7 +84,7 @@ pub(super) fn fall_back(sides: &Sides, mut causes: Vec<Note>, options: &Options)
     } else if old != new || sides.old.source.is_binary || sides.new.source.is_binary {
         diff.reasons.push(Reason::Text);
     }
-    diff.verdict = sides.verdict(&diff.reasons);
+    diff.verdict = sides.verdict(&diff);
     diff
 }
 
@@ -104,32 +102,4 @@ pub(crate) fn as_text<'a>(document: &'a Document, grammar: &Grammar) -> Cow<'a, 
     } else {
         Cow::Borrowed(&source.text)
     }
-}
-
-/// How many lines have no equal on the other side. A binary counts as a line per instruction.
-pub(super) fn estimate(old: &Document, new: &Document) -> u64 {
-    let (old, new) = (line_hashes(old), line_hashes(new));
-    let prefix = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
-    let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let (old, new) = (&old[prefix..old.len() - suffix], &new[prefix..new.len() - suffix]);
-    let mut surplus: FxHashMap<u64, u32> = FxHashMap::with_capacity_and_hasher(old.len(), Default::default());
-    old.iter().for_each(|&line| *surplus.entry(line).or_default() += 1);
-    let has_equal = |line: &&u64| surplus.get_mut(line).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
-    (old.len() + new.len() - 2 * new.iter().filter(has_equal).count()) as u64
-}
-
-fn line_hashes(document: &Document) -> Vec<u64> {
-    if !document.source.is_binary {
-        let (text, mut start) = (document.source.text.as_bytes(), 0);
-        let last = (!text.is_empty() && !text.ends_with(b"\n")).then_some(text.len());
-        let line = |end: usize| hash::bytes(&text[std::mem::replace(&mut start, end + 1)..end]);
-        return memchr::memchr_iter(b'\n', text).chain(last).map(line).collect();
-    }
-    let instructions = document.modules.iter().flat_map(|module| {
-        (0..module.len()).map(move |position| {
-            let ids = module.uses(position).chain(module.result(position));
-            ids.map(|id| module.spellings[id].hash()).fold(crate::program::shape(module, position), mix)
-        })
-    });
-    instructions.collect()
 }

@@ -45,6 +45,7 @@ pub const FUNCTION_END: u32 = Op::FunctionEnd as u32;
 pub const FUNCTION_CALL: u32 = Op::FunctionCall as u32;
 pub const VARIABLE: u32 = Op::Variable as u32;
 pub const UNTYPED_VARIABLE_KHR: u32 = Op::UntypedVariableKHR as u32;
+pub const LOAD: u32 = Op::Load as u32;
 pub const STORE: u32 = Op::Store as u32;
 pub const DECORATE: u32 = Op::Decorate as u32;
 pub const MEMBER_DECORATE: u32 = Op::MemberDecorate as u32;
@@ -63,6 +64,7 @@ pub const BRANCH: u32 = Op::Branch as u32;
 pub const BRANCH_CONDITIONAL: u32 = Op::BranchConditional as u32;
 pub const SWITCH: u32 = Op::Switch as u32;
 
+pub const GLSL_SET: &str = "GLSL.std.450";
 pub const SHADER_DEBUG_SETS: &str = "NonSemantic.Shader.DebugInfo.";
 
 pub fn is_debug_set(import: &[u8]) -> bool {
@@ -71,6 +73,10 @@ pub fn is_debug_set(import: &[u8]) -> bool {
 
 pub fn is_ext_inst(opcode: u32) -> bool {
     matches!(opcode, EXT_INST | EXT_INST_WITH_FORWARD_REFS_KHR)
+}
+
+pub fn is_type(opcode: u32) -> bool {
+    Op::from_u32(opcode).is_some_and(Op::is_type)
 }
 
 pub fn is_line(opcode: u32) -> bool {
@@ -87,6 +93,16 @@ pub fn is_branch(opcode: u32) -> bool {
 
 pub fn is_terminator(opcode: u32) -> bool {
     Op::from_u32(opcode).is_some_and(rspirv::grammar::reflect::is_block_terminator)
+}
+
+/// A terminator, or the merge instruction that must stand right before one.
+pub fn ends_block(opcode: u32) -> bool {
+    is_terminator(opcode) || matches!(opcode, LOOP_MERGE | SELECTION_MERGE)
+}
+
+pub fn is_access_chain(opcode: u32) -> bool {
+    use Op::{AccessChain, InBoundsAccessChain, InBoundsPtrAccessChain, PtrAccessChain};
+    matches!(Op::from_u32(opcode), Some(AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain))
 }
 
 pub fn is_name(opcode: u32) -> bool {

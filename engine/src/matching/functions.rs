@@ -45,6 +45,8 @@ impl Matcher<'_> {
             old: profiles(&self.old, |id| seeds.to_new(OldId(id))),
             new: profiles(&self.new, |id| seeds.to_old(NewId(id)).map(|_| NewId(id))),
         };
+        // What the pipeline calls is the same function, even if its body has moved into a helper.
+        rest.pair_by(&mut pairs, |function| Some(function.entry).filter(|&entry| entry != 0));
         let identity = |function: &Profile| mix(mix(function.body, function.name), function.entry);
         if rest.old.len() == rest.new.len() {
             // One of many identical functions that changes must not shift the others among their callers.
@@ -174,7 +176,7 @@ fn are_namesakes(a: &Profile, b: &Profile) -> bool {
     a.name != 0 && a.name == b.name || a.entry != 0 && a.entry == b.entry
 }
 
-/// A name counts for much, but a body that moved into a new helper is still followed there.
+/// A name counts for much, but a renamed function is still known by its body.
 fn likeness(a: &Profile, b: &Profile) -> Option<u64> {
     let common = u64::from(count_common(a.features.iter().copied(), b.features.iter().copied()));
     let percent = 200 * common / (a.features.len() + b.features.len()) as u64;

@@ -3,6 +3,7 @@
 mod align;
 mod clues;
 mod functions;
+mod in_place;
 mod renumbering;
 mod rows;
 mod seeds;
@@ -51,6 +52,13 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
         script =
             std::cmp::min_by_key(script, matcher.search(IdMap::new(old, new)), |script| script.changed_rows().count());
     }
+    for map in in_place::candidates(old, new, script.changed_rows().count()) {
+        let candidate = matcher.script_for(map);
+        let is_smaller = candidate.changed_rows().count() < script.changed_rows().count();
+        if is_smaller && check::confirm(old, new, &candidate).is_ok() {
+            script = candidate;
+        }
+    }
     // Votes can be misled by a symmetry, and would then call a change of names a change of code.
     match renumbering::of_code(old, new, &script) {
         Some(map) => {
@@ -96,6 +104,16 @@ impl Matcher<'_> {
             }
         }
         best.expect("the first round always gives a script").1
+    }
+
+    /// The script that follows from a whole map.
+    fn script_for(&self, map: IdMap) -> Script {
+        let counterpart = |function: usize| {
+            let NewId(id) = map.to_new(OldId(self.old.function_id(function)?))?;
+            Some((function, self.new.place(self.new.definitions[id]?).function? as usize))
+        };
+        let functions: Vec<FunctionPair> = (0..self.old.functions.len()).filter_map(counterpart).collect();
+        Script { rows: self.rows(&map, self.survivors(&map, &functions)), map }
     }
 
     /// Whether blocks or branches are both removed and added, beyond one edited branch.

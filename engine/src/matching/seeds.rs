@@ -130,6 +130,40 @@ impl Matcher<'_> {
         }
     }
 
+    /// Pairs the declarations that differ only in being built from one that was edited, and that one too. No code may
+    /// use them, and then nothing has voted for them.
+    pub(super) fn pair_dependants(&self, map: &mut IdMap) {
+        let keyed = |side: &Side, shared: &dyn Fn(Id) -> Option<NewId>| -> Vec<(u64, (Id, Position))> {
+            let is_free_object = |id: Id| shared(id).is_none() && side.facts[id].role == Role::Object;
+            let key = |position: Position| {
+                let operand = |id: Id| shared(id).map_or(side.facts[id].kind, |NewId(id)| id.0.into());
+                side.uses(position).map(operand).fold(side.shape(position), mix)
+            };
+            let dependants = side
+                .global_ids()
+                .filter(|&(id, position)| is_free_object(id) && side.uses(position).any(is_free_object));
+            dependants.rev().map(|(id, position)| (key(position), (id, position))).collect()
+        };
+        let old = keyed(&self.old, &|id| map.to_new(OldId(id)));
+        let new = keyed(&self.new, &|id| map.to_old(NewId(id)).map(|_| NewId(id)));
+        let (old_pool, new_pool) = (Pool::new(old.iter().copied()), Pool::new(new.into_iter()));
+        for (key, (id, position)) in old {
+            let by_key = || old_pool.sole(key).and(new_pool.sole(key)).map(|(partner, _)| partner);
+            let Some(partner) = map.to_new(OldId(id)).map(|NewId(partner)| partner).or_else(by_key) else { continue };
+            let Some(definition) =
+                self.new.definitions[partner].filter(|&at| self.new.shape(at) == self.old.shape(position))
+            else {
+                continue;
+            };
+            let pairs = [(id, partner)].into_iter().chain(self.old.uses(position).zip(self.new.uses(definition)));
+            for (a, b) in pairs.filter(|&(a, b)| {
+                self.old.facts[a].role == Role::Object && self.old.facts[a].kind == self.new.facts[b].kind
+            }) {
+                map.pair(OldId(a), NewId(b));
+            }
+        }
+    }
+
     /// Pairs equal definitions that also agree in `extra`. Returns whether both sides have any left.
     fn pair_left_over(&self, map: &mut IdMap, with_locals: bool, extra: impl Fn(&Side, Id) -> u64) -> bool {
         let (old, new) = (&self.old, &self.new);

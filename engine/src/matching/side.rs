@@ -5,7 +5,7 @@ use crate::grammar::op;
 use crate::hash::{self, mix};
 use crate::module::{Id, Operand, PerId, Position};
 use crate::program::Program;
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Decoration, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::{Deref, Range};
 
@@ -96,7 +96,7 @@ impl<'a> Side<'a> {
         match opcode {
             op::FUNCTION => (Role::Function, 1),
             op::TYPE_STRUCT => object(opcode.into()),
-            _ if op::is_plain_constant(opcode) || Op::from_u32(opcode).is_some_and(Op::is_type) => value(),
+            _ if op::is_plain_constant(opcode) || op::is_type(opcode) => value(),
             _ if self.place(position).function.is_some() => match opcode {
                 op::LABEL => (Role::Label, 2),
                 _ if op::is_variable(opcode) => (Role::LocalVariable, 3),

@@ -45,6 +45,7 @@ impl Matcher<'_> {
             }
         }
         self.settle(&mut map, true);
+        self.pair_dependants(&mut map);
         map
     }
 

@@ -3,7 +3,6 @@
 use super::Program;
 use crate::grammar::op;
 use crate::module::Position;
-use rspirv::spirv::Op;
 
 impl Program<'_> {
     /// For each instruction, whether it is debug information or exists only for its sake.
@@ -44,5 +43,5 @@ impl Program<'_> {
 }
 
 fn is_type_or_plain_constant(opcode: u32) -> bool {
-    op::is_plain_constant(opcode) || Op::from_u32(opcode).is_some_and(Op::is_type)
+    op::is_plain_constant(opcode) || op::is_type(opcode)
 }

@@ -38,7 +38,7 @@ pub(crate) struct Place {
     pub floats: bool,
     pub broken: BrokenRules,
     /// The instruction that applies to this one by position, where order alone would not tie them together:
-    /// its `OpLine`, or what it continues.
+    /// its line or scope, or what it continues.
     pub anchor: Option<Position>,
 }
 
@@ -149,13 +149,22 @@ impl<'a> Program<'a> {
 
     fn find_anchors(&mut self) {
         let mut line = None;
+        // A debug set's instruction, such as a line or scope, if it is later than `line` and in this block.
+        let mut marker = None;
         for position in 0..self.len() {
             let (opcode, place) = (self.opcode(position), self.place(position));
+            if opcode == op::LABEL {
+                marker = None;
+            }
             if op::is_line(opcode) {
-                line = Some(position);
+                (line, marker) = (Some(position), None);
+            } else if place.function.is_some() && self.is_debug_ext_inst(position) {
+                marker = Some(position);
+            } else if place.floats && place.function.is_some() {
+                self.places[position as usize].anchor = marker.or(line);
             } else if self.is_continuation(position) {
                 self.places[position as usize].anchor = position.checked_sub(1);
-            } else if place.floats || place.function.is_none() || matches!(opcode, op::FUNCTION | op::LABEL) {
+            } else if place.function.is_none() || matches!(opcode, op::FUNCTION | op::LABEL) {
                 self.places[position as usize].anchor = line;
             } else if line.is_some() && (opcode == op::FUNCTION_END || op::is_terminator(opcode)) {
                 line = None;

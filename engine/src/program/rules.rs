@@ -3,6 +3,10 @@
 use super::{Program, Section};
 use crate::grammar::op;
 use crate::module::Position;
+use rspirv::spirv::DebuginfoOp;
+
+const DEBUG_TYPE_COMPOSITE: u32 = DebuginfoOp::DebugTypeComposite as u32;
+const DEBUG_FUNCTION: u32 = DebuginfoOp::DebugFunction as u32;
 
 /// The rules that an instruction breaks by standing where it does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,7 +23,7 @@ enum Rule {
 
 const DESCRIPTIONS: [&str; 5] = [
     "stands outside its section of the module",
-    "is defined after its first use",
+    "comes after its first use",
     "begins a block that stands before its dominator",
     "is not at the start of its function",
     "is not at the start of its block",
@@ -90,32 +94,23 @@ fn out_of_section(program: &Program) -> Vec<Position> {
     units.iter().zip(is_in_order).filter(|(_, is_in_order)| !is_in_order).map(|(unit, _)| unit.0).collect()
 }
 
-/// Definitions that follow a use which may not refer forwards. Inside blocks, order has meaning anyway.
+/// Definitions that follow one of their uses, unless the specification lets that use refer forwards.
 fn defined_too_late(program: &Program) -> Vec<Position> {
     let mut late = Vec::new();
     let mut is_announced = program.per_id(false);
-    let variables = program.functions.iter().filter_map(|function| function.blocks.first()).flat_map(Clone::clone);
-    let variables = variables.filter(|&position| op::is_variable(program.opcode(position)));
-    for user in program.globals.iter().copied().chain(variables) {
+    for user in 0..program.len() {
         let opcode = program.opcode(user);
-        let must_refer_back = match opcode {
-            op::TYPE_FORWARD_POINTER => {
-                program.uses(user).for_each(|id| is_announced[id] = true);
-                false
-            }
-            op::EXT_INST => program.import_of(user).is_some_and(|import| import.starts_with(b"NonSemantic.")),
-            op::EXT_INST_WITH_FORWARD_REFS_KHR => false,
-            op::SOURCE | op::GROUP_DECORATE | op::GROUP_MEMBER_DECORATE => true,
-            _ => op::is_variable(opcode) || program.section(user) == Some(Section::Declarations),
-        };
-        for (id, definition) in program.uses(user).filter_map(|id| Some((id, program.definitions[id]?))) {
-            let is_late = match program.opcode(definition) {
-                op::FUNCTION => false,
-                // A group collects the decorations that come before it.
-                op::DECORATION_GROUP if op::is_decoration(opcode) => definition < user,
-                op::DECORATION_GROUP => must_refer_back && definition > user,
-                _ if matches!(opcode, op::GROUP_DECORATE | op::GROUP_MEMBER_DECORATE) => false,
-                _ => must_refer_back && definition > user && !is_announced[id],
+        for id in program.uses(user) {
+            let Some(definition) = program.definitions[id] else { continue };
+            let is_late = match (opcode, program.opcode(definition)) {
+                // These two must come first: an announcement, and the decorations that a group collects.
+                (op::TYPE_FORWARD_POINTER, _) => {
+                    is_announced[id] = true;
+                    late.extend((definition < user).then_some(user));
+                    false
+                }
+                (_, op::DECORATION_GROUP) if op::is_decoration(opcode) => definition < user,
+                _ => definition >= user && !may_refer_forwards(program, user, definition, is_announced[id]),
             };
             if is_late {
                 late.push(definition);
@@ -123,4 +118,22 @@ fn defined_too_late(program: &Program) -> Vec<Position> {
         }
     }
     late
+}
+
+fn may_refer_forwards(program: &Program, user: Position, definition: Position, is_announced: bool) -> bool {
+    let defined = program.opcode(definition);
+    match program.opcode(user) {
+        op::PHI | op::ENTRY_POINT | op::EXT_INST_WITH_FORWARD_REFS_KHR => true,
+        op::GROUP_DECORATE | op::GROUP_MEMBER_DECORATE => defined != op::DECORATION_GROUP,
+        opcode if op::is_annotation(opcode) => true,
+        op::EXT_INST => {
+            // The two older debug sets let a composite name its members, and a function's description its code.
+            let is_older_debug_set = program
+                .import_of(user)
+                .is_some_and(|import| op::is_debug_set(import) && !import.starts_with(b"NonSemantic."));
+            is_older_debug_set && matches!(program.word_operand(user, 2), Some(DEBUG_TYPE_COMPOSITE | DEBUG_FUNCTION))
+        }
+        opcode if op::is_type(opcode) && is_announced => true,
+        _ => matches!(defined, op::FUNCTION | op::LABEL),
+    }
 }

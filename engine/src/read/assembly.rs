@@ -3,10 +3,10 @@
 use super::Remark;
 use super::builder::{Builder, Opcode, Token};
 use super::cursor::{Cursor, is_blank};
+use crate::dialect::Dialect;
 use crate::grammar::Grammar;
 use crate::hash;
 use crate::module::{Format, Module, Spelling};
-use std::borrow::Cow;
 
 pub(super) fn starts_module(line: &str) -> bool {
     let comment = line.trim().strip_prefix(';');
@@ -30,8 +30,7 @@ pub(super) fn read<'a>(
     remarks: &mut Vec<Remark>,
 ) -> Result<Module<'a>, Remark> {
     let builder = Builder::new(Format::Assembly, cursor.line, cursor.rest().len(), grammar);
-    let mut reader =
-        Reader { builder, cursor: *cursor, tokens: Vec::new(), has_rust_escapes: true, is_incomplete: false };
+    let mut reader = Reader { builder, cursor: *cursor, tokens: Vec::new(), is_incomplete: false };
     let mut comments = 0;
     while !reader.cursor.is_at_end() {
         reader.cursor.skip_blanks();
@@ -63,8 +62,6 @@ struct Reader<'a, 'g> {
     builder: Builder<'a, 'g>,
     cursor: Cursor<'a>,
     tokens: Vec<Token<'a>>,
-    /// spirv-dis escapes only quotes and backslashes, so `\n` is a line break unless the header is its own.
-    has_rust_escapes: bool,
     is_incomplete: bool,
 }
 
@@ -82,7 +79,7 @@ impl<'a> Reader<'a, '_> {
             }
             Some((field @ ("Generator" | "Bound" | "Schema"), value)) if is_before_code => {
                 header.provenance = hash::mix(header.provenance, hash::bytes(value.trim().as_bytes()));
-                self.has_rust_escapes &= field != "Schema";
+                self.builder.dialect = self.builder.dialect.with_header_field(field, value.trim());
             }
             _ => return Ok(is_title(comment)),
         }
@@ -139,7 +136,7 @@ impl<'a> Reader<'a, '_> {
                     self.builder.module.header.comments = self.builder.module.header.comments.wrapping_add(comment);
                     break;
                 }
-                b'"' => Token::String(self.string()?),
+                b'"' => self.string()?,
                 _ if self.cursor.eat(b'%') => Token::Id(spelling(self.cursor.take_while(is_word_byte))),
                 _ => Token::Text(self.cursor.take_while(is_word_byte)),
             };
@@ -149,7 +146,8 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
-    fn string(&mut self) -> Result<Cow<'a, [u8]>, Remark> {
+    fn string(&mut self) -> Result<Token<'a>, Remark> {
+        let from_quote = self.cursor.rest();
         self.cursor.eat(b'"');
         let rest = self.cursor.rest().as_bytes();
         let (mut end, mut has_escapes) = (0, false);
@@ -164,7 +162,15 @@ impl<'a> Reader<'a, '_> {
         }
         let text = self.cursor.take(end);
         self.cursor.eat(b'"');
-        Ok(if has_escapes { unescape(text, self.has_rust_escapes).into_bytes().into() } else { text.as_bytes().into() })
+        if !has_escapes {
+            return Ok(Token::String(text.as_bytes().into()));
+        }
+        let (for_khronos, for_rspirv) = (unescape(text, false), unescape(text, true));
+        Ok(match self.builder.dialect {
+            Dialect::Rspirv => Token::String(for_rspirv.into_bytes().into()),
+            Dialect::Unstated if for_khronos != for_rspirv => Token::AsWritten(&from_quote[..end + 2]),
+            Dialect::Khronos | Dialect::Unstated => Token::String(for_khronos.into_bytes().into()),
+        })
     }
 
     /// Text may follow a module, but in the middle of one it could be an operand, whose IDs would go unmatched.
@@ -176,7 +182,7 @@ impl<'a> Reader<'a, '_> {
             if line.trim().strip_prefix(';').is_some_and(is_title) || super::listing::starts_module(line) {
                 break;
             }
-            is_inside = head(&mut Cursor::new(line)).is_some();
+            is_inside = head(&mut Cursor::new(line)).is_some() || may_be_raw_instruction(line);
             ahead.next_line();
         }
         if is_inside {
@@ -185,6 +191,21 @@ impl<'a> Reader<'a, '_> {
             Ok(())
         }
     }
+}
+
+/// Whether a line gives an instruction by its number. Any of its words may then be an ID.
+fn may_be_raw_instruction(line: &str) -> bool {
+    let line = line.trim_start();
+    let is_raw_word = line.strip_prefix('!').is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_digit()));
+    is_raw_word || line.starts_with("OpUnknown(")
+}
+
+/// The IDs that a line of text may refer to.
+pub(crate) fn mentioned_ids(text: &str) -> impl Iterator<Item = Spelling<'_>> {
+    text.split('%').skip(1).filter_map(|rest| {
+        let length = rest.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+        (length > 0).then(|| spelling(&rest[..length]))
+    })
 }
 
 /// Reads `%result = OpName` or `OpName`, and gives the name without its prefix.
@@ -221,6 +242,7 @@ fn unescape(text: &str, has_rust_escapes: bool) -> String {
             continue;
         }
         plain.extend(match characters.next() {
+            Some('0') if has_rust_escapes => Some('\0'),
             Some('n') if has_rust_escapes => Some('\n'),
             Some('r') if has_rust_escapes => Some('\r'),
             Some('t') if has_rust_escapes => Some('\t'),

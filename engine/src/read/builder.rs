@@ -1,6 +1,7 @@
 //! Collects instructions into a module, for every reader.
 
 use super::Remark;
+use crate::dialect::Dialect;
 use crate::grammar::{Grammar, Slot, Syntax, op};
 use crate::module::{Class, Format, Header, Id, Instruction, Module, Operand, PerId, Position, Spelling};
 use crate::number::NumberType;
@@ -23,6 +24,8 @@ pub(super) enum Token<'a> {
     /// A name, or a literal in assembly.
     Text(&'a str),
     String(Cow<'a, [u8]>),
+    /// A literal whose meaning cannot be told.
+    AsWritten(&'a str),
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +38,7 @@ pub(super) enum Opcode<'a, 'g> {
 pub(super) struct Builder<'a, 'g> {
     pub grammar: &'g Grammar,
     pub module: Module<'a>,
+    pub dialect: Dialect,
     /// The type of each number, and the numbers that each type holds.
     pub number_types: PerId<NumberType>,
     /// Operands that an enumerant or pair has announced, last first.
@@ -64,6 +68,7 @@ impl<'a, 'g> Builder<'a, 'g> {
         Builder {
             grammar,
             module,
+            dialect: Dialect::Unstated,
             number_types,
             pending,
             line,

@@ -36,7 +36,7 @@ pub(super) fn read<'a>(
     let mut tokens = Vec::new();
     loop {
         let mut ahead = *cursor;
-        while !ahead.is_at_end() && ahead.peek() == b'\n' {
+        while !ahead.is_at_end() && matches!(ahead.rest().as_bytes(), [b'\n', ..] | [b'\r', b'\n', ..]) {
             ahead.next_line();
         }
         let line = ahead.line;

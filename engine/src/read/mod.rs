@@ -8,9 +8,12 @@ mod listing;
 mod operands;
 
 use crate::grammar::Grammar;
-use crate::module::Module;
+use crate::module::{Module, Spelling};
 use cursor::Cursor;
+use rustc_hash::FxHashSet;
 use std::borrow::Cow;
+
+pub(crate) use assembly::mentioned_ids;
 
 /// Something that a reviewer should know about how a file was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,7 +46,12 @@ impl<'a> Source<'a> {
         let (mut text, encoding, is_lossy) = encoding_rs::UTF_8.decode(if is_binary { &[] } else { bytes });
         let has_carriage_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
         if has_carriage_returns {
-            text = text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n").into();
+            // Where only some lines end in CRLF, the carriage returns may be part of a string, so they stay.
+            match text.matches('\n').count() {
+                0 => text = text.replace('\r', "\n").into(),
+                lines if lines == text.matches("\r\n").count() => text = text.replace("\r\n", "\n").into(),
+                _ => {}
+            }
         }
         let encoding = (encoding.name(), encoding_rs::Encoding::for_bom(bytes).is_some());
         Source { bytes, text, encoding, has_carriage_returns, is_binary, is_lossy }
@@ -111,12 +119,27 @@ impl<'a> Document<'a> {
             } else {
                 // Blank lines next to a module are its layout.
                 if !(matches!(self.parts.last(), Some(Part::Module(_))) && line.trim().is_empty()) {
-                    self.parts.push(Part::Line { number: cursor.line, text: line });
+                    self.parts.push(Part::Line { number: cursor.line, text: line.strip_suffix('\r').unwrap_or(line) });
                 }
                 cursor.next_line();
             }
         }
+        self.find_mentions();
         Ok(())
+    }
+
+    fn find_mentions(&mut self) {
+        let lines = self.parts.iter().filter_map(|part| match *part {
+            Part::Line { text, .. } => Some(text),
+            Part::Module(_) => None,
+        });
+        let spellings: FxHashSet<Spelling> = lines.flat_map(mentioned_ids).collect();
+        if spellings.is_empty() {
+            return;
+        }
+        for module in &mut self.modules {
+            module.mentioned = module.ids().filter(|&id| spellings.contains(&module.spellings[id])).collect();
+        }
     }
 
     fn push_module(&mut self, module: Module<'a>) {

@@ -30,6 +30,7 @@ impl<'a, 'g> Builder<'a, 'g> {
                 Token::Id(spelling) => self.push_id(spelling),
                 Token::String(ref text) if kind == Kind::Integer => self.words_from_string(text),
                 Token::String(ref text) => self.push_text(Class::String, text.clone()),
+                Token::AsWritten(text) => self.push_text(Class::Symbol, text.as_bytes().into()),
                 Token::Word(word) => self.word(kind, word, &mut walk),
                 Token::Text(text) => self.text(kind, text, &mut walk),
             }
@@ -159,7 +160,7 @@ impl<'a, 'g> Builder<'a, 'g> {
     }
 
     fn number_from_text(&mut self, number_type: NumberType, text: &str) -> Option<()> {
-        let bits = number_type.parse(text)?;
+        let bits = number_type.parse(text, self.dialect)?;
         self.push(Class::Number(number_type), bits as u32);
         if number_type.is_wide() {
             self.push(Class::HighWord, (bits >> 32) as u32);

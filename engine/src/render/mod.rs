@@ -2,14 +2,17 @@
 
 mod names;
 pub(crate) mod normalize;
+mod pair;
 
 use crate::grammar::{self, Grammar, op};
+use crate::model::{Token, TokenKind};
 use crate::module::{Class, Id, Module, Operand, Position, spell_version};
 use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
 pub(crate) use names::Names;
+pub(crate) use pair::{Pair, Shown, Site};
 
 pub(crate) struct Printer<'a> {
     module: &'a Module<'a>,
@@ -40,33 +43,65 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// An extended instruction's own name, or else the opcode's.
+    pub fn operation(&self, position: Position) -> String {
+        let is_named = self.module.import_of(position).and_then(|set| self.grammar.extended(set)).is_some();
+        if is_named { self.operands(position, 2..3) } else { self.opcode_name(position).into_owned() }
+    }
+
     pub fn instruction(&self, position: Position) -> String {
+        self.write_instruction(position, |_| {})
+    }
+
+    pub fn instruction_with_tokens(&self, position: Position) -> (String, Vec<Token>) {
+        let mut tokens = Vec::with_capacity(self.module.operands(position).len() + 2);
+        (self.write_instruction(position, |token| tokens.push(token)), tokens)
+    }
+
+    fn write_instruction(&self, position: Position, mut on_token: impl FnMut(Token)) -> String {
         let mut text = String::with_capacity(80);
         if let Some(result) = self.module.result(position) {
             text.push('%');
             self.names.write(result, &mut text);
+            on_token(Token::new(TokenKind::Result, 0..text.len()));
             text.push_str(" = ");
         }
+        let start = text.len();
         text.push_str("Op");
         text.push_str(&self.opcode_name(position));
-        self.write_operands(position, usize::from(self.module.opcode(position) == op::UNKNOWN)..usize::MAX, &mut text);
+        on_token(Token::new(TokenKind::Opcode, start..text.len()));
+        let first = usize::from(self.module.opcode(position) == op::UNKNOWN);
+        self.write_operands(position, first..usize::MAX, &mut text, on_token);
         text
     }
 
     /// Those of the operands in `range` that the instruction has.
     pub fn operands(&self, position: Position, range: Range<usize>) -> String {
         let mut text = String::new();
-        self.write_operands(position, range, &mut text);
+        self.write_operands(position, range, &mut text, |_| {});
         text.split_off(text.len().min(1))
     }
 
-    fn write_operands(&self, position: Position, range: Range<usize>, text: &mut String) {
+    fn write_operands(
+        &self,
+        position: Position,
+        range: Range<usize>,
+        text: &mut String,
+        mut on_token: impl FnMut(Token),
+    ) {
         let operands = self.module.operands(position);
         for index in range.start..range.end.min(operands.len()) {
-            if operands[index].class != Class::HighWord {
-                text.push(' ');
-                self.write_operand(position, &operands[index..], text);
-            }
+            let kind = match operands[index].class {
+                Class::HighWord => continue,
+                Class::Id => TokenKind::Id,
+                Class::String => TokenKind::String,
+                Class::Enum(_) | Class::ExtInst | Class::SpecOp | Class::Symbol => TokenKind::Enumerant,
+                Class::Integer | Class::Number(_) | Class::Pinned | Class::Unknown => TokenKind::Number,
+            };
+            text.push(' ');
+            let start = text.len();
+            self.write_operand(position, &operands[index..], text);
+            on_token(Token::new(kind, start..text.len()));
         }
     }
 

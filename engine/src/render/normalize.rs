@@ -26,6 +26,7 @@ pub(crate) fn module(module: &Module, grammar: &Grammar, may_reorder: bool) -> S
         .iter()
         .filter(|operand| operand.class == Class::Pinned)
         .for_each(|operand| is_fixed[Id(operand.value)] = true);
+    module.mentioned.iter().for_each(|&id| is_fixed[id] = true);
     let unknown_words = module
         .operands
         .iter()

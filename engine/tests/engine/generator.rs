@@ -28,6 +28,13 @@ struct Block {
     lines: Vec<String>,
 }
 
+/// Where code was inserted, after its block's tag.
+pub struct Insertion {
+    function: usize,
+    block: usize,
+    length: usize,
+}
+
 struct Builder<'a> {
     rng: &'a mut Rng,
     module: Module,
@@ -86,6 +93,46 @@ impl Module {
             _ => return false,
         }
         true
+    }
+
+    /// Gives a structure one more member, which changes no other instruction.
+    pub fn edit_a_declaration(&mut self, rng: &mut Rng) -> bool {
+        let structures = self.declarations.iter_mut().filter(|line| line.contains("OpTypeStruct"));
+        rng.choice(Vec::from_iter(structures)).map(|line| *line += " %bool").is_some()
+    }
+
+    /// Puts a few new instructions near the start of a block.
+    pub fn insert_code(&mut self, rng: &mut Rng) -> Insertion {
+        let function = rng.usize(..self.functions.len());
+        let block = rng.usize(..self.functions[function].blocks.len());
+        let (from, to) = (&self.entry_points[0].1[0], &self.entry_points[0].1[1]);
+        let code = format!(
+            "%n1 = OpLoad %float {from};%n2 = OpFNegate %float %n1;%n3 = OpFSub %float %n2 %n1;OpStore {from} %n3;\
+             %n4 = OpLoad %float {from};%n5 = OpFAdd %float %n4 %one;OpStore {to} %n5;OpStore {to} %n2"
+        );
+        let lines: Vec<String> = code.split(';').map(str::to_owned).collect();
+        let insertion = Insertion { function, block, length: lines.len() };
+        self.functions[function].blocks[block].lines.splice(1..1, lines);
+        insertion
+    }
+
+    /// Changes what inserted code does, by one instruction.
+    pub fn mutate_insertion(&mut self, insertion: &Insertion, rng: &mut Rng) {
+        let lines = &mut self.functions[insertion.function].blocks[insertion.block].lines;
+        loop {
+            let index = rng.usize(1..=insertion.length);
+            let (line, is_last) = (lines[index].clone(), index == insertion.length);
+            let replacements =
+                [("OpFSub", "OpFMul"), ("%n2 %n1", "%n1 %n2"), ("%n4 %one", "%n3 %one"), ("%n4 %one", "%n4 %n4")];
+            let (from, to) = rng.choice(replacements).unwrap();
+            match rng.u8(..3) {
+                0 if line.starts_with("OpStore") => drop(lines.remove(index)),
+                1 if line.starts_with("OpStore") && !is_last => lines.swap(index, index + 1),
+                2 if line.contains(from) => lines[index] = line.replace(from, to),
+                _ => continue,
+            }
+            return;
+        }
     }
 
     pub fn without_names(&self) -> Module {

@@ -3,9 +3,10 @@
 mod damage;
 mod formats;
 mod generator;
+mod oracle;
 mod ordering;
-mod patterns;
 mod properties;
+mod rules;
 mod verdicts;
 mod views;
 
@@ -29,6 +30,7 @@ fn diff(old: impl AsRef<[u8]>, new: impl AsRef<[u8]>) -> FileDiff {
     let [old_meaning, new_meaning] = [old.as_ref(), new.as_ref()].map(|file| meaning_hash(file, Grammar::builtin()));
     assert_eq!(old_meaning == new_meaning, diff.verdict.is_same(), "{:?}: {:#?}", diff.verdict, changed_lines(&diff));
     assert!(diff.notes.iter().all(|note| !note.message.contains("not confirmed")), "{:?}", diff.notes);
+    assert!(diff.edits.iter().all(|edit| !edit.title.contains("no rule was confirmed")), "{:#?}", diff.rules);
     diff
 }
 

@@ -112,3 +112,33 @@ fn lines_and_continuations_apply_by_position() {
     let source = shader("OpSource GLSL 450 %f \"a\"; OpSourceContinued \"b\"; OpSourceContinued \"c\"", "", "");
     assert_verdict(&source, moved(&source, "OpSourceContinued \"c\"", "OpSourceContinued \"b\""), Verdict::DebugOnly);
 }
+
+const ORDERS: &str = include_str!("../fixtures/orders.spvasm");
+
+#[test]
+fn any_use_before_its_definition_is_a_change() {
+    let dead = [
+        "%dead = OpLabel\n%sum = OpIAdd %uint %two %six\nOpBranch %deader\n",
+        "%deader = OpLabel\n%square = OpIMul %uint %sum %sum\nOpReturn\n",
+    ];
+    let broken = [
+        moved(ORDERS, "%declared", "%count ="),
+        moved(ORDERS, "%note =", "%helper ="),
+        moved(ORDERS, "OpTypeForwardPointer", "%local"),
+        edited(ORDERS, &dead.concat(), &[dead[1], dead[0]].concat()),
+    ];
+    for other in broken {
+        let diff = diff(ORDERS, &other);
+        assert!(diff.verdict == Verdict::Changed && notes(&diff).contains("after its first use"), "{other}");
+    }
+}
+
+#[test]
+fn a_debug_line_that_moves_among_phis_is_debug_only() {
+    let with_line = edited(
+        ORDERS,
+        "%chosen =",
+        "%line = OpExtInst %void %debug DebugLine %source %two %two %zero %zero\n%chosen =",
+    );
+    assert_verdict(&with_line, moved(&with_line, "%line", "%other"), Verdict::DebugOnly);
+}

@@ -108,6 +108,51 @@ fn patterns_do_not_depend_on_numbering() {
     });
 }
 
+fn sorted_variants(diff: &FileDiff) -> Vec<&str> {
+    let mut variants: Vec<&str> = diff.edits.iter().map(|edit| edit.variant.as_str()).collect();
+    variants.sort_unstable();
+    variants
+}
+
+#[test]
+fn a_mutation_inside_an_edit_changes_its_variant() {
+    for_each_seed(|rng| {
+        let old = Module::random(rng, true);
+        let mut new = old.clone();
+        let insertion = new.insert_code(rng);
+        let mut faulty = new.clone();
+        faulty.mutate_insertion(&insertion, rng);
+        let [genuine, planted] = [&new, &faulty].map(|new| diff(old.write(rng), new.write(rng)));
+        assert_ne!(sorted_variants(&genuine), sorted_variants(&planted), "{:#?}", planted.rules);
+    });
+}
+
+#[test]
+fn a_further_mutation_anywhere_changes_the_variants() {
+    for_each_seed(|rng| {
+        let old = Module::random(rng, true);
+        let new = (0..3).fold(old.clone(), |module, _| mutant(&module, rng));
+        let faulty = mutant(&new, rng);
+        let [genuine, planted] = [&new, &faulty].map(|new| diff(old.write(rng), new.write(rng)));
+        assert_ne!(sorted_variants(&genuine), sorted_variants(&planted), "{:#?}", planted.rules);
+    });
+}
+
+#[test]
+fn an_edited_declaration_is_nearly_always_shown_alone_whatever_depends_on_it() {
+    let sizes = std::cell::RefCell::new(Vec::new());
+    for_each_seed(|rng| {
+        let old = Module::random(rng, true);
+        let mut new = old.clone();
+        if new.edit_a_declaration(rng) {
+            sizes.borrow_mut().push(crate::changed_lines(&diff(old.write(rng), new.write(rng))).len());
+        }
+    });
+    // Where the edited declaration had an identical twin, the wrong one of the two may be taken for it.
+    let sizes = sizes.into_inner();
+    assert!(sizes.iter().filter(|&&size| size != 2).count() <= sizes.len() / 200, "{sizes:?}");
+}
+
 #[test]
 fn cycles_that_colours_cannot_tell_apart_are_told_apart_by_search() {
     let calls = |callees: [usize; 12]| {

@@ -141,3 +141,71 @@ fn modules_that_have_tripped_other_tools_equal_their_renumbering() {
         );
     }
 }
+
+#[test]
+fn literals_that_a_tool_tells_apart_are_never_equivalent() {
+    let constant = |of_type: &str, literal: &str| format!("%t = {of_type}\n%c = OpConstant %t {literal}\n");
+    let string = |text: &str| format!("%s = OpString \"{text}\"\nOpSourceExtension \"x\"\n");
+    let pairs = [
+        (constant("OpTypeInt 16 1", "65535"), constant("OpTypeInt 16 1", "-1")),
+        (constant("OpTypeFloat 16", "2.1524e-41"), constant("OpTypeFloat 16", "1")),
+        (string(r"%u\n"), string("%u\n")),
+        (string(r"%u\n"), string("%un")),
+        (string("%u\r\n"), string("%u\n")),
+    ];
+    for (old, new) in pairs {
+        assert!(!diff(&old, &new).verdict.is_same(), "{old}{new}");
+    }
+    let in_dialect = |header: &str, text: &str| format!("; SPIR-V\n; {header}\n{}", string(text));
+    assert_verdict(
+        in_dialect("Generator: rspirv", r"a\n"),
+        in_dialect("Generator: rspirv", "a\n"),
+        Verdict::Equivalent,
+    );
+    assert_verdict(in_dialect("Schema: 0", r"a\n"), in_dialect("Schema: 0", "an"), Verdict::Equivalent);
+}
+
+#[test]
+fn text_that_may_refer_to_a_renamed_id_is_a_change() {
+    let file = |first: &str, second: &str, ending: &str| {
+        format!("%t = OpTypeInt 32 0\n{first} = OpConstant %t 3\n{second} = OpConstant %t 8\n{ending}\n")
+    };
+    for ending in ["!0x0004001c 9 %t 1", "OpUnknown(28, 4) 9 %t 1", "error: %1 is too small"] {
+        assert_verdict(file("%1", "%2", ending), file("%2", "%1", ending), Verdict::Changed);
+    }
+    assert_verdict(
+        file("%1", "%2", "error: %1 is too small"),
+        file("%1", "%7", "error: %1 is too small"),
+        Verdict::Equivalent,
+    );
+}
+
+#[test]
+fn an_edit_is_shown_alone_though_twins_or_a_cycle_depend_on_it() {
+    let specialised = shader(
+        "",
+        "%m = OpSpecConstant %float 6; %n = OpSpecConstant %float 6; %d = OpSpecConstantOp %float FSub %m %n",
+        "",
+    );
+    assert_eq!(
+        changed_lines(&diff(
+            &specialised,
+            edited(&specialised, "%n = OpSpecConstant %float 6", "%n = OpSpecConstant %float 7")
+        ))
+        .len(),
+        2
+    );
+
+    let structure = |own: &str, other: &str| {
+        format!("%{own} = OpTypeStruct %to_{other} %float; %to_{own} = OpTypePointer PhysicalStorageBuffer %{own};")
+    };
+    let cycle = |offset: u32, structures: String| {
+        let announcements =
+            "OpTypeForwardPointer %to_a PhysicalStorageBuffer; OpTypeForwardPointer %to_b PhysicalStorageBuffer;";
+        let offsets = format!("OpMemberDecorate %a 1 Offset 8; OpMemberDecorate %b 1 Offset {offset}");
+        shader(&offsets, &format!("{announcements} {structures} %root = OpTypeStruct %to_a"), "")
+    };
+    let (old, new) =
+        (cycle(8, structure("a", "b") + &structure("b", "a")), cycle(12, structure("b", "a") + &structure("a", "b")));
+    assert_eq!(changed_lines(&diff(old, new)), ["-OpMemberDecorate %b 1 Offset 8", "+OpMemberDecorate %b 1 Offset 12"]);
+}

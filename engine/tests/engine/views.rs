@@ -97,3 +97,23 @@ fn every_format_normalizes_to_the_same_text() {
     assert_eq!(format!("tour.frag\n{binary}"), listing);
     assert_verdict(TOUR_BINARY, binary, Verdict::Equivalent);
 }
+
+#[test]
+fn the_count_of_a_text_diffs_lines_follows_their_order() {
+    let lines: Vec<String> = (0..100).map(|number| format!("line {number}\n")).collect();
+    let halves_exchanged = [&lines[50..], &lines[..50]].concat();
+    assert_eq!(diff(lines.concat(), halves_exchanged.concat()).text_diff_lines, 100);
+}
+
+#[test]
+fn a_diff_has_the_same_size_without_its_lines() {
+    let module = |name: &str, value: &str| {
+        format!("; Version: 1.{}\n", name.len())
+            + &shader(&format!("OpName %x \"{name}\""), "", &format!("OpStore %x {value}"))
+    };
+    let (old, new) = (module("a", "%one"), module("bb", "%two"));
+    let bare = diff_with(&old, &new, |options| (options.lines, options.edits) = (false, false));
+    assert!(bare.sections.is_empty());
+    assert_eq!(bare.size, diff(&old, &new).size);
+    assert_eq!((bare.size.added, bare.size.of_code().added), (3, 2));
+}

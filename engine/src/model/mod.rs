@@ -1,8 +1,13 @@
-//! The diff that every view shows. It is stored as JSON, so fields may be added, with defaults, but never changed.
+//! The diff that every view shows. It is public and is printed as JSON, so fields may be added, with defaults, but never
+//! changed.
+
+mod lines;
+
+pub use lines::{Change, Line, Section, Token, TokenKind};
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::{Index, IndexMut};
 
 /// What the engine found for a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -68,6 +73,16 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// The verdict that this difference alone leads to. Only what is named here is excused.
+    pub(crate) fn verdict(self) -> Verdict {
+        use Reason::{Comments, DebugInfo, Encoding, Format, Header, Ids, Layout, LineEnds, Order};
+        match self {
+            Ids | Order | Header | Comments | Format | Encoding | LineEnds | Layout => Verdict::Equivalent,
+            DebugInfo => Verdict::DebugOnly,
+            _ => Verdict::Changed,
+        }
+    }
+
     /// A few words for what differs.
     pub fn description(self) -> &'static str {
         match self {
@@ -100,7 +115,7 @@ pub struct FileDiff {
     pub reasons: Vec<Reason>,
     /// What could not be read or confirmed, and which ordering rules are broken.
     pub notes: Vec<Note>,
-    /// About how many lines a text diff would show: those with no equal on the other side.
+    /// About how many lines a text diff would show.
     pub text_diff_lines: u64,
     /// Changes that the shader's user can see, in words.
     pub interface: Vec<String>,
@@ -112,13 +127,63 @@ pub struct FileDiff {
     pub sections: Vec<Section>,
     /// The edits that the changed lines make up, if asked for. Together they cover the whole difference.
     pub edits: Vec<Edit>,
+    /// The lines of each pattern's rule, by the pattern's ID.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rules: BTreeMap<String, Vec<String>>,
+    /// How many lines changed, whether or not they were asked for.
+    #[serde(default)]
+    pub size: Size,
+}
+
+/// Numbers of changed lines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Size {
+    /// All removed lines.
+    pub removed: u64,
+    /// All added lines.
+    pub added: u64,
+    /// Those of the removed lines that are debug information.
+    pub removed_debug: u64,
+    /// Those of the added lines that are debug information.
+    pub added_debug: u64,
+}
+
+impl Size {
+    /// Counts one more line.
+    pub fn count(&mut self, change: Change, is_debug: bool) {
+        let (all, debug) = match change {
+            Change::Same => return,
+            Change::Removed => (&mut self.removed, &mut self.removed_debug),
+            Change::Added => (&mut self.added, &mut self.added_debug),
+        };
+        *all += 1;
+        *debug += u64::from(is_debug);
+    }
+
+    /// The size without debug information.
+    pub fn of_code(self) -> Size {
+        Size { removed: self.removed - self.removed_debug, added: self.added - self.added_debug, ..Size::default() }
+    }
 }
 
 impl FileDiff {
     /// A diff with this verdict and nothing to show.
     pub fn empty(verdict: Verdict) -> FileDiff {
-        let (reasons, notes, interface, opcodes, modules, sections, edits) = Default::default();
-        FileDiff { verdict, reasons, notes, text_diff_lines: 0, interface, opcodes, modules, sections, edits }
+        let (reasons, notes, interface, opcodes, modules, sections, edits, rules, size) = Default::default();
+        FileDiff {
+            verdict,
+            reasons,
+            notes,
+            text_diff_lines: 0,
+            interface,
+            opcodes,
+            modules,
+            sections,
+            edits,
+            rules,
+            size,
+        }
     }
 
     /// The lines of all sections.
@@ -133,7 +198,7 @@ impl FileDiff {
 }
 
 /// One of the two files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Side {
     /// The baseline.
@@ -142,8 +207,56 @@ pub enum Side {
     New,
 }
 
+impl Side {
+    pub(crate) const BOTH: [Side; 2] = [Side::Old, Side::New];
+
+    pub(crate) fn other(self) -> Side {
+        if self == Side::Old { Side::New } else { Side::Old }
+    }
+
+    /// The sign of a line that only this side has.
+    pub(crate) fn sign(self) -> char {
+        if self == Side::Old { '-' } else { '+' }
+    }
+
+    /// What an edit does with something that only this side has.
+    pub(crate) fn verb(self) -> &'static str {
+        if self == Side::Old { "Remove" } else { "Add" }
+    }
+
+    pub(crate) fn change(self) -> Change {
+        if self == Side::Old { Change::Removed } else { Change::Added }
+    }
+}
+
+/// A value for each side.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Both<T> {
+    pub old: T,
+    pub new: T,
+}
+
+impl<T> Both<T> {
+    pub fn from_fn(mut value: impl FnMut(Side) -> T) -> Both<T> {
+        Both { old: value(Side::Old), new: value(Side::New) }
+    }
+}
+
+impl<T> Index<Side> for Both<T> {
+    type Output = T;
+    fn index(&self, side: Side) -> &T {
+        if side == Side::Old { &self.old } else { &self.new }
+    }
+}
+
+impl<T> IndexMut<Side> for Both<T> {
+    fn index_mut(&mut self, side: Side) -> &mut T {
+        if side == Side::Old { &mut self.old } else { &mut self.new }
+    }
+}
+
 /// Something that a reviewer should know about a diff.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Note {
     /// The file that it is about, unless it is about both.
@@ -167,7 +280,7 @@ impl std::fmt::Display for Note {
 }
 
 /// The instructions that differ between two modules, by their position from 0.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ModuleDiff {
     /// The module's position in the old file, if it is there.
@@ -184,128 +297,39 @@ pub struct ModuleDiff {
 }
 
 /// Changed lines that belong together.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Edit {
-    /// Names the edit with its IDs, names, types, literal values and number of repeats left out.
+    /// The hash of the edit's rule.
     pub pattern: String,
-    /// Names the edit with only its IDs and names left out.
+    /// The hash of the rule and the values of its holes.
     pub variant: String,
-    /// What it removes and adds.
+    /// What the rule does, in a few words.
     pub title: String,
     /// The types and values that set its variant apart.
     pub detail: String,
+    /// The values of the rule's holes. One that stands for untouched code has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub holes: Vec<Hole>,
 }
 
-/// A module, or the text between modules.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What stands in one of a rule's holes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Section {
-    /// Whether the lines are assembly.
-    pub is_module: bool,
-    /// The module's entry points, in a file of several modules.
-    pub title: Option<String>,
-    /// The names of the functions that lines are in.
-    pub functions: Vec<String>,
-    /// Every line, or only those near a change if the context was limited.
-    pub lines: Vec<Line>,
+pub struct Hole {
+    /// As the rule spells it, or a few words for a circumstance that has no place in the rule's lines.
+    pub name: String,
+    /// A type, constant or literal, in words that owe nothing to IDs.
+    pub value: String,
 }
 
-/// What happened to a line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Change {
-    /// It is on both sides.
-    #[default]
-    Same,
-    /// It is only on the old side.
-    Removed,
-    /// It is only on the new side.
-    Added,
+impl Hole {
+    /// A hole with its value.
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Hole {
+        Hole { name: name.into(), value: value.into() }
+    }
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
-}
-
-/// A line of a diff.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Line {
-    /// What happened to it.
-    pub change: Change,
-    /// Its number in the old file, from 1. For a binary, in spirv-dis's output.
-    #[serde(skip_serializing_if = "is_default")]
-    pub old: Option<u32>,
-    /// Its number in the new file.
-    #[serde(skip_serializing_if = "is_default")]
-    pub new: Option<u32>,
-    /// Standard assembly whatever the file's format, or a line of text. It may hold control characters.
-    pub text: String,
-    /// The byte ranges of `text` that differ from the line that it replaces or is replaced by.
-    #[serde(skip_serializing_if = "is_default")]
-    pub marks: Vec<(u32, u32)>,
-    /// Whether it is debug information.
-    #[serde(skip_serializing_if = "is_default")]
-    pub debug: bool,
-    /// Whether it starts inside a string.
-    #[serde(skip_serializing_if = "is_default")]
-    pub in_string: bool,
-    /// Whether lines before it are left out.
-    #[serde(skip_serializing_if = "is_default")]
-    pub after_gap: bool,
-    /// Indexes the section's functions.
-    #[serde(skip_serializing_if = "is_default")]
-    pub function: Option<u32>,
-    /// For a changed line, indexes the file's edits.
-    #[serde(skip_serializing_if = "is_default")]
-    pub edit: Option<u32>,
-    /// Whether it is a type, constant or name that comes or goes only because its edit needs it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub supporting: bool,
-    /// The shader's line that a changed instruction came from, as `file:line: text`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub source: Option<String>,
-}
-
-impl Line {
-    /// Whether it is removed or added.
-    pub fn is_changed(&self) -> bool {
-        self.change != Change::Same
-    }
-}
-
-impl Section {
-    /// The lines that `wanted` accepts, with `context` lines around them, as ranges that do not touch.
-    pub fn hunks(&self, context: usize, wanted: impl Fn(&Line) -> bool) -> Vec<Range<usize>> {
-        let mut hunks: Vec<Range<usize>> = Vec::new();
-        let mut start = 0;
-        for lines in self.lines.chunk_by(|_, next| !next.after_gap) {
-            let (first_hunk, end) = (hunks.len(), start + lines.len());
-            for index in (start..end).filter(|&index| wanted(&self.lines[index])) {
-                let around =
-                    index.saturating_sub(context).max(start)..end.min(index.saturating_add(context).saturating_add(1));
-                match hunks[first_hunk..].last_mut() {
-                    Some(hunk) if hunk.end >= around.start => hunk.end = around.end,
-                    _ => hunks.push(around),
-                }
-            }
-            start = end;
-        }
-        hunks
-    }
-
-    /// Drops the lines that are further than `context` from any that `wanted` accepts.
-    pub fn keep_around(&mut self, context: usize, wanted: impl Fn(&Line) -> bool) {
-        let hunks = self.hunks(context, wanted);
-        hunks.iter().filter(|hunk| hunk.start > 0).for_each(|hunk| self.lines[hunk.start].after_gap = true);
-        self.lines = hunks.into_iter().flat_map(|hunk| self.lines[hunk].to_vec()).collect();
-    }
-
-    /// The function of the first changed line among these.
-    pub fn function_of(&self, lines: &[Line]) -> Option<&str> {
-        let function = lines.iter().filter(|line| line.change != Change::Same).find_map(|line| line.function)?;
-        self.functions.get(function as usize).map(String::as_str)
-    }
 }

@@ -1,0 +1,255 @@
+//! Confirms rules without trusting how they were made. It reads each rule's text as a reviewer would, fills its holes
+//! in, and must get the changed instructions back. It uses nothing else in this folder.
+
+use crate::grammar::op;
+use crate::model::{Both, Side};
+use crate::module::{Class, Id, Operand, Position};
+use crate::render::{Pair, Site, escape_invalid};
+use crate::script::Row;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A rule, and what it is said to cover.
+pub(super) struct Claim<'a> {
+    pub rule: &'a [String],
+    /// For each line, the instruction that it stands for.
+    pub subjects: &'a [Option<Site>],
+    /// What each hole and each result stands for.
+    pub bindings: &'a FxHashMap<String, Both<Vec<Operand>>>,
+    /// Old and new instructions that are the same but for the substitutions that the rules state.
+    pub followers: &'a [(Position, Position)],
+    pub supports: &'a [Site],
+}
+
+/// For each claim, whether it holds. None does unless together they cover each changed instruction once.
+pub(super) fn confirm(pair: &Pair, claims: &[Claim]) -> Vec<bool> {
+    let checker = Checker::new(pair, claims);
+    let shown: FxHashSet<Site> = claims.iter().flat_map(shown_sites).collect();
+    let mut to_cover: FxHashSet<Site> = pair.changed_sites().collect();
+    let kept_stay_true = pair.script.rows.iter().all(|row| match *row {
+        // A rule may show an instruction that the diff keeps, and must then show both its sides.
+        Row::Kept(old, new) if shown.contains(&Site::of(*row)) => {
+            to_cover.extend(sites_of((old, new)));
+            true
+        }
+        Row::Kept(old, new) => checker.is_undisturbed(old) || checker.follows(old, new),
+        _ => true,
+    });
+    let is_whole = kept_stay_true && covers_each_once(to_cover, claims);
+    claims.iter().map(|claim| is_whole && checker.holds(claim)).collect()
+}
+
+fn shown_sites<'a>(claim: &Claim<'a>) -> impl Iterator<Item = Site> + use<'a> {
+    let changed_lines = claim.rule.iter().zip(claim.subjects).filter(|(line, _)| !line.starts_with(' '));
+    changed_lines.filter_map(|(_, subject)| *subject)
+}
+
+fn sites_of((old, new): (Position, Position)) -> [Site; 2] {
+    [Site { side: Side::Old, position: old }, Site { side: Side::New, position: new }]
+}
+
+fn covers_each_once(mut left: FxHashSet<Site>, claims: &[Claim]) -> bool {
+    let mut covered = claims.iter().flat_map(|claim| {
+        shown_sites(claim)
+            .chain(claim.followers.iter().copied().flat_map(sites_of))
+            .chain(claim.supports.iter().copied())
+    });
+    covered.all(|site| left.remove(&site)) && left.is_empty()
+}
+
+struct Checker<'a> {
+    pair: &'a Pair<'a>,
+    /// The old IDs whose definition is in the diff and inside a function, each with the new ID that the rules equate it with.
+    equated: FxHashMap<Id, Option<Id>>,
+    /// The pairs that some rule states a substitution for.
+    substituted: FxHashSet<(Id, Id)>,
+}
+
+impl<'a> Checker<'a> {
+    fn new(pair: &'a Pair<'a>, claims: &[Claim]) -> Checker<'a> {
+        let (old, new) = (pair.old.program, pair.new.program);
+        let removed =
+            pair.changed_sites().filter(|site| site.side == Side::Old).filter_map(|site| old.result(site.position));
+        let equated = removed.filter(|&id| old.owner(id).is_some()).map(|id| (id, None)).collect();
+        let mut checker = Checker { pair, equated, substituted: FxHashSet::default() };
+        for claim in claims {
+            let results = claim.followers.iter().filter_map(|&(a, b)| Some((old.result(a)?, new.result(b))));
+            checker.equated.extend(results);
+            let id = |name: &str, side: Side| match claim.bindings.get(name)?[side][..] {
+                [operand] => operand.id(),
+                _ => None,
+            };
+            for (line, subject) in claim.rule.iter().zip(claim.subjects) {
+                let words: Vec<&str> = line.split_whitespace().take(7).collect();
+                match words[..] {
+                    ["-", name, "=", ..] if subject.is_some() => {
+                        checker.equated.extend(id(name, Side::Old).map(|defined| (defined, id(name, Side::New))));
+                    }
+                    ["uses", "of", from, "now", "use", to, ..] | ["some", "uses", "of", from, "now", "use", to] => {
+                        checker.substituted.extend(id(from, Side::Old).zip(id(to, Side::New)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        checker
+    }
+
+    fn image(&self, old: Id) -> Option<Id> {
+        self.equated.get(&old).copied().unwrap_or_else(|| self.pair.script.map.counterpart(Side::Old, old))
+    }
+
+    /// Whether the rules say nothing about an instruction's operands that the diff does not.
+    fn is_undisturbed(&self, old: Position) -> bool {
+        let program = self.pair.old.program;
+        let is_as_matched = |id: Id| self.image(id) == self.pair.script.map.counterpart(Side::Old, id);
+        op::is_annotation(program.opcode(old)) || program.uses(old).all(is_as_matched)
+    }
+
+    fn holds(&self, claim: &Claim) -> bool {
+        let mut lines = claim.rule.iter().zip(claim.subjects);
+        lines.all(|(line, subject)| match subject {
+            Some(site) => self.spells(claim, line, *site).is_some(),
+            None => !line.starts_with(['-', '+']) || line[1..].starts_with(" …"),
+        }) && claim.bindings.values().all(|binding| self.is_one_thing(binding))
+            && self.keeps_order(claim)
+            && claim.followers.iter().all(|&(old, new)| self.follows(old, new))
+            && claim.supports.iter().all(|&site| self.may_go_unsaid(site))
+    }
+
+    /// Whether a hole that stands on both sides has one value.
+    fn is_one_thing(&self, binding: &Both<Vec<Operand>>) -> bool {
+        let are_same = |(&old, &new): (&Operand, &Operand)| match old.id() {
+            Some(id) => self.image(id) == new.id(),
+            None => self.are_equal_literals(old, new),
+        };
+        let is_on_one_side = binding.old.is_empty() || binding.new.is_empty();
+        is_on_one_side || binding.old.len() == binding.new.len() && binding.old.iter().zip(&binding.new).all(are_same)
+    }
+
+    fn are_equal_literals(&self, old: Operand, new: Operand) -> bool {
+        match (old.class, new.class) {
+            (Class::String, Class::String) | (Class::Symbol, Class::Symbol) => {
+                self.pair.old.program.text(old) == self.pair.new.program.text(new)
+            }
+            _ => old.word().is_some() && old.word() == new.word(),
+        }
+    }
+
+    /// Reads a line, and succeeds if filled in it is the instruction.
+    fn spells(&self, claim: &Claim, line: &str, site: Site) -> Option<()> {
+        let (program, printer) = (self.pair[site.side].program, &self.pair[site.side].printer);
+        let mut rest = line.strip_prefix(site.side.sign()).or_else(|| line.strip_prefix(' '))?;
+        let fill = |rest: &mut &str| {
+            let word = rest.strip_prefix(' ')?.split(' ').next()?;
+            let operands = &claim.bindings.get(word)?[site.side];
+            *rest = &rest[1 + word.len()..];
+            Some(operands)
+        };
+        let expect = |rest: &mut &str, text: &str| {
+            *rest = rest
+                .strip_prefix(' ')?
+                .strip_prefix(text)
+                .filter(|after| after.is_empty() || after.starts_with(' '))?;
+            Some(())
+        };
+        if let Some(result) = program.result(site.position) {
+            matches!(fill(&mut rest)?[..], [only] if only.id() == Some(result)).then_some(())?;
+            expect(&mut rest, "=")?;
+        }
+        expect(&mut rest, &format!("Op{}", printer.opcode_name(site.position)))?;
+
+        let actual = program.operands(site.position);
+        let mut filled: Vec<Operand> = actual[..usize::from(program.opcode(site.position) == op::UNKNOWN)].to_vec();
+        while !rest.is_empty() && !rest.starts_with(" ; ") {
+            if let Some(operands) = fill(&mut rest) {
+                filled.extend(operands);
+                continue;
+            }
+            let index = filled.len();
+            match program.import_of(site.position).filter(|_| index == 1) {
+                Some(set) => expect(&mut rest, &escape_invalid(set))?,
+                None if actual.get(index)?.class == Class::Id => return None,
+                None => expect(&mut rest, &printer.operands(site.position, index..index + 1))?,
+            }
+            filled.push(*actual.get(index)?);
+        }
+        for broken_rule in program.place(site.position).broken.descriptions() {
+            expect(&mut rest, &format!("; {broken_rule}"))?;
+        }
+        let content = |operands: &[Operand]| {
+            let item = |operand: &Operand| match operand.class {
+                Class::String | Class::Symbol => (None, None, program.text(*operand)),
+                _ => (operand.id(), operand.word(), &[][..]),
+            };
+            let items: Vec<_> = operands.iter().map(item).collect();
+            let (start, size) = program.unordered_operands(site.position).unwrap_or((items.len(), 1));
+            let mut unordered: Vec<Vec<_>> = items.get(start..)?.chunks(size).map(<[_]>::to_vec).collect();
+            unordered.sort_unstable();
+            Some((items[..start].to_vec(), unordered))
+        };
+        (rest.is_empty() && content(&filled) == content(actual)).then_some(())
+    }
+
+    /// Whether the rule lists the effects of each block in their order, and each under its own label.
+    fn keeps_order(&self, claim: &Claim) -> bool {
+        Side::BOTH.into_iter().all(|side| {
+            let program = self.pair[side].program;
+            let (mut last_effects, mut open_block) = (FxHashMap::default(), None);
+            claim.rule.iter().zip(claim.subjects).all(|(line, subject)| {
+                let Some(site) = subject.filter(|site| site.side == side && !line.starts_with(' ')) else {
+                    open_block = open_block.filter(|_| subject.is_some());
+                    return true;
+                };
+                let Some(function) = program.place(site.position).function else { return true };
+                let blocks = &program.functions[function as usize].blocks;
+                let block = (function, blocks.partition_point(|block| block.end <= site.position));
+                let opcode = program.opcode(site.position);
+                let is_in_open_block = match opcode {
+                    op::LABEL | op::FUNCTION_END => true,
+                    _ => open_block.is_none_or(|open| open == block),
+                };
+                open_block =
+                    if opcode == op::LABEL { Some(block) } else { open_block.filter(|_| !op::is_terminator(opcode)) };
+                let is_effect =
+                    program.result(site.position).is_none() || matches!(opcode, op::LOAD | op::FUNCTION_CALL);
+                is_in_open_block && (!is_effect || last_effects.insert(block, site.position) < Some(site.position))
+            })
+        })
+    }
+
+    /// Whether two instructions are the same, but for operands that a rule says were replaced.
+    fn follows(&self, old: Position, new: Position) -> bool {
+        let (before, after) = (self.pair.old.program, self.pair.new.program);
+        let (x, y) = (before.operands(old), after.operands(new));
+        let fits = |(&old, &new): (&Operand, &Operand)| match old.id().zip(new.id()) {
+            Some((old, new)) => self.image(old) == Some(new) || self.substituted.contains(&(old, new)),
+            None => self.are_equal_literals(old, new),
+        };
+        let all_fit = |x: &[Operand], y: &[Operand]| x.len() == y.len() && x.iter().zip(y).all(fits);
+        if before.opcode(old) != after.opcode(new)
+            || before.place(old).broken != after.place(new).broken
+            || x.len() != y.len()
+        {
+            return false;
+        }
+        let (start, size) = before.unordered_operands(old).unwrap_or((x.len(), 1));
+        let mut free: Vec<&[Operand]> = y[start..].chunks(size).rev().collect();
+        all_fit(&x[..start], &y[..start])
+            && x[start..].chunks(size).all(|members| {
+                free.iter().rposition(|others| all_fit(members, others)).map(|index| free.remove(index)).is_some()
+            })
+    }
+
+    /// Whether an instruction is a plain declaration that only one side has, or describes an ID that only one side has.
+    fn may_go_unsaid(&self, site: Site) -> bool {
+        let program = self.pair[site.side].program;
+        let opcode = program.opcode(site.position);
+        let subject = match opcode {
+            op::STRING | op::EXT_INST_IMPORT | op::UNDEF => program.result(site.position),
+            _ if op::is_type(opcode) || op::is_plain_constant(opcode) => program.result(site.position),
+            _ if op::is_name(opcode) || op::is_decoration(opcode) => program.id_operand(site.position, 0),
+            _ => None,
+        };
+        subject.is_some_and(|id| self.pair.script.map.counterpart(site.side, id).is_none())
+    }
+}

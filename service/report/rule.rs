@@ -1,0 +1,28 @@
+//! Lays a rule and its holes' values out for `templates/rule.html`, which the pages and `diff --format html` share.
+
+use super::{Count, Printable};
+use crate::wire::HoleValues;
+use askama::Template;
+
+/// How many values of one hole are shown before the rest is folded away.
+const OPEN_VALUES: usize = 6;
+
+#[derive(Template)]
+#[template(path = "rule.html")]
+pub struct RuleView<'a> {
+    pub lines: &'a [String],
+    pub holes: &'a [HoleValues],
+    /// The start of a link to a variant's example, ready for its ID.
+    pub variant_link: String,
+}
+
+impl askama::filters::HtmlSafe for RuleView<'_> {}
+
+/// The class that colours a rule's line.
+fn class_of(line: &str) -> &'static str {
+    match line.chars().next() {
+        Some('-') => "del",
+        Some('+') => "add",
+        _ => "",
+    }
+}
