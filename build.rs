@@ -3,4 +3,6 @@ fn main() {
     for folder in ["migrations", "demo"] {
         println!("cargo::rerun-if-changed={folder}");
     }
+    // With this set, queries are checked against a database and described again.
+    println!("cargo::rerun-if-env-changed=SPIRV_REVIEW_QUERIES_URL");
 }

@@ -1,7 +1,13 @@
 //! The `spirv-review` executable: a diff tool, a review service and its client.
 //!
 //! Its stable interfaces are the command line and the REST API. To compare SPIR-V from Rust, use
-//! `spirv-review-engine`.
+//! `spirv-review-engine`. Each module here imports only those that are listed after it:
+//!
+//! - `cli` has one file for each command.
+//! - `server` is the review service.
+//! - `client` talks to that service, and learns what an upload needs from CI and git.
+//! - `tool` compares files and shows the result, with no service.
+//! - `wire` has the messages of the REST API.
 
 #![forbid(unsafe_code)]
 #![cfg_attr(
@@ -9,38 +15,13 @@
     allow(dead_code, reason = "the client and the service share their messages and views")
 )]
 
-mod ci;
 mod cli;
 mod client;
-mod inputs;
 mod paths;
 mod random;
-mod report;
-mod wire;
-
-#[cfg(feature = "server")]
-mod api;
-#[cfg(feature = "server")]
-mod auth;
-#[cfg(all(feature = "server", unix))]
-mod database;
-#[cfg(feature = "server")]
-mod demo;
-#[cfg(feature = "server")]
-mod forge;
-#[cfg(feature = "server")]
-mod jobs;
-#[cfg(feature = "server")]
-mod outbound;
-#[cfg(feature = "server")]
-mod pages;
-#[cfg(feature = "server")]
-mod review;
 #[cfg(feature = "server")]
 mod server;
-#[cfg(feature = "server")]
-mod store;
-#[cfg(feature = "server")]
-mod webhooks;
+mod tool;
+mod wire;
 
 pub use cli::main;

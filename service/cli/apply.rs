@@ -1,6 +1,8 @@
+//! `apply`: writes a run's accepted outputs into a folder.
+
 use super::connection::{Connection, run_id};
 use crate::client::apply::{Applied, apply};
-use crate::report::Count;
+use crate::tool::report::Count;
 use std::path::PathBuf;
 
 /// Write a run's approved and equivalent outputs into a folder, and delete its approved removals

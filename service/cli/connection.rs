@@ -1,8 +1,8 @@
 //! What all client commands share.
 
-use crate::ci::config::Config;
 use crate::client::Client;
-use crate::report::printable;
+use crate::client::ci::config::Config;
+use crate::tool::report::printable;
 use crate::wire::Run;
 use std::path::PathBuf;
 

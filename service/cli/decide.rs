@@ -1,7 +1,9 @@
+//! `approve` and `reject`: decide on a run's changes.
+
 use super::connection::{Connection, run_id};
 use super::status;
 use crate::random;
-use crate::report::Count;
+use crate::tool::report::Count;
 use crate::wire::{DecisionKind, DecisionOutcome, NewDecision};
 
 #[derive(clap::Args)]

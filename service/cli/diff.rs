@@ -1,12 +1,14 @@
+//! `diff`: compares files, folders or revisions, with no service.
+
 use super::{ERROR, GrammarArguments, complain};
-use crate::inputs::{FilePair, Input, folders, git, patch, renames};
 use crate::paths::PathFilter;
-use crate::report::examples::Examples;
-use crate::report::markdown::{self, ListedPattern, Overview};
-use crate::report::pager::{self, Output};
-use crate::report::patterns::{Patterns, edit_groups};
-use crate::report::terminal::Terminal;
-use crate::report::{FileReport, export};
+use crate::tool::inputs::{FilePair, Input, folders, git, patch, renames};
+use crate::tool::report::examples::Examples;
+use crate::tool::report::markdown::{self, ListedPattern, Overview};
+use crate::tool::report::pager::{self, Output};
+use crate::tool::report::patterns::{Patterns, edit_groups};
+use crate::tool::report::terminal::Terminal;
+use crate::tool::report::{FileReport, export};
 use crate::wire::Summary;
 use anyhow::bail;
 use rayon::prelude::*;

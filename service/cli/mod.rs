@@ -13,8 +13,8 @@ mod status;
 mod token;
 mod upload;
 
-use crate::report::pager::Output;
-use crate::report::printable;
+use crate::tool::report::pager::Output;
+use crate::tool::report::printable;
 use crate::wire::DecisionKind;
 use anyhow::Context;
 use clap::{CommandFactory, Parser};

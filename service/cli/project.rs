@@ -1,3 +1,5 @@
+//! `project`: creates and lists projects.
+
 use super::connection::Connection;
 use crate::wire::{NewProject, Project};
 

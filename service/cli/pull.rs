@@ -1,3 +1,5 @@
+//! `pull`: writes a stored baseline into a folder.
+
 use super::connection::Connection;
 use crate::client::apply::pull;
 use crate::wire::Baseline;

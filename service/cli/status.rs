@@ -1,5 +1,7 @@
+//! `status`: shows where a run stands.
+
 use super::connection::{Connection, run_id};
-use crate::report::Count;
+use crate::tool::report::Count;
 use crate::wire::{Run, Status, Until};
 
 /// Show where a run stands

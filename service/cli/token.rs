@@ -1,3 +1,5 @@
+//! `token`: manages a project's tokens.
+
 use super::connection::Connection;
 use crate::wire::{CreatedToken, NewToken, Role};
 

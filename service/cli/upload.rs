@@ -1,12 +1,14 @@
+//! `upload`: makes a run from a folder of outputs.
+
 use super::connection::Connection;
 use super::status;
-use crate::ci::config::Suite;
-use crate::ci::detect::{self, Origin};
-use crate::ci::repository::Repository;
+use crate::client::ci::config::Suite;
+use crate::client::ci::detect::{self, Origin};
+use crate::client::ci::repository::Repository;
 use crate::client::upload::{Contents, upload};
-use crate::inputs::{Input, folders};
 use crate::paths::PathFilter;
 use crate::random;
+use crate::tool::inputs::{Input, folders};
 use crate::wire::{NewRun, Shard, Status, Until};
 use anyhow::{Context, bail, ensure};
 use std::collections::BTreeMap;

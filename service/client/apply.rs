@@ -1,9 +1,9 @@
 //! Writes a run's accepted outputs, or a baseline, into a folder.
 
 use super::Client;
-use crate::inputs::folders;
 use crate::paths::check_relative;
-use crate::wire::{Change, Manifest, Run, State, content_hash};
+use crate::tool::inputs::folders;
+use crate::wire::{Change, ContentHash, Manifest, Run, State};
 use anyhow::{Context, anyhow, bail, ensure};
 use rayon::prelude::*;
 use std::io::{ErrorKind, Write};
@@ -45,7 +45,7 @@ pub fn apply(client: &Client, run: &Run, folder: &Path) -> anyhow::Result<Applie
     let mut steps = Vec::new();
     for Change { path, old_path, old_hash, new_hash, .. } in accepted {
         // Half a rename would leave both files or neither, so someone's edit to either holds up both.
-        let is_foreign = |path: &str, hash: &Option<String>| {
+        let is_foreign = |path: &str, hash: &Option<ContentHash>| {
             !inspect(folder, path).is_ok_and(|(_, present)| present.is_none() || present == *hash)
         };
         match old_path {
@@ -73,9 +73,9 @@ pub fn pull(
 ) -> anyhow::Result<Applied> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     let present = if delete { folders::list(folder)? } else { Default::default() };
-    let extra: Vec<(String, Option<String>)> =
+    let extra: Vec<(String, Option<ContentHash>)> =
         present.into_keys().filter(|path| !baseline.contains_key(path)).map(|path| (path, None)).collect();
-    let step = |(path, new_hash): (String, Option<String>)| Step {
+    let step = |(path, new_hash): (String, Option<ContentHash>)| Step {
         old_hash: inspect(folder, &path).ok().and_then(|(_, hash)| hash),
         path,
         new_hash,
@@ -87,8 +87,8 @@ pub fn pull(
 /// One file to write or delete, with the hash that it may have until then.
 struct Step {
     path: String,
-    old_hash: Option<String>,
-    new_hash: Option<String>,
+    old_hash: Option<ContentHash>,
+    new_hash: Option<ContentHash>,
 }
 
 fn take_steps(client: &Client, project: &str, folder: &Path, steps: Vec<Step>, mut applied: Applied) -> Applied {
@@ -128,7 +128,7 @@ fn take_step(client: &Client, project: &str, folder: &Path, change: &Step) -> an
 }
 
 /// Where `path` is inside `folder`, and the hash of the file there. No part of the path may be a link.
-fn inspect(folder: &Path, path: &str) -> anyhow::Result<(PathBuf, Option<String>)> {
+fn inspect(folder: &Path, path: &str) -> anyhow::Result<(PathBuf, Option<ContentHash>)> {
     check_relative(path).map_err(|cause| anyhow!(cause))?;
     let mut file = folder.to_owned();
     for part in Path::new(path).components() {
@@ -146,7 +146,7 @@ fn inspect(folder: &Path, path: &str) -> anyhow::Result<(PathBuf, Option<String>
         }
     }
     ensure!(file.is_file(), "it is not a plain file");
-    let hash = content_hash(&std::fs::read(&file)?);
+    let hash = ContentHash::of(&std::fs::read(&file)?);
     Ok((file, Some(hash)))
 }
 

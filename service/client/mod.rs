@@ -1,10 +1,11 @@
 //! The REST client that the commands use. Every request that it retries is one that can be repeated safely.
 
 pub mod apply;
+pub mod ci;
 pub mod upload;
 
-use crate::report::printable;
-use crate::wire::{ErrorReply, Page, Run, Until};
+use crate::tool::report::printable;
+use crate::wire::{ContentHash, ErrorReply, Page, Run, Until};
 use anyhow::{Context, anyhow};
 use backon::{BlockingRetryable, ExponentialBuilder};
 use reqwest::blocking::{RequestBuilder, Response};
@@ -145,10 +146,10 @@ impl Client {
         Ok(String::from_utf8(self.send(Method::GET, &["runs", &run.id.to_string(), "summary.md"], |request| request)?)?)
     }
 
-    pub fn content(&self, project: &str, hash: &str) -> anyhow::Result<Vec<u8>> {
-        let bytes = self.send(Method::GET, &["projects", project, "contents", hash], |request| request)?;
+    pub fn content(&self, project: &str, hash: &ContentHash) -> anyhow::Result<Vec<u8>> {
+        let bytes = self.send(Method::GET, &["projects", project, "contents", hash.as_str()], |request| request)?;
         anyhow::ensure!(
-            crate::wire::content_hash(&bytes) == hash,
+            ContentHash::of(&bytes) == *hash,
             "the service sent content that does not have the hash {hash}"
         );
         Ok(bytes)

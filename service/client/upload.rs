@@ -1,9 +1,9 @@
 //! Sends a run: its manifests, then only the content that the project lacks.
 
 use super::Client;
-use crate::inputs::Input;
-use crate::report::thousands;
-use crate::wire::{Limits, Manifest, NewRun, Run, StartedRun, content_hash};
+use crate::tool::inputs::Input;
+use crate::tool::report::thousands;
+use crate::wire::{ContentHash, Limits, Manifest, NewRun, Run, StartedRun};
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
@@ -15,7 +15,7 @@ const BATCH_BYTES: usize = 4 << 20;
 
 /// Where to read each content again, and its size. Files are not held in memory meanwhile.
 #[derive(Default)]
-pub struct Contents(HashMap<String, (String, Input, usize)>);
+pub struct Contents(HashMap<ContentHash, (String, Input, usize)>);
 
 impl Contents {
     pub fn add(&mut self, files: BTreeMap<String, Input>, limits: &Limits) -> anyhow::Result<Manifest> {
@@ -33,7 +33,7 @@ impl Contents {
             if let Input::File(file) = &input {
                 check(file.metadata().map_or(0, |about| about.len() as usize))?;
             }
-            let (hash, size) = input.read()?.map(|bytes| (content_hash(&bytes), bytes.len())).unwrap_or_default();
+            let (hash, size) = input.read()?.map(|bytes| (ContentHash::of(&bytes), bytes.len())).unwrap_or_default();
             check(size)?;
             Ok((hash, (path, input, size)))
         };
@@ -43,12 +43,12 @@ impl Contents {
         Ok(manifest)
     }
 
-    fn size(&self, hash: &str) -> usize {
+    fn size(&self, hash: &ContentHash) -> usize {
         self.0.get(hash).map_or(0, |content| content.2)
     }
 
     /// A compressed tar archive of these contents, named by their hashes.
-    fn archive(&self, hashes: &[String]) -> anyhow::Result<Vec<u8>> {
+    fn archive(&self, hashes: &[ContentHash]) -> anyhow::Result<Vec<u8>> {
         let mut archive = tar::Builder::new(zstd::Encoder::new(Vec::new(), 1)?);
         for hash in hashes {
             let (path, input, _) = self
@@ -56,10 +56,10 @@ impl Contents {
                 .get(hash)
                 .with_context(|| format!("the service asked for {hash}, which is not part of the run"))?;
             let bytes = input.read()?.unwrap_or_default();
-            ensure!(content_hash(&bytes) == *hash, "{path} changed during the upload");
+            ensure!(ContentHash::of(&bytes) == *hash, "{path} changed during the upload");
             let mut entry = tar::Header::new_ustar();
             entry.set_size(bytes.len() as u64);
-            archive.append_data(&mut entry, hash, &*bytes)?;
+            archive.append_data(&mut entry, hash.as_str(), &*bytes)?;
         }
         Ok(archive.into_inner()?.finish()?)
     }
@@ -87,7 +87,7 @@ pub fn upload(
         bytes += size;
     }
     batches.extend(Some(&missing[start..]).filter(|rest| !rest.is_empty()));
-    let send = |batch: &&[String]| {
+    let send = |batch: &&[ContentHash]| {
         let archive = contents.archive(batch)?;
         client.send(Method::POST, &["projects", project, "contents"], |request| {
             request

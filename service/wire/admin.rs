@@ -24,9 +24,7 @@ messages! {
         /// The link with which the account's owner chooses how to sign in. It is shown only this once.
         pub invitation_url: String,
     }
-}
 
-rows! {
     pub struct Account {
         pub name: String,
         pub site_admin: bool,

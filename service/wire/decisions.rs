@@ -1,6 +1,6 @@
 //! Decisions and comments.
 
-use super::{DecisionKind, Run};
+use super::{ChangeId, ContentHash, DecisionId, DecisionKind, ItemId, Run, RunId};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,7 @@ messages! {
         #[serde(default)]
         pub only_pending: bool,
         /// The run's `last_decision` when it was read. What was decided otherwise since then is left as it is.
-        pub seen: Option<i64>,
+        pub seen: Option<DecisionId>,
         #[serde(default)]
         pub comment: String,
         /// Requests with the same key are one decision, so that one can be repeated.
@@ -41,16 +41,14 @@ messages! {
     pub struct NewComment {
         pub text: String,
         pub pattern: Option<String>,
-        pub change_id: Option<i64>,
+        pub change_id: Option<ChangeId>,
         /// `o12` for line 12 of the old file, `n12` for the new.
         pub line: Option<String>,
     }
-}
 
-rows! {
     pub struct Decision {
-        pub id: i64,
-        pub run_id: i64,
+        pub id: DecisionId,
+        pub run_id: RunId,
         /// A decision outlives its run, which retention may remove.
         #[serde(skip)]
         pub has_run: bool,
@@ -60,18 +58,18 @@ rows! {
         pub files: i64,
         pub author: String,
         pub comment: String,
-        pub undoes: Option<i64>,
-        pub undone_by: Option<i64>,
+        pub undoes: Option<DecisionId>,
+        pub undone_by: Option<DecisionId>,
         pub created_at: DateTime<Utc>,
     }
 
     /// One file that a decision covered.
     pub struct DecisionItem {
-        pub id: i64,
+        pub id: ItemId,
         pub suite: String,
         pub path: String,
-        pub old_hash: Option<String>,
-        pub new_hash: Option<String>,
+        pub old_hash: Option<ContentHash>,
+        pub new_hash: Option<ContentHash>,
         pub engine_version: String,
         /// Whether it covered the whole change, or only the edits of `variants`.
         pub whole: bool,
@@ -81,7 +79,7 @@ rows! {
     pub struct Comment {
         pub id: i64,
         pub pattern: Option<String>,
-        pub change_id: Option<i64>,
+        pub change_id: Option<ChangeId>,
         pub line: Option<String>,
         pub author: String,
         pub text: String,
@@ -92,7 +90,6 @@ rows! {
     pub struct Hint {
         pub relation: Relation,
         #[serde(flatten)]
-        #[cfg_attr(feature = "server", sqlx(flatten))]
         pub decision: Decision,
     }
 }

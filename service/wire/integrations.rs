@@ -1,5 +1,6 @@
 //! Forges and webhooks.
 
+use super::{DeliveryId, RunId, WebhookId};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
@@ -39,9 +40,7 @@ messages! {
         /// Signs the messages. It is shown only this once.
         pub secret: String,
     }
-}
 
-rows! {
     pub struct Forge {
         pub kind: ForgeKind,
         pub repository: String,
@@ -51,19 +50,19 @@ rows! {
     }
 
     pub struct Webhook {
-        pub id: i64,
+        pub id: WebhookId,
         /// Where messages go. The rest of the URL may be a secret, and is not shown.
         pub origin: String,
         pub created_at: DateTime<Utc>,
     }
 
     pub struct Delivery {
-        pub id: i64,
-        pub webhook_id: i64,
+        pub id: DeliveryId,
+        pub webhook_id: WebhookId,
         /// The `webhook-id` header, which retries repeat.
         pub message_id: String,
         pub event: String,
-        pub run_id: i64,
+        pub run_id: RunId,
         pub state: DeliveryState,
         pub attempts: i32,
         /// What came of the last attempt.

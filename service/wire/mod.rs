@@ -1,15 +1,10 @@
 //! What the REST API sends and receives. Fields may be added, but never renamed or removed.
 
 use serde::{Deserialize, Serialize};
-use sha2::Digest;
 use std::collections::BTreeMap;
 
-/// Paths, and the SHA-256 of each one's content in lower-case hexadecimal.
-pub type Manifest = BTreeMap<String, String>;
-
-pub fn content_hash(bytes: &[u8]) -> String {
-    hex::encode(sha2::Sha256::digest(bytes))
-}
+/// Paths, and the hash of each one's content.
+pub type Manifest = BTreeMap<String, ContentHash>;
 
 macro_rules! words {
     ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* })*) => {$(
@@ -54,10 +49,33 @@ words! {
         Rejected = "rejected",
         NoReview = "no-review",
     }
+    /// What the engine found for a change.
+    Verdict {
+        Identical = "identical",
+        Equivalent = "equivalent",
+        DebugOnly = "debug-only",
+        Changed = "changed",
+        Added = "added",
+        Removed = "removed",
+    }
     DecisionKind {
         Approve = "approve",
         Reject = "reject",
         Undo = "undo",
+    }
+}
+
+impl From<spirv_review_engine::Verdict> for Verdict {
+    fn from(verdict: spirv_review_engine::Verdict) -> Verdict {
+        use spirv_review_engine::Verdict as Found;
+        match verdict {
+            Found::Identical => Verdict::Identical,
+            Found::Equivalent => Verdict::Equivalent,
+            Found::DebugOnly => Verdict::DebugOnly,
+            Found::Changed => Verdict::Changed,
+            Found::Added => Verdict::Added,
+            Found::Removed => Verdict::Removed,
+        }
     }
 }
 
@@ -122,13 +140,9 @@ macro_rules! messages {
     )*};
 }
 
-/// Messages that are also read from the database.
-macro_rules! rows {
-    ($($item:item)*) => { messages! { $(#[cfg_attr(feature = "server", derive(sqlx::FromRow))] $item)* } };
-}
-
 mod admin;
 mod decisions;
+mod ids;
 mod integrations;
 mod projects;
 mod runs;
@@ -136,6 +150,7 @@ mod runs;
 #[cfg(feature = "server")]
 pub use admin::*;
 pub use decisions::*;
+pub use ids::*;
 #[cfg(feature = "server")]
 pub use integrations::*;
 pub use projects::*;

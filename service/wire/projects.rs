@@ -1,6 +1,6 @@
 //! Projects, with their members and tokens.
 
-use super::Role;
+use super::{ProjectId, Role, TokenId};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
@@ -47,12 +47,10 @@ messages! {
         /// If the account is new: the link with which its owner chooses how to sign in.
         pub invitation_url: Option<String>,
     }
-}
 
-rows! {
     pub struct Project {
         #[serde(skip)]
-        pub id: i64,
+        pub id: ProjectId,
         pub name: String,
         /// Whether anyone may read it without signing in.
         pub public: bool,
@@ -64,7 +62,7 @@ rows! {
     }
 
     pub struct Token {
-        pub id: i64,
+        pub id: TokenId,
         pub name: String,
         pub role: Role,
         pub created_by: String,

@@ -1,6 +1,6 @@
 //! Runs, their baselines and their changes.
 
-use super::{State, Status};
+use super::{ChangeId, ContentHash, DecisionId, Meaning, ProjectId, RunId, State, Status, Verdict};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -20,9 +20,9 @@ messages! {
         #[serde(default)]
         pub from_fork: bool,
         /// The compiler's outputs, as a map from path to SHA-256.
-        pub outputs: BTreeMap<String, String>,
+        pub outputs: BTreeMap<String, ContentHash>,
         /// The expectations to compare with, in the same form. If left out, the service's own are used.
-        pub baseline: Option<BTreeMap<String, String>>,
+        pub baseline: Option<BTreeMap<String, ContentHash>>,
         /// Where `baseline` came from, in words.
         pub baseline_reason: Option<String>,
         /// For the service's own baseline: the commit and its ancestors, children before parents.
@@ -52,7 +52,7 @@ messages! {
         #[serde(flatten)]
         pub run: Run,
         /// The hashes whose content must be uploaded before the run is finished.
-        pub missing: Vec<String>,
+        pub missing: Vec<ContentHash>,
     }
 
     pub struct StoredContents {
@@ -64,7 +64,7 @@ messages! {
     #[serde(default)]
     pub struct Summary {
         /// The number of files, by verdict.
-        pub verdicts: BTreeMap<String, u64>,
+        pub verdicts: BTreeMap<Verdict, u64>,
         pub removed_lines: u64,
         pub added_lines: u64,
         /// About how many lines a text diff would show.
@@ -109,21 +109,18 @@ messages! {
 
     /// A suite's expectations, as a run on the baseline branch has left them.
     pub struct Baseline {
-        pub run_id: i64,
+        pub run_id: RunId,
         pub commit: Option<String>,
         /// Each path's SHA-256.
-        pub files: BTreeMap<String, String>,
+        pub files: BTreeMap<String, ContentHash>,
     }
-}
 
-rows! {
     pub struct Run {
-        pub id: i64,
+        pub id: RunId,
         /// The review page.
-        #[cfg_attr(feature = "server", sqlx(default))]
         pub url: String,
         #[serde(skip)]
-        pub project_id: i64,
+        pub project_id: ProjectId,
         pub project: String,
         pub suite: String,
         pub status: Status,
@@ -141,44 +138,42 @@ rows! {
         /// Which baseline the run uses and why, in words.
         pub baseline_reason: String,
         /// The run that left this baseline, if it is the service's own.
-        pub baseline_run_id: Option<i64>,
+        pub baseline_run_id: Option<RunId>,
         /// The content hashes of the two manifests, once all has arrived.
-        pub baseline_manifest: Option<String>,
-        pub output_manifest: Option<String>,
+        pub baseline_manifest: Option<ContentHash>,
+        pub output_manifest: Option<ContentHash>,
         /// The last run of the same pull request or branch that someone reviewed.
-        pub previous_run_id: Option<i64>,
-        #[cfg_attr(feature = "server", sqlx(json))]
+        pub previous_run_id: Option<RunId>,
         pub summary: Summary,
         /// The number of changes in each state.
         pub pending: i64,
         pub approved: i64,
         pub rejected: i64,
         /// The ID of the project's newest decision, or 0.
-        pub last_decision: i64,
+        pub last_decision: DecisionId,
         /// Why the run failed.
         pub error: Option<String>,
         pub created_at: DateTime<Utc>,
     }
 
     pub struct Change {
-        pub id: i64,
-        pub run_id: i64,
+        pub id: ChangeId,
+        pub run_id: RunId,
         pub path: String,
         /// The baseline's path, if the file was renamed.
         pub old_path: Option<String>,
-        pub old_hash: Option<String>,
-        pub new_hash: Option<String>,
+        pub old_hash: Option<ContentHash>,
+        pub new_hash: Option<ContentHash>,
         /// Null until the diff is computed.
-        pub verdict: Option<String>,
+        pub verdict: Option<Verdict>,
         #[serde(flatten)]
-        #[cfg_attr(feature = "server", sqlx(json))]
         pub findings: Findings,
         pub patterns: Vec<String>,
         pub state: State,
         /// The newest decision that the state rests on, who made it, and in which run.
-        pub decision_id: Option<i64>,
+        pub decision_id: Option<DecisionId>,
         pub decided_by: Option<String>,
-        pub decided_in_run: Option<i64>,
+        pub decided_in_run: Option<RunId>,
         /// Whether no earlier reviewed run of the pull request or branch had this change.
         pub new_since_review: bool,
         /// Why the diff could not be computed.
@@ -194,7 +189,6 @@ rows! {
         pub rule: Vec<String>,
         /// The values of the rule's holes in the whole pattern. A variant has none, and its own are in `detail`.
         #[serde(default)]
-        #[cfg_attr(feature = "server", sqlx(json))]
         pub holes: Vec<HoleValues>,
         /// The types and values of the commonest variant.
         pub detail: String,
@@ -210,11 +204,11 @@ rows! {
 
     /// A change of a file's meaning on the baseline branch.
     pub struct HistoryEntry {
-        pub change_id: i64,
-        pub run_id: i64,
+        pub change_id: ChangeId,
+        pub run_id: RunId,
         pub path: String,
         pub old_path: Option<String>,
-        pub verdict: String,
+        pub verdict: Verdict,
         pub state: State,
         pub commit: Option<String>,
         /// Who made the decision that the state rests on, why, and in which pull request.
@@ -223,7 +217,7 @@ rows! {
         pub pull_request: Option<i64>,
         pub created_at: DateTime<Utc>,
         #[serde(skip)]
-        pub meaning: String,
+        pub meaning: Meaning,
     }
 }
 

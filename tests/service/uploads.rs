@@ -187,3 +187,18 @@ fn the_client_retries_until_the_service_is_there() {
         .says("trying again");
     assert_eq!(service.column("/projects/compiler/runs", "id"), ["1"]);
 }
+
+#[test]
+fn an_unknown_word_in_a_filter_is_refused_with_the_right_ones() {
+    let service = Service::start();
+    let run = service.upload(&[], &[("a", "a")], &[]);
+    for (route, known) in [
+        (format!("/runs/{run}/changes?verdict=chnged"), "`changed`"),
+        (format!("/runs/{run}/changes?state=open"), "`pending`"),
+        ("/projects/compiler/runs?status=green".to_owned(), "`passed`"),
+    ] {
+        let (status, reply) = service.call(Some(ADMIN_TOKEN), &format!("GET {route}"), Value::Null);
+        assert_eq!(status, 400, "{route}");
+        assert!(reply["error"]["message"].as_str().unwrap().contains(known), "{reply}");
+    }
+}

@@ -6,6 +6,7 @@ mod generator;
 mod oracle;
 mod ordering;
 mod properties;
+mod released;
 mod rules;
 mod verdicts;
 mod views;

@@ -1,3 +1,5 @@
+//! `backup`: writes the database to one file.
+
 use super::database::DatabaseArguments;
 use std::path::PathBuf;
 

@@ -1,7 +1,7 @@
 //! Which database a command works on, and who starts it.
 
 #[cfg(unix)]
-use crate::database::{Cluster, default_data_folder};
+use crate::server::store::cluster::{Cluster, default_data_folder};
 use anyhow::Context;
 use sqlx::postgres::PgConnectOptions;
 use std::path::PathBuf;

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod backup;
 mod database;
+mod limits;
 mod process;
 #[cfg(unix)]
 mod restore;

@@ -1,10 +1,11 @@
 //! What `serve` and `worker` share: their settings, their log, their jobs and their way of stopping.
 
 use super::database::{Claim, DatabaseArguments};
+use super::limits::LimitArguments;
 use crate::cli::GrammarArguments;
-use crate::server::limits::LimitArguments;
-use crate::server::{App, health, metrics};
-use crate::{jobs, store};
+use crate::server::actions::{App, monitoring};
+use crate::server::http::health;
+use crate::server::{jobs, store};
 use anyhow::Context;
 use std::io::IsTerminal;
 use std::net::IpAddr;
@@ -73,7 +74,7 @@ impl ProcessArguments {
     ) -> anyhow::Result<u8> {
         self.start_log();
         let (grammar, stop) = (self.grammar.load()?, stop_on_signal()?);
-        let monitoring = match &self.metrics_listen {
+        let metrics_listener = match &self.metrics_listen {
             Some(address) => Some(listen(address, "--metrics-listen").await?),
             None => None,
         };
@@ -84,12 +85,12 @@ impl ProcessArguments {
                 grammar,
                 public_url: self.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/').into()),
                 admin_token_hash: None,
-                outbound: crate::outbound::Outbound { allowed: self.allow_target.clone().into() },
+                outbound: crate::server::outside::guard::Outbound { allowed: self.allow_target.clone().into() },
                 limits: self.limits.limits(),
                 trusted_proxies: Default::default(),
                 providers: Default::default(),
                 data_folder: data_folder.map(Into::into),
-                metrics: metrics::install()?,
+                metrics: monitoring::install()?,
                 stop: stop.clone(),
                 new_jobs: Default::default(),
             };
@@ -98,7 +99,7 @@ impl ProcessArguments {
             jobs::spawn(&tasks, &app, self.workers.map_or(cores, usize::from));
             tasks.spawn(jobs::upkeep::fail_abandoned_runs(app.clone(), self.abandon_after));
             tasks.spawn(jobs::upkeep::clear_out(app.clone(), self.keep_runs_for));
-            if let Some(listener) = monitoring {
+            if let Some(listener) = metrics_listener {
                 crate::cli::print(&format!("Metrics on http://{}/metrics\n", listener.local_addr()?))?;
                 // It goes on answering while the rest drains.
                 tokio::spawn(axum::serve(listener, health::private_router(app.clone())).into_future());

@@ -1,3 +1,5 @@
+//! `restore`: reads a backup into a database.
+
 use super::database::DatabaseArguments;
 use anyhow::Context;
 use std::path::PathBuf;

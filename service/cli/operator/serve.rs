@@ -1,10 +1,13 @@
+//! `serve`: runs the service.
+
 use super::database::Claim;
 use super::process::{self, ProcessArguments};
 use super::setting;
-use crate::auth::providers::ProviderArguments;
-use crate::auth::{accounts, secrets};
-use crate::demo;
-use crate::server::{self, App};
+use crate::server::actions::App;
+use crate::server::actions::demo;
+use crate::server::actions::{accounts, secrets};
+use crate::server::http;
+use crate::server::outside::providers::ProviderArguments;
 use anyhow::ensure;
 use std::net::SocketAddr;
 
@@ -46,7 +49,7 @@ pub async fn run(arguments: &Arguments) -> anyhow::Result<u8> {
             ..app
         };
         crate::cli::print(&greeting(&app, listener.local_addr()?, arguments.demo).await?)?;
-        let router = server::router(app.clone())?.into_make_service_with_connect_info::<SocketAddr>();
+        let router = http::router(app.clone())?.into_make_service_with_connect_info::<SocketAddr>();
         tasks.spawn(axum::serve(listener, router).with_graceful_shutdown(app.stop.cancelled_owned()).into_future());
         Ok(())
     };

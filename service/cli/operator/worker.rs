@@ -1,3 +1,5 @@
+//! `worker`: does the service's jobs, and answers no requests.
+
 use super::database::Claim;
 use super::process::ProcessArguments;
 

@@ -1,0 +1,112 @@
+//! The service's own baselines. A run on the baseline branch leaves one: its own, advanced by what was accepted in it.
+
+use super::App;
+use crate::server::model::baselines::{self, Ancestry, Source};
+use crate::server::model::{DEFAULT_SUITE, Error, ErrorKind, Result, Window};
+use crate::server::store::{self, runs::Terms};
+use crate::wire::{Baseline, ChangeId, HistoryEntry, Manifest, NewRun, Page, Project, ProjectId, Run, RunId, State};
+use sqlx::PgConnection;
+
+/// The baseline that a run is to use.
+#[derive(Default)]
+pub struct Choice {
+    pub files: Manifest,
+    pub reason: String,
+    pub run_id: Option<RunId>,
+}
+
+async fn source(
+    app: &App,
+    project_id: ProjectId,
+    suite: &str,
+    ancestry: &Ancestry<'_>,
+    asking: Option<RunId>,
+) -> Result<Source> {
+    let of_ancestors = store::baselines::of_commits(&app.db, project_id, suite, ancestry.commits, asking).await?;
+    baselines::source(ancestry, &of_ancestors, store::baselines::newest(&app.db, project_id, suite).await?)
+}
+
+/// Refuses an upload at once if its history ends before any baseline.
+pub async fn check_history(app: &App, project_id: ProjectId, run: &NewRun) -> Result<()> {
+    if run.baseline.is_none() && run.more_ancestors {
+        let ancestry = Ancestry { commits: &run.ancestors, is_cut_off: true };
+        source(app, project_id, run.suite.as_deref().unwrap_or(DEFAULT_SUITE), &ancestry, None).await?;
+    }
+    Ok(())
+}
+
+/// `None` while the run that will leave the baseline is still processing.
+pub async fn choose(app: &App, project: &Project, run: &Run, terms: &Terms) -> Result<Option<Choice>> {
+    let ancestry = Ancestry { commits: &terms.ancestors, is_cut_off: terms.more_ancestors };
+    let source = source(app, project.id, &run.suite, &ancestry, Some(run.id)).await?;
+    let Some(id) = source.run() else {
+        return Ok(Some(Choice { reason: source.reason(&project.baseline_branch, None), ..Choice::default() }));
+    };
+    let earlier = store::runs::reload(&app.db, id).await?;
+    if !earlier.status.is_processed() {
+        return Ok(None);
+    }
+    let reason = source.reason(&project.baseline_branch, earlier.commit.as_deref());
+    Ok(Some(Choice { files: left_by(app, &earlier).await?, reason, run_id: Some(id) }))
+}
+
+/// It is worked out when asked for, so that a late approval or an undo counts from then on.
+async fn left_by(app: &App, run: &Run) -> Result<Manifest> {
+    let hash = run.baseline_manifest.as_ref().ok_or_else(|| Error::not_found("baseline"))?;
+    let files = store::contents::manifest(&app.db, run.project_id, hash).await?;
+    Ok(baselines::advanced(files, store::baselines::accepted(&app.db, run.id).await?))
+}
+
+/// Makes a run on the baseline branch its suite's newest, unless a younger commit has had its run already.
+pub async fn advance(db: &mut PgConnection, run: &Run) -> Result<()> {
+    let Some(newest) = store::baselines::newest(&mut *db, run.project_id, &run.suite).await? else {
+        return store::baselines::set_newest(db, run).await;
+    };
+    let (own, other) =
+        (store::baselines::landmark(&mut *db, run.id).await?, store::baselines::landmark(&mut *db, newest).await?);
+    let supersedes = baselines::supersedes(&own, &other);
+    if supersedes {
+        store::baselines::set_newest(&mut *db, run).await?;
+    }
+    store::baselines::forget_ancestors(db, if supersedes { newest } else { run.id }).await
+}
+
+/// A suite's current baseline, or that of one commit.
+pub async fn get(app: &App, project: &Project, suite: &str, commit: Option<&str>) -> Result<Baseline> {
+    let id = match commit {
+        Some(commit) => store::baselines::of_commit(&app.db, project.id, suite, commit).await?,
+        None => store::baselines::newest(&app.db, project.id, suite).await?,
+    };
+    let (branch, at) = (&project.baseline_branch, commit.map_or("", |_| " at this commit"));
+    let message = format!("there is no baseline, since the suite {suite} has had no run on {branch}{at}");
+    let run = store::runs::reload(&app.db, id.ok_or(Error::new(ErrorKind::NotFound, message))?).await?;
+    Ok(Baseline { files: left_by(app, &run).await?, run_id: run.id, commit: run.commit })
+}
+
+/// Each change of a file's meaning, newest first and through renames.
+pub async fn history(
+    app: &App,
+    project_id: ProjectId,
+    suite: &str,
+    path: &str,
+    window: Window,
+) -> Result<Page<HistoryEntry>> {
+    let (mut entries, mut next) = (Vec::<HistoryEntry>::new(), Some((path.to_owned(), ChangeId(i64::MAX))));
+    while let Some((path, before)) = next.take() {
+        for entry in store::baselines::history(&app.db, project_id, suite, &path, before).await? {
+            next = entry.old_path.clone().map(|old_path| (old_path, entry.change_id)).or(next);
+            // A change that waits for its decision is in every run until then. It came with the first, and the last has its fate.
+            match entries
+                .last_mut()
+                .filter(|later| (&later.meaning, &later.old_path) == (&entry.meaning, &entry.old_path))
+            {
+                Some(later) if entry.state == State::Pending => {
+                    (later.commit, later.created_at) = (entry.commit, entry.created_at)
+                }
+                Some(later) => *later = entry,
+                None => entries.push(entry),
+            }
+        }
+    }
+    Ok(window.page_of(entries))
+}

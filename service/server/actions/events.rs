@@ -1,0 +1,35 @@
+//! Queues what forges and webhooks are to be told, in the transaction that makes it true and under its project's lock.
+
+use crate::server::actions::App;
+use crate::server::model::Result;
+use crate::server::store::{self, jobs::Task};
+use crate::wire::{Decision, ProjectId, RunId};
+use serde_json::{Value, json};
+use sqlx::{PgConnection, PgTransaction};
+
+/// Commits a transaction that may have changed the status of some of the project's runs.
+pub async fn commit(app: &App, mut db: PgTransaction<'_>, project_id: ProjectId) -> Result<()> {
+    for run in store::runs::take_unannounced(&mut db, project_id).await? {
+        if store::forges::get(&mut *db, project_id).await?.is_some() {
+            store::jobs::enqueue_call(&mut db, project_id, &format!("forge {project_id}"), &Task::Notify(run.id))
+                .await?;
+        }
+        publish(&mut db, project_id, &format!("run.{}", run.status), &json!({ "run": run })).await?;
+    }
+    db.commit().await?;
+    app.new_jobs.notify_waiters();
+    Ok(())
+}
+
+pub async fn decided(db: &mut PgConnection, run_id: RunId, decision: &Decision) -> Result<()> {
+    let run = store::runs::reload(&mut *db, run_id).await?;
+    publish(db, run.project_id, &format!("decision.{}", decision.kind), &json!({ "run": run, "decision": decision }))
+        .await
+}
+
+async fn publish(db: &mut PgConnection, project_id: ProjectId, event: &str, data: &Value) -> Result<()> {
+    for (delivery, webhook) in store::webhooks::add_deliveries(db, project_id, event, data).await? {
+        store::jobs::enqueue_call(db, project_id, &format!("webhook {webhook}"), &Task::Deliver(delivery)).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! A run in a few lines of Markdown, for a pull request's comment or a job's page.
+
+use crate::server::actions::App;
+use crate::server::model::Window;
+use crate::server::model::{DEFAULT_SUITE, Result};
+use crate::server::store;
+use crate::tool::report::markdown::{LISTED, ListedPattern, Overview, code};
+use crate::wire::{Run, Status};
+
+pub async fn markdown(app: &App, run: &Run, base_url: &str) -> Result<String> {
+    let url = format!("{base_url}/runs/{}", run.id);
+    let mark = match run.status {
+        Status::Passed => "✅",
+        Status::Rejected | Status::Failed => "❌",
+        Status::Uploading | Status::Processing | Status::Pending => "⏳",
+    };
+    let suite = if run.suite == DEFAULT_SUITE { String::new() } else { format!(" in {}", code(&run.suite)) };
+    let commit =
+        run.commit.as_ref().map(|commit| format!(" of {}", code(&format!("{commit:.10}")))).unwrap_or_default();
+    let mut text =
+        format!("### {mark} SPIR-V{suite}: {}\n\n**[Review run {}]({url})**{commit}\n\n", run.headline(), run.id);
+    if let Some(error) = &run.error {
+        text += &format!("{}\n\n", code(error));
+    }
+    if run.status.is_processed() && run.output_manifest.is_some() {
+        let (order, patterns, interface) = tokio::try_join!(
+            store::patterns::order(&app.db, run.id),
+            store::patterns::list(&app.db, run.id, 1..=i64::MAX, Window::new(None, LISTED as u32)),
+            store::changes::interface_changes(&app.db, run.id, LISTED as i64 + 1),
+        )?;
+        let patterns = patterns.items.into_iter().map(|each| ListedPattern {
+            url: Some(format!("{url}/patterns/{}", each.id)),
+            title: each.title,
+            files: each.files as u64,
+            rule: each.rule,
+        });
+        let interface = interface.into_iter().map(|each| (each.sentence, each.files as u64)).collect();
+        let overview =
+            Overview { summary: &run.summary, patterns: patterns.collect(), pattern_count: order.len(), interface };
+        text += &format!("{overview}Baseline: {}\n", code(&run.baseline_reason));
+    }
+    Ok(text)
+}

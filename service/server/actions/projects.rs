@@ -1,0 +1,122 @@
+//! Projects, with their settings, members and tokens.
+
+use super::{admin_log, retention};
+use crate::random;
+use crate::server::actions::App;
+use crate::server::actions::{accounts, secrets};
+use crate::server::model::Window;
+use crate::server::model::{Access, Caller, Identity};
+use crate::server::model::{Error, Result};
+use crate::server::model::{Purpose, names};
+use crate::server::store;
+use crate::wire::{
+    AddedMember, CreatedToken, LogEntry, Member, NewProject, NewToken, Page, Project, ProjectSettings, Role, Run,
+    Token, TokenId,
+};
+
+pub async fn create(app: &App, caller: &Caller, project: &NewProject) -> Result<Project> {
+    caller.require_site_admin()?;
+    let mut db = app.db.begin().await?;
+    let created = store::projects::create(&mut *db, names::check("a project", &project.name)?, project.public).await?;
+    let taken = || Error::conflict("name_taken", format!("there is already a project named {}", project.name));
+    let created = created.ok_or_else(taken)?;
+    let subject = format!("{}, {}", created.name, if created.public { "public" } else { "private" });
+    admin_log::commit(db, caller, Some(created.id), "project.create", &subject).await?;
+    Ok(created)
+}
+
+pub async fn visible(app: &App, caller: &Caller, window: Window) -> Result<Page<Project>> {
+    let token_project = if let Identity::Token(token) = &caller.identity { Some(token.project_id) } else { None };
+    store::projects::visible(&app.db, caller.is_site_admin(), caller.user().map(|user| user.id), token_project, window)
+        .await
+}
+
+/// The review settings apply to runs uploaded from now on.
+pub async fn update(app: &App, access: &Access, settings: &ProjectSettings) -> Result<Project> {
+    names::check_line("the baseline branch", settings.baseline_branch.as_deref())?;
+    let mut db = app.db.begin().await?;
+    let project = store::projects::update(&mut *db, access.project.id, settings).await?;
+    admin_log::commit_in(db, access, "project.update", &admin_log::differences(&access.project, &project)?).await?;
+    Ok(project)
+}
+
+/// Its runs, decisions and content go with it.
+pub async fn delete(app: &App, access: &Access) -> Result<()> {
+    let mut db = app.db.begin().await?;
+    store::projects::delete(&mut *db, access.project.id).await?;
+    admin_log::commit(db, &access.caller, None, "project.delete", &access.project.name).await?;
+    // If this fails, upkeep does it later.
+    let _ = retention::remove_orphans(&app.db).await;
+    Ok(())
+}
+
+/// Gives someone a role. A new name gets an account and an invitation.
+pub async fn set_member(app: &App, access: &Access, name: &str, role: Role) -> Result<AddedMember> {
+    let mut db = app.db.begin().await?;
+    let is_new = store::users::create(&mut *db, names::check("an account", name)?, false).await?.is_some();
+    let user = store::users::by_name(&mut *db, name).await?.ok_or_else(|| Error::not_found("account"))?;
+    store::projects::set_member(&mut *db, access.project.id, user.id, role).await?;
+    let mut invitation_url = None;
+    // Whoever holds the link owns the account, and that may already have roles in other projects.
+    if is_new || user.invited && access.caller.is_site_admin() {
+        let destination = format!("/projects/{}", access.project.name);
+        let link = accounts::issue_link(&mut *db, Purpose::Invitation, Some(user.id), &destination).await?;
+        invitation_url = Some(access.caller.base_url.clone() + &link);
+    }
+    let action = if invitation_url.is_some() { "member.invite" } else { "member.set" };
+    admin_log::commit_in(db, access, action, &format!("{} as {role}", user.name)).await?;
+    Ok(AddedMember { member: Member { name: user.name, role, invited: user.invited }, invitation_url })
+}
+
+pub async fn remove_member(app: &App, access: &Access, name: &str) -> Result<()> {
+    let mut db = app.db.begin().await?;
+    if !store::projects::remove_member(&mut *db, access.project.id, name).await? {
+        return Err(Error::not_found("member"));
+    }
+    admin_log::commit_in(db, access, "member.remove", name).await
+}
+
+pub async fn create_token(app: &App, access: &Access, token: &NewToken) -> Result<CreatedToken> {
+    names::check_line("a token's name", Some(&token.name))?;
+    if token.expires_in_days == Some(0) {
+        return Err(Error::invalid("invalid_request", "a token lasts one day at least"));
+    }
+    let (mut db, secret) = (app.db.begin().await?, format!("spvr_{}", random::secret()));
+    let (hash, creator) = (secrets::hash(&secret), access.caller.name());
+    let details = store::tokens::create(&mut *db, access.project.id, token, &hash, &creator).await?;
+    admin_log::commit_in(db, access, "token.create", &format!("{} as {}", token.name, token.role)).await?;
+    Ok(CreatedToken { details, token: secret })
+}
+
+pub async fn revoke_token(app: &App, access: &Access, id: TokenId) -> Result<Token> {
+    let mut db = app.db.begin().await?;
+    let token = store::tokens::revoke(&mut *db, access.project.id, id).await?;
+    let token = token.ok_or_else(|| Error::not_found("token"))?;
+    admin_log::commit_in(db, access, "token.revoke", &token.name).await?;
+    Ok(token)
+}
+
+/// The visible projects, each with its latest run.
+pub async fn with_latest_runs(app: &App, caller: &Caller, window: Window) -> Result<Page<(Project, Option<Run>)>> {
+    let Page { items: projects, next } = visible(app, caller, window).await?;
+    let mut items = Vec::new();
+    for project in projects {
+        let latest =
+            store::runs::list(&app.db, project.id, &Default::default(), Window::new(None, 1)).await?.items.pop();
+        items.push((project, latest));
+    }
+    Ok(Page { items, next })
+}
+
+pub async fn members(app: &App, access: &Access, window: Window) -> Result<Page<Member>> {
+    store::projects::members(&app.db, access.project.id, window).await
+}
+
+pub async fn tokens(app: &App, access: &Access, window: Window) -> Result<Page<Token>> {
+    store::tokens::list(&app.db, access.project.id, window).await
+}
+
+/// What the project's admins did, newest first.
+pub async fn log(app: &App, access: &Access, window: Window) -> Result<Page<LogEntry>> {
+    store::admin_log::list(&app.db, Some(access.project.id), window).await
+}

@@ -1,0 +1,140 @@
+//! Uploading a run: manifests, then the content that the project lacks, then finishing. Each step can be repeated.
+
+use super::{baselines, events};
+use crate::server::actions::App;
+use crate::server::model::Access;
+use crate::server::model::uploads::{self, Joining, Part};
+use crate::server::model::{Error, Result};
+use crate::server::store::contents::Packed;
+use crate::server::store::jobs::Task;
+use crate::server::store::{self, runs::Origin};
+use crate::wire::{ContentHash, Manifest, NewRun, ProjectId, Run, RunId, StartedRun, Status};
+use sqlx::PgConnection;
+use std::time::Duration;
+use tokio::task::spawn_blocking;
+
+pub async fn start(app: &App, access: &Access, new: NewRun) -> Result<StartedRun> {
+    let limits = app.limits;
+    let (new, manifests) = spawn_blocking(move || {
+        uploads::check(&new, &limits)?;
+        let manifests =
+            [&new.outputs].into_iter().chain(&new.baseline).map(Packed::manifest).collect::<Result<Vec<_>>>()?;
+        Ok::<_, Error>((new, manifests))
+    })
+    .await??;
+    let project = &access.project;
+    baselines::check_history(app, project.id, &new).await?;
+    let part = Part {
+        shard: new.shard.map_or(1, |shard| shard.index.into()),
+        baseline_manifest: manifests.get(1).map(|manifest| manifest.hash.clone()),
+        output_manifest: manifests[0].hash.clone(),
+    };
+    let mut db = app.db.begin().await?;
+    store::projects::lock(&mut db, project.id).await?;
+    store::contents::put(&mut *db, project.id, &manifests).await?;
+    let id = join(&mut db, access, &new, &part).await?;
+    events::commit(app, db, project.id).await?;
+    Ok(StartedRun {
+        missing: missing(app, project.id, [&new.outputs].into_iter().chain(&new.baseline)).await?,
+        run: access.caller.linked(store::runs::reload(&app.db, id).await?),
+    })
+}
+
+/// Puts a part into the run that has its key, or into a new one.
+async fn join(db: &mut PgConnection, access: &Access, new: &NewRun, part: &Part) -> Result<RunId> {
+    let project = &access.project;
+    let earlier = store::runs::by_key(&mut *db, project.id, new).await?;
+    if let Some(run) = &earlier {
+        let parts = store::parts::of_run(&mut *db, run.id).await?;
+        match uploads::joining(run, &parts, new, part)? {
+            Joining::Repeat => return Ok(run.id),
+            Joining::Add => return store::parts::put(db, run.id, part).await.map(|()| run.id),
+            Joining::Succeed => {}
+        }
+    }
+    let origin = Origin {
+        project_id: project.id,
+        on_baseline_branch: new.pull_request.is_none() && new.branch.as_ref() == Some(&project.baseline_branch),
+        uploader: access.caller.name(),
+        uploader_key: access.caller.key(),
+    };
+    let id = store::runs::create(db, new, &origin).await?;
+    if let Some(run) = earlier {
+        store::parts::copy(db, run.id, id).await?;
+    }
+    store::parts::put(db, id, part).await.map(|()| id)
+}
+
+async fn missing(
+    app: &App,
+    project_id: ProjectId,
+    manifests: impl IntoIterator<Item = &Manifest>,
+) -> Result<Vec<ContentHash>> {
+    let mut hashes: Vec<&ContentHash> = manifests.into_iter().flat_map(Manifest::values).collect();
+    hashes.sort_unstable();
+    hashes.dedup();
+    store::contents::missing(&mut *app.db.acquire().await?, project_id, &hashes).await
+}
+
+/// Stores the files that have the hash they claim, and then fails if any has not.
+pub async fn store_contents(app: &App, access: &Access, files: Vec<(ContentHash, Vec<u8>)>) -> Result<u64> {
+    let limits = app.limits;
+    let pack = move |(claimed, bytes): (ContentHash, Vec<u8>)| {
+        limits.check_file(bytes.len())?;
+        let packed = Packed::new(&bytes)?;
+        if packed.hash == claimed {
+            return Ok(packed);
+        }
+        let claimed: String = claimed.as_str().chars().take(64).collect();
+        Err(Error::invalid("hash_mismatch", format!("the content sent as {claimed:?} has the hash {}", packed.hash)))
+    };
+    let (good, bad): (Vec<_>, Vec<_>) =
+        spawn_blocking(move || files.into_iter().map(pack).partition(Result::is_ok)).await?;
+    let good: Vec<Packed> = good.into_iter().flatten().collect();
+    store::contents::put(&app.db, access.project.id, &good).await?;
+    bad.into_iter().find_map(Result::err).map_or(Ok(good.len() as u64), Err)
+}
+
+/// Finishes one part of a run. The last one queues the run's work.
+pub async fn finish(app: &App, access: &Access, run: Run, shard: u16) -> Result<Run> {
+    if run.status != Status::Uploading {
+        return Ok(run);
+    }
+    let part = store::parts::of_run(&app.db, run.id).await?.into_iter().find(|part| part.shard == i32::from(shard));
+    let part =
+        part.ok_or_else(|| Error::conflict("missing_contents", format!("shard {shard} has not been started")))?;
+    let mut manifests = Vec::new();
+    for hash in [&part.output_manifest].into_iter().chain(&part.baseline_manifest) {
+        manifests.push(store::contents::manifest(&app.db, run.project_id, hash).await?);
+    }
+    if let [first, rest @ ..] = &missing(app, run.project_id, &manifests).await?[..] {
+        let message = format!("the content {first} and {} more are not uploaded yet", rest.len());
+        return Err(Error::conflict("missing_contents", message));
+    }
+    let mut db = app.db.begin().await?;
+    store::projects::lock(&mut db, run.project_id).await?;
+    store::parts::finish(&mut db, run.id, &part).await?;
+    if store::runs::start_processing(&mut db, run.id, &app.grammar.engine_version()).await? {
+        store::jobs::enqueue(&mut db, &run, &[Task::Plan]).await?;
+    }
+    events::commit(app, db, run.project_id).await?;
+    Ok(access.caller.linked(store::runs::reload(&app.db, run.id).await?))
+}
+
+/// Fails the runs of which nothing has arrived for `patience`.
+pub async fn fail_abandoned(app: &App, patience: Duration) -> Result<()> {
+    for found in store::runs::abandoned(&app.db, None, patience.as_secs_f64()).await? {
+        let mut db = app.db.begin().await?;
+        store::projects::lock(&mut db, found.project_id).await?;
+        for run in store::runs::abandoned(&mut *db, Some(found.project_id), patience.as_secs_f64()).await? {
+            let what = match run.shards {
+                1 => "its upload was not finished".to_owned(),
+                count => format!("shard {} of {count} did not arrive", run.missing_shard_list()),
+            };
+            store::runs::fail(&mut db, run.id, &format!("{what} within {}", humantime::format_duration(patience)))
+                .await?;
+        }
+        events::commit(app, db, found.project_id).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! Routes for a suite's stored baseline and a file's history.
+
+use crate::server::actions::App;
+use crate::server::actions::baselines;
+use crate::server::model::Caller;
+use crate::server::model::Window;
+use crate::server::model::{DEFAULT_SUITE, Result};
+use crate::wire::{Baseline, HistoryEntry, Page, Role};
+use axum::Json;
+use axum::extract::{Path, Query, State};
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Which {
+    /// `default` if left out.
+    suite: Option<String>,
+    /// A commit on the baseline branch, or the start of one. The newest if left out.
+    commit: Option<String>,
+}
+
+/// Read a suite's baseline
+#[utoipa::path(get, path = "/projects/{project}/baseline", params(("project" = String, Path), Which), responses((status = OK, body = Baseline)))]
+pub async fn get(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Query(which): Query<Which>,
+) -> Result<Json<Baseline>> {
+    let access = caller.project(&app, &name, Role::Viewer).await?;
+    baselines::get(&app, &access.project, which.suite.as_deref().unwrap_or(DEFAULT_SUITE), which.commit.as_deref())
+        .await
+        .map(Json)
+}
+
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct File {
+    /// `default` if left out.
+    suite: Option<String>,
+    path: String,
+}
+
+/// List the changes of a file's meaning on the baseline branch, newest first
+#[utoipa::path(get, path = "/projects/{project}/history", params(("project" = String, Path), File, Window), responses((status = OK, body = Page<HistoryEntry>)))]
+pub async fn history(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Query(file): Query<File>,
+    Query(window): Query<Window>,
+) -> Result<Json<Page<HistoryEntry>>> {
+    let access = caller.project(&app, &name, Role::Viewer).await?;
+    baselines::history(&app, access.project.id, file.suite.as_deref().unwrap_or(DEFAULT_SUITE), &file.path, window)
+        .await
+        .map(Json)
+}

@@ -1,0 +1,153 @@
+//! One file's diff.
+
+use super::run::filter_query;
+use super::run_bar::{RunBar, RunPage};
+use super::{Chrome, Moment, Parameters, open_ended, render, with_parameters};
+use crate::server::actions::App;
+use crate::server::actions::browse::{self, ChangeView};
+use crate::server::model::ChangeFilter;
+use crate::server::model::Result;
+use crate::server::model::changes::{FileEdit, Neighbours};
+use crate::tool::report::html::{DiffView, Layout};
+use crate::tool::report::{Count, Printable};
+use crate::wire::{Change, ChangeId, Comment, Decision, Hint, RunId, State as ReviewState, Verdict};
+use askama::Template;
+use axum::extract::{Path, State};
+use axum::response::Response;
+use spirv_review_engine::{Edit, FileDiff};
+use std::collections::HashMap;
+
+/// How a diff is shown. All of it lives in the URL.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+pub struct View {
+    pub split: bool,
+    pub raw: bool,
+    pub hide_debug: bool,
+    /// Expanded context, as `10-30,80-95`.
+    show: String,
+    line: Option<String>,
+    part: Option<usize>,
+    /// The pattern whose lines are marked.
+    light: Option<String>,
+}
+
+impl View {
+    /// `file` is the page that links to lines lead to.
+    pub fn layout(&self, here: &str, file: &str) -> Layout<'_> {
+        let range =
+            |text: &str| text.split_once('-').and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
+        let without_place = |url| open_ended(with_parameters(url, &[("show", ""), ("part", ""), ("line", "")]));
+        Layout {
+            context: 3,
+            split: self.split,
+            hide_debug: self.hide_debug,
+            expanded: self.show.split(',').take(100).filter_map(range).collect(),
+            line: self.line.as_deref(),
+            part: self.part,
+            view_link: Some(without_place(here)),
+            line_link: Some(without_place(file)),
+            ..Layout::default()
+        }
+    }
+
+    /// `url` with the choices that a reviewer makes once, and expects on the next page too.
+    pub fn kept(&self, url: &str) -> String {
+        let flag = |is_set| if is_set { "true" } else { "" };
+        with_parameters(url, &[("split", flag(self.split)), ("hide_debug", flag(self.hide_debug))])
+    }
+
+    /// This page with one choice reversed.
+    pub fn toggled(&self, chrome: &Chrome, name: &str, is_set: bool) -> String {
+        with_parameters(
+            &chrome.here,
+            &[(name, if is_set { "" } else { "true" }), ("show", ""), ("part", ""), ("line", "")],
+        )
+    }
+}
+
+#[derive(Template)]
+#[template(path = "change.html")]
+struct ChangePage<'a> {
+    chrome: &'a Chrome,
+    bar: &'a RunBar,
+    view: &'a View,
+    change: &'a Change,
+    diff: &'a FileDiff,
+    diff_view: DiffView<'a>,
+    /// One entry for each pattern and state.
+    edits: Vec<FileEdit>,
+    neighbours: Neighbours,
+    query: String,
+    decisions: Vec<Decision>,
+    hints: Vec<Hint>,
+    comments: &'a [Comment],
+}
+
+impl ChangePage<'_> {
+    fn link(&self, id: &ChangeId) -> String {
+        self.view.kept(&format!("{}/changes/{id}{}", self.bar.path(), self.query))
+    }
+
+    fn is_lit(&self, pattern: &str) -> bool {
+        self.view.light.as_deref() == Some(pattern)
+    }
+
+    fn edit_count(&self) -> i64 {
+        self.edits.iter().map(|edit| edit.count).sum()
+    }
+
+    fn debug_lines(&self) -> usize {
+        self.diff.lines().filter(|line| line.is_changed() && line.debug).count()
+    }
+
+    fn after_decision(&self) -> String {
+        self.neighbours.next_pending.map_or_else(|| self.bar.path(), |id| self.link(&id))
+    }
+}
+
+pub async fn page(
+    State(app): State<App>,
+    RunPage(chrome, bar): RunPage,
+    Path((_, id)): Path<(RunId, ChangeId)>,
+    Parameters(view): Parameters<View>,
+    Parameters(filter): Parameters<ChangeFilter>,
+) -> Result<Response> {
+    let ChangeView { change, diff, raw_diff, mut edits, neighbours, decisions, hints, comments } =
+        browse::change_view(&app, &bar.run, id, &filter, view.raw).await?;
+    let by_variant: HashMap<&str, ReviewState> = edits.iter().map(|edit| (edit.variant.as_str(), edit.state)).collect();
+    let states: Vec<ReviewState> = diff
+        .edits
+        .iter()
+        .map(|edit| by_variant.get(edit.variant.as_str()).copied().unwrap_or(ReviewState::Pending))
+        .collect();
+    let comment_form = bar.can_review().then_some("line-comment");
+    let is_lit = |&(_, edit): &(u32, &Edit)| view.light.as_ref() == Some(&edit.pattern);
+    let lit = (0..).zip(&diff.edits).filter(is_lit).map(|(index, _)| index).collect();
+    let layout =
+        Layout { lit, states: &states, comments: &comments, comment_form, ..view.layout(&chrome.here, &chrome.here) };
+    let diff_view = DiffView::new(&raw_diff.as_ref().unwrap_or(&diff).sections, layout);
+
+    edits.sort_by(|a, b| (a.state, &a.pattern).cmp(&(b.state, &b.pattern)));
+    edits.dedup_by(|next, kept| {
+        let is_same = (next.state, &next.pattern) == (kept.state, &kept.pattern);
+        kept.count += if is_same { next.count } else { 0 };
+        is_same
+    });
+    let (chrome, bar, view, change, diff, comments, query) =
+        (&chrome, &bar, &view, &change, &diff, &comments, filter_query(&filter));
+    render(&ChangePage {
+        chrome,
+        bar,
+        view,
+        change,
+        diff,
+        diff_view,
+        edits,
+        neighbours,
+        query,
+        decisions,
+        hints,
+        comments,
+    })
+}

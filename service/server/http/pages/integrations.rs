@@ -1,0 +1,83 @@
+//! A project's forge and webhooks, and the log of deliveries.
+
+use super::{Chrome, Moment, Parameters, render};
+use crate::server::actions::App;
+use crate::server::actions::integrations;
+use crate::server::model::Result;
+use crate::server::model::Window;
+use crate::server::model::{Access, Caller};
+use crate::wire::{Delivery, Forge, ForgeKind, NewForge, NewWebhook, Page, Role, Webhook, WebhookId};
+use askama::Template;
+use axum::Form;
+use axum::extract::{Path, State};
+use axum::response::{Redirect, Response};
+
+#[derive(Template)]
+#[template(path = "integrations.html")]
+struct Integrations {
+    chrome: Chrome,
+    access: Access,
+    forge: Option<Forge>,
+    webhooks: Vec<Webhook>,
+    deliveries: Page<Delivery>,
+    /// A new webhook's secret, which is shown this once.
+    secret: Option<String>,
+}
+
+fn place(access: &Access) -> String {
+    format!("/projects/{}/integrations", access.project.name)
+}
+
+async fn show(app: &App, access: Access, cursor: Option<i64>, secret: Option<String>) -> Result<Response> {
+    let (forge, webhooks, deliveries) = tokio::try_join!(
+        integrations::forge(app, &access),
+        integrations::webhooks(app, &access),
+        integrations::deliveries(app, &access, Window::new(cursor, 50))
+    )?;
+    let chrome = Chrome { caller: access.caller.clone(), here: place(&access) };
+    render(&Integrations { chrome, access, forge, webhooks, deliveries, secret })
+}
+
+pub async fn page(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Parameters(window): Parameters<Window>,
+) -> Result<Response> {
+    show(&app, caller.project(&app, &name, Role::Admin).await?, window.cursor, None).await
+}
+
+pub async fn set_forge(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Form(forge): Form<NewForge>,
+) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    integrations::set_forge(&app, &access, &forge).await.map(|_| Redirect::to(&place(&access)))
+}
+
+pub async fn remove_forge(State(app): State<App>, caller: Caller, Path(name): Path<String>) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    integrations::remove_forge(&app, &access).await.map(|()| Redirect::to(&place(&access)))
+}
+
+pub async fn add_webhook(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Form(webhook): Form<NewWebhook>,
+) -> Result<Response> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    let created = integrations::add_webhook(&app, &access, &webhook).await?;
+    show(&app, access, None, Some(created.secret)).await
+}
+
+pub async fn remove_webhook(
+    State(app): State<App>,
+    caller: Caller,
+    Path((name, id)): Path<(String, WebhookId)>,
+) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    integrations::remove_webhook(&app, &access, id).await.map(|()| Redirect::to(&place(&access)))
+}

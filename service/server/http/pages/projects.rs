@@ -1,0 +1,79 @@
+//! The list of projects, and a project's runs and decisions.
+
+use super::{Chrome, Moment, Parameters, render};
+use crate::server::actions;
+use crate::server::actions::App;
+use crate::server::model::Result;
+use crate::server::model::{Access, Caller};
+use crate::server::model::{RunFilter, Window};
+use crate::tool::report::{Count, Printable};
+use crate::wire::{Decision, NewProject, Page, Project, Role, Run, Status};
+use askama::Template;
+use axum::Form;
+use axum::extract::{Path, State};
+use axum::response::{Redirect, Response};
+use clap::ValueEnum;
+
+const PAGE_SIZE: u32 = 50;
+
+#[derive(Template)]
+#[template(path = "projects.html")]
+struct Projects {
+    chrome: Chrome,
+    /// Each with its latest run.
+    projects: Vec<(Project, Option<Run>)>,
+    next: Option<i64>,
+}
+
+pub async fn list(State(app): State<App>, chrome: Chrome, Parameters(window): Parameters<Window>) -> Result<Response> {
+    let Page { items, next } =
+        actions::projects::with_latest_runs(&app, &chrome.caller, Window::new(window.cursor, PAGE_SIZE)).await?;
+    if items.is_empty() {
+        chrome.caller.require_signed_in()?;
+    }
+    render(&Projects { chrome, projects: items, next })
+}
+
+pub async fn create(State(app): State<App>, caller: Caller, Form(project): Form<NewProject>) -> Result<Redirect> {
+    Ok(Redirect::to(&format!("/projects/{}", actions::projects::create(&app, &caller, &project).await?.name)))
+}
+
+#[derive(Template)]
+#[template(path = "runs.html")]
+struct Runs {
+    chrome: Chrome,
+    access: Access,
+    filter: RunFilter,
+    runs: Page<Run>,
+}
+
+pub async fn runs(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path(name): Path<String>,
+    Parameters(filter): Parameters<RunFilter>,
+    Parameters(window): Parameters<Window>,
+) -> Result<Response> {
+    let access = chrome.caller.clone().project(&app, &name, Role::Viewer).await?;
+    let runs = actions::browse::runs(&app, &access, &filter, Window::new(window.cursor, PAGE_SIZE)).await?;
+    render(&Runs { chrome, access, filter, runs })
+}
+
+#[derive(Template)]
+#[template(path = "decisions.html")]
+struct Decisions {
+    chrome: Chrome,
+    access: Access,
+    decisions: Page<Decision>,
+}
+
+pub async fn decisions(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path(name): Path<String>,
+    Parameters(window): Parameters<Window>,
+) -> Result<Response> {
+    let access = chrome.caller.clone().project(&app, &name, Role::Viewer).await?;
+    let decisions = actions::decisions::list(&app, &access, None, Window::new(window.cursor, PAGE_SIZE)).await?;
+    render(&Decisions { chrome, access, decisions })
+}

@@ -1,0 +1,88 @@
+//! A run's summary with its patterns, and its files.
+
+use super::run_bar::{RunBar, RunPage};
+use super::{Chrome, Moment, Parameters, render, with_parameters};
+use crate::server::actions::App;
+use crate::server::actions::browse::{self, RunView, SummaryCursors};
+use crate::server::model::Result;
+use crate::server::model::changes::Folder;
+use crate::server::model::{ChangeFilter, Window};
+use crate::tool::report::{Count, Printable};
+use crate::wire::{Change, Page, State as ReviewState, Status, Verdict};
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+use clap::ValueEnum;
+
+const FILES_PER_PAGE: u32 = 100;
+
+#[derive(Template)]
+#[template(path = "run.html")]
+struct Summary {
+    chrome: Chrome,
+    bar: RunBar,
+    page: RunView,
+}
+
+pub async fn summary(
+    State(app): State<App>,
+    RunPage(chrome, bar): RunPage,
+    Parameters(cursors): Parameters<SummaryCursors>,
+) -> Result<Response> {
+    render(&Summary { page: browse::run_view(&app, &bar.run, &cursors).await?, chrome, bar })
+}
+
+#[derive(Template)]
+#[template(path = "files.html")]
+struct Files {
+    chrome: Chrome,
+    bar: RunBar,
+    filter: ChangeFilter,
+    /// The filter as a query, which each file's page keeps for its next and previous.
+    query: String,
+    tree: Vec<Branch>,
+    all_folders: String,
+    files: Page<Change>,
+}
+
+/// A folder in the tree, which is open along the path to the chosen one.
+struct Branch {
+    depth: usize,
+    folder: Folder,
+    url: String,
+    is_chosen: bool,
+}
+
+pub fn filter_query(filter: &ChangeFilter) -> String {
+    let query = serde_urlencoded::to_string(filter).unwrap_or_default();
+    if query.is_empty() { query } else { format!("?{query}") }
+}
+
+pub async fn files(
+    State(app): State<App>,
+    RunPage(chrome, bar): RunPage,
+    Parameters(filter): Parameters<ChangeFilter>,
+    Parameters(window): Parameters<Window>,
+) -> Result<Response> {
+    let files = browse::changes(&app, &bar.run, &filter, Window::new(window.cursor, FILES_PER_PAGE)).await?;
+    let (chosen, anywhere) =
+        (filter.folder.clone().unwrap_or_default(), ChangeFilter { folder: None, ..filter.clone() });
+    let (mut tree, mut parent, mut insert_at) = (Vec::new(), String::new(), 0);
+    for (depth, part) in chosen.split('/').filter(|part| !part.is_empty()).take(16).chain([""]).enumerate() {
+        let folders = browse::folders(&app, &bar.run, &anywhere, &parent).await?;
+        let opened = folders.iter().position(|folder| folder.name == part).map_or(0, |index| index + 1);
+        let branch = |folder: Folder| {
+            let path = format!("{parent}{}", folder.name);
+            Branch {
+                depth,
+                url: with_parameters(&chrome.here, &[("folder", &path), ("cursor", "")]),
+                is_chosen: path == chosen,
+                folder,
+            }
+        };
+        tree.splice(insert_at..insert_at, folders.into_iter().map(branch));
+        (insert_at, parent) = (insert_at + opened, format!("{parent}{part}/"));
+    }
+    let all_folders = with_parameters(&chrome.here, &[("folder", ""), ("cursor", "")]);
+    render(&Files { all_folders, query: filter_query(&filter), chrome, bar, filter, tree, files })
+}

@@ -1,0 +1,79 @@
+//! What every page of a run starts with: the run, its progress, and the decision just made.
+
+use super::{Chrome, Parameters, local};
+use crate::server::actions::App;
+use crate::server::actions::decisions;
+use crate::server::http::refusal::Refusal;
+use crate::server::model::Access;
+use crate::server::model::Error;
+use crate::wire::{Decision, DecisionId, Role, Run, RunId};
+use axum::extract::{FromRequestParts, Path};
+use axum::http::request::Parts;
+
+pub struct RunBar {
+    pub access: Access,
+    pub run: Run,
+    /// The decision that led to this page.
+    pub done: Option<Decision>,
+    /// In how many files it left someone else's newer decision alone.
+    pub skipped: u64,
+    /// The caller's last decision in the run that can be undone, and where that leads.
+    pub undo: Option<(DecisionId, String)>,
+}
+
+#[derive(serde::Deserialize)]
+struct Place {
+    run: RunId,
+}
+
+#[derive(serde::Deserialize)]
+struct LastStep {
+    done: Option<DecisionId>,
+    skipped: Option<u64>,
+    from: Option<String>,
+}
+
+/// A run's page has a frame of both.
+pub struct RunPage(pub Chrome, pub RunBar);
+
+impl FromRequestParts<App> for RunPage {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<RunPage, Refusal> {
+        let chrome = Chrome::from_request_parts(parts, app).await?;
+        let Path(Place { run }) = Path::from_request_parts(parts, app).await.map_err(|_| Error::not_found("run"))?;
+        let Parameters(step) = Parameters::<LastStep>::from_request_parts(parts, app).await?;
+        let (access, run) = chrome.caller.clone().run(app, run, Role::Viewer).await?;
+        let (done, last) = decisions::recent(app, &access, &run, step.done).await?;
+        let back = step
+            .from
+            .filter(|_| last == step.done)
+            .map_or_else(|| chrome.with("done", ""), |from| local(&from).to_owned());
+        Ok(RunPage(
+            chrome,
+            RunBar { access, run, done, skipped: step.skipped.unwrap_or(0), undo: last.map(|id| (id, back)) },
+        ))
+    }
+}
+
+impl RunBar {
+    pub fn can_review(&self) -> bool {
+        self.access.role >= Role::Reviewer && self.run.status.is_processed()
+    }
+
+    pub fn path(&self) -> String {
+        format!("/runs/{}", self.run.id)
+    }
+
+    pub fn files_path(&self) -> String {
+        self.path() + "/files"
+    }
+
+    pub fn reviewable(&self) -> i64 {
+        self.run.pending + self.decided()
+    }
+
+    pub fn decided(&self) -> i64 {
+        self.run.approved + self.run.rejected
+    }
+}

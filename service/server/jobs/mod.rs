@@ -1,0 +1,99 @@
+//! Workers, which take jobs from the queue in Postgres.
+
+mod runs;
+pub mod upkeep;
+
+use crate::server::actions::{App, monitoring};
+use crate::server::actions::{deliveries, notifications};
+use crate::server::model::{ErrorKind, Result};
+use crate::server::store::jobs::{self, Job, Queue, Task};
+use std::time::{Duration, Instant};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+
+/// A dead worker's job comes due again after this long.
+const LEASE_SECONDS: f64 = 20.0;
+/// How often an idle worker looks for jobs that other processes have queued.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// How many forges and webhooks a process can be waiting for at once.
+const CALLERS: usize = 4;
+
+/// What is to become of a job whose work has returned.
+enum Next {
+    /// Its work has seen to that, in the transaction that stored the result.
+    Settled,
+    Remove,
+    Retry(f64),
+    /// It is waiting for something else, which is no failed attempt.
+    Wait(f64),
+}
+
+/// Starts the workers. When the process stops, each finishes the job at hand.
+pub fn spawn(tasks: &TaskTracker, app: &App, workers: usize) {
+    let callers = std::iter::repeat_n(Queue::Calls, if workers > 0 { CALLERS } else { 0 });
+    for queue in std::iter::repeat_n(Queue::Runs, workers).chain(callers) {
+        tasks.spawn(work(app.clone(), queue));
+    }
+}
+
+async fn work(app: App, queue: Queue) {
+    while !app.stop.is_cancelled() {
+        let woken = app.new_jobs.notified();
+        match jobs::take(&app.db, queue, LEASE_SECONDS).await {
+            Ok(Some(job)) => {
+                let span = tracing::error_span!(
+                    "job",
+                    job_id = job.id,
+                    run_id = job.run_id.map(|id| id.0),
+                    task = job.task.name()
+                );
+                // In a task of its own, a panic costs the job an attempt and leaves the worker standing.
+                let app = app.clone();
+                let _ = tokio::spawn(async move { run_with_lease(&app, &job).await }.instrument(span)).await;
+            }
+            _ => tokio::select! {
+                () = woken => {}
+                () = app.stop.cancelled() => {}
+                () = tokio::time::sleep(POLL_INTERVAL) => {}
+            },
+        }
+    }
+}
+
+async fn run_with_lease(app: &App, job: &Job) {
+    let done = CancellationToken::new();
+    let keep_lease = async {
+        while done.run_until_cancelled(tokio::time::sleep(Duration::from_secs_f64(LEASE_SECONDS / 4.0))).await.is_some()
+        {
+            let _ = jobs::postpone(&app.db, job, LEASE_SECONDS).await;
+        }
+    };
+    let work = async {
+        let _guard = done.drop_guard_ref();
+        run(app, job).await
+    };
+    let start = Instant::now();
+    let outcome = tokio::join!(work, keep_lease).0;
+    monitoring::count_job(job.task.name(), outcome.is_ok(), start.elapsed());
+    let next = outcome.unwrap_or_else(|error| {
+        tracing::warn!("a job failed and will be tried again: {error}");
+        if error.kind == ErrorKind::Outage { Next::Wait(2.0) } else { Next::Retry(2.0) }
+    });
+    // If this fails too, the lease runs out.
+    let _ = match next {
+        Next::Settled => Ok(()),
+        Next::Remove => jobs::complete(&app.db, job).await.map(drop),
+        Next::Retry(seconds) => jobs::postpone(&app.db, job, seconds).await,
+        Next::Wait(seconds) => jobs::release(&app.db, job, seconds).await,
+    };
+}
+
+async fn run(app: &App, job: &Job) -> Result<Next> {
+    let delay = match job.task {
+        Task::Notify(run_id) => notifications::notify(app, job, run_id).await?,
+        Task::Deliver(delivery_id) => deliveries::deliver(app, job, delivery_id).await?,
+        Task::Plan | Task::Diff(_) | Task::Conclude => return runs::work_on(app, job).await,
+    };
+    Ok(delay.map_or(Next::Remove, Next::Retry))
+}

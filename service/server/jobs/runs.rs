@@ -1,0 +1,56 @@
+//! The jobs that take a run from its upload to its verdict.
+
+use super::Next;
+use crate::server::actions::App;
+use crate::server::actions::{conclusion, diffs, planning};
+use crate::server::model::{Error, Result, changes};
+use crate::server::store;
+use crate::server::store::jobs::{Job, Task};
+use crate::wire::{ChangeId, Project, Run};
+
+/// A job that has been started this often takes its worker down with it.
+const MOST_ATTEMPTS: i32 = 4;
+/// How long to wait before looking again whether a baseline's run is processed.
+const BASELINE_WAIT_SECONDS: f64 = 0.2;
+
+pub async fn work_on(app: &App, job: &Job) -> Result<Next> {
+    let run = store::runs::reload(&app.db, job.run_id.unwrap_or_default()).await?;
+    let project = store::projects::by_name(&app.db, &run.project).await?.ok_or_else(|| Error::not_found("project"))?;
+    match &job.task {
+        Task::Diff(ids) => diff(app, &project, &run, job, ids).await?,
+        _ if job.attempts > 2 * MOST_ATTEMPTS => {
+            planning::give_up(app, &run, job, "its processing broke off each time it was tried").await?
+        }
+        Task::Plan => match planning::plan(app, &project, &run, job).await {
+            Ok(false) => return Ok(Next::Wait(BASELINE_WAIT_SECONDS)),
+            Err(error) if error.is_refusal() => planning::give_up(app, &run, job, &error.message).await?,
+            outcome => drop(outcome?),
+        },
+        _ => conclusion::conclude(app, &project, &run, job).await?,
+    }
+    Ok(Next::Settled)
+}
+
+async fn diff(app: &App, project: &Project, run: &Run, job: &Job, ids: &[ChangeId]) -> Result<()> {
+    let engine_version = app.grammar.engine_version();
+    // A batch that was not finished may hold a file that crashes its worker, so each is tried alone.
+    let is_suspect = job.attempts > 1 && ids.len() > 1;
+    match ids {
+        _ if is_suspect => {}
+        &[id] if job.attempts > MOST_ATTEMPTS => {
+            store::changes::fail(&app.db, id, "computing its diff failed each time it was tried").await?
+        }
+        _ => diffs::compute(app, project.id, ids, &engine_version).await?,
+    }
+    let mut db = app.db.begin().await?;
+    match store::jobs::complete(&mut *db, job).await? {
+        true if is_suspect => {
+            store::jobs::enqueue(&mut db, run, &Vec::from_iter(ids.iter().map(|&id| Task::Diff(vec![id])))).await?
+        }
+        true => {
+            store::changes::adopt_diffs(&mut db, ids, &engine_version, &changes::verdicts_to_review(project)).await?
+        }
+        false => {}
+    }
+    Ok(db.commit().await?)
+}

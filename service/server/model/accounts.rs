@@ -1,0 +1,44 @@
+//! Accounts, tokens and sign-in links.
+
+use crate::wire::{ProjectId, Role, TokenId, UserId};
+
+#[derive(Clone, Debug)]
+pub struct User {
+    pub id: UserId,
+    pub name: String,
+    pub password_hash: Option<String>,
+    pub site_admin: bool,
+    pub invited: bool,
+    pub joined_by_rule: bool,
+    pub disabled: bool,
+}
+
+/// What a token allows.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    pub id: TokenId,
+    pub name: String,
+    pub project_id: ProjectId,
+    pub role: Role,
+    pub is_expired: bool,
+    /// Whether its last use was noted within the last minute.
+    pub is_use_noted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "kebab-case")]
+pub enum Purpose {
+    /// Creates the first site admin.
+    Setup,
+    /// Lets an account's owner choose how to sign in.
+    Invitation,
+    /// Signs in as the demo's reviewer, any number of times.
+    Demo,
+}
+
+pub struct Link {
+    pub purpose: Purpose,
+    pub user_id: Option<UserId>,
+    pub user_name: Option<String>,
+    pub destination: String,
+}

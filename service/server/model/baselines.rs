@@ -1,0 +1,147 @@
+//! Which of the service's own baselines applies. Each run on the baseline branch leaves one: its own, advanced by what
+//! was accepted in it.
+
+use super::changes::Sides;
+use super::{Error, Result};
+use crate::wire::{Manifest, RunId};
+use std::collections::HashMap;
+
+/// A run on the baseline branch.
+#[derive(Clone, Debug)]
+pub struct Landmark {
+    pub id: RunId,
+    pub commit: Option<String>,
+    /// Its commit's history, nearest first. Only the branch's newest run and those being processed have it.
+    pub ancestors: Vec<String>,
+}
+
+/// What an upload says of its commit's history.
+pub struct Ancestry<'a> {
+    /// The commit and its ancestors, nearest first.
+    pub commits: &'a [String],
+    /// Whether the history goes on beyond them.
+    pub is_cut_off: bool,
+}
+
+/// Where a baseline comes from, and why.
+#[derive(Debug, PartialEq)]
+pub enum Source {
+    SameCommit(RunId),
+    NearestAncestor(RunId),
+    /// The upload came with no history.
+    Newest(RunId),
+    NoRunYet,
+    NoAncestorHasOne,
+}
+
+/// `of_ancestors` are the runs of any of the commits. Any guess could hide a change, so a history that ends before a
+/// baseline is refused.
+pub fn source(ancestry: &Ancestry, of_ancestors: &[Landmark], newest: Option<RunId>) -> Result<Source> {
+    let mut latest_of: HashMap<&str, RunId> = HashMap::new();
+    for (commit, id) in of_ancestors.iter().filter_map(|run| Some((run.commit.as_deref()?, run.id))) {
+        latest_of.entry(commit).and_modify(|latest| *latest = id.max(*latest)).or_insert(id);
+    }
+    let nearest = ancestry
+        .commits
+        .iter()
+        .enumerate()
+        .find_map(|(distance, commit)| Some((distance, *latest_of.get(commit.as_str())?)));
+    Ok(match (nearest, newest) {
+        (Some((0, id)), _) => Source::SameCommit(id),
+        (Some((_, id)), _) => Source::NearestAncestor(id),
+        (None, None) => Source::NoRunYet,
+        (None, Some(_)) if ancestry.is_cut_off => return Err(history_too_short(ancestry.commits.len())),
+        (None, Some(id)) if ancestry.commits.is_empty() => Source::Newest(id),
+        (None, Some(_)) => Source::NoAncestorHasOne,
+    })
+}
+
+fn history_too_short(commits: usize) -> Error {
+    let message = format!(
+        "the history that was sent is cut off, and none of its {commits} commits has a baseline; deepen the clone with \
+         `git fetch --unshallow` (fetch-depth: 0 on GitHub, GIT_DEPTH: 0 on GitLab), or rebase on the baseline branch"
+    );
+    Error::conflict("no_baseline", message)
+}
+
+impl Source {
+    pub fn run(&self) -> Option<RunId> {
+        match *self {
+            Source::SameCommit(id) | Source::NearestAncestor(id) | Source::Newest(id) => Some(id),
+            Source::NoRunYet | Source::NoAncestorHasOne => None,
+        }
+    }
+
+    /// `commit` is that of the source's run.
+    pub fn reason(&self, branch: &str, commit: Option<&str>) -> String {
+        let why = match self {
+            Source::SameCommit(_) => format!("the last run of this commit on {branch}"),
+            Source::NearestAncestor(_) => format!("the nearest ancestor with a run on {branch}"),
+            Source::Newest(_) => format!("the newest on {branch}, since the upload came with no git history"),
+            Source::NoRunYet => format!("this suite has had no run on {branch}"),
+            Source::NoAncestorHasOne => format!("no ancestor of this commit has had a run on {branch}"),
+        };
+        let at = commit.map(|commit| format!(" at {commit:.10}")).unwrap_or_default();
+        match self.run() {
+            Some(id) => format!("What was accepted up to run {id}{at}, {why}"),
+            None => format!("Empty, so every output is added: {why}"),
+        }
+    }
+}
+
+/// Whether a run takes the place of its branch's newest. History decides where it is known, and else arrival.
+pub fn supersedes(run: &Landmark, newest: &Landmark) -> bool {
+    let descends = |child: &Landmark, parent: &Landmark| {
+        parent.commit.as_ref().is_some_and(|commit| child.ancestors.contains(commit))
+    };
+    match run.commit == newest.commit {
+        false if descends(newest, run) => false,
+        false if descends(run, newest) => true,
+        _ => run.id >= newest.id,
+    }
+}
+
+/// The baseline that a run leaves.
+pub fn advanced(mut baseline: Manifest, accepted: Vec<Sides>) -> Manifest {
+    for change in accepted {
+        baseline.remove(change.old_path.as_ref().unwrap_or(&change.path));
+        baseline.extend(change.new_hash.map(|hash| (change.path, hash)));
+    }
+    baseline
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `history` has one letter for each commit, the run's own first.
+    fn run(id: i64, history: &str) -> Landmark {
+        let ancestors: Vec<String> = history.chars().map(String::from).collect();
+        Landmark { id: RunId(id), commit: ancestors.first().cloned(), ancestors }
+    }
+
+    #[test]
+    fn the_baseline_is_the_latest_run_of_the_nearest_ancestor() {
+        let runs = [run(1, "a"), run(4, "b"), run(2, "b"), run(3, "c")];
+        let of = |history: &str, is_cut_off, newest: Option<i64>| {
+            source(&Ancestry { commits: &run(9, history).ancestors, is_cut_off }, &runs, newest.map(RunId)).ok()
+        };
+        assert_eq!(of("cba", false, Some(3)), Some(Source::SameCommit(RunId(3))));
+        assert_eq!(of("xba", true, Some(3)), Some(Source::NearestAncestor(RunId(4))));
+        assert_eq!(of("", false, Some(3)), Some(Source::Newest(RunId(3))));
+        assert_eq!(of("xy", false, Some(3)), Some(Source::NoAncestorHasOne));
+        assert_eq!(of("xy", true, None), Some(Source::NoRunYet));
+        assert_eq!(of("xy", true, Some(3)), None);
+    }
+
+    #[test]
+    fn the_newest_run_is_that_of_the_youngest_commit_in_whatever_order_they_arrive() {
+        let histories = ["a", "ba", "cba"];
+        for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+            let runs = (1..).zip(order).map(|(id, commit)| run(id, histories[commit]));
+            let newest = runs.reduce(|newest, run| if supersedes(&run, &newest) { run } else { newest });
+            assert_eq!(newest.unwrap().commit.as_deref(), Some("c"), "{order:?}");
+        }
+        assert!(supersedes(&run(2, ""), &run(1, "")) && !supersedes(&run(1, "a"), &run(2, "a")));
+    }
+}

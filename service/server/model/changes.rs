@@ -1,0 +1,83 @@
+//! The files of a run that differ, and which of them need review.
+
+use crate::paths::PathFilter;
+use crate::wire::{ChangeId, ContentHash, Manifest, Project, State, Verdict};
+
+/// The two files of a change. The ID is that of whatever they were loaded for.
+#[derive(Clone, Debug)]
+pub struct Sides<Id = ChangeId> {
+    pub id: Id,
+    pub path: String,
+    pub old_path: Option<String>,
+    pub old_hash: Option<ContentHash>,
+    pub new_hash: Option<ContentHash>,
+}
+
+/// A change's edits of one variant.
+pub struct FileEdit {
+    pub pattern: String,
+    pub variant: String,
+    pub title: String,
+    pub count: i64,
+    pub state: State,
+    pub decided_by: Option<String>,
+}
+
+/// Where a change stands among those that a filter accepts.
+pub struct Neighbours {
+    pub previous: Option<ChangeId>,
+    pub next: Option<ChangeId>,
+    /// The next pending one, starting again from the top if need be.
+    pub next_pending: Option<ChangeId>,
+    pub before: i64,
+    pub total: i64,
+}
+
+pub struct Folder {
+    pub name: String,
+    pub files: i64,
+    pub pending: i64,
+}
+
+/// A pattern's place in the order of review.
+pub struct PatternTurn {
+    pub pattern: String,
+    pub files: i64,
+    pub is_pending: bool,
+}
+
+pub struct InterfaceChange {
+    pub sentence: String,
+    pub files: i64,
+    pub first_change: ChangeId,
+}
+
+/// The verdicts that need review in a project. A renamed file needs it whatever its verdict.
+pub fn verdicts_to_review(project: &Project) -> Vec<Verdict> {
+    let optional = [(Verdict::DebugOnly, project.review_debug_only), (Verdict::Equivalent, project.review_equivalent)];
+    let chosen = optional.into_iter().filter_map(|(verdict, is_chosen)| is_chosen.then_some(verdict));
+    [Verdict::Changed, Verdict::Added, Verdict::Removed].into_iter().chain(chosen).collect()
+}
+
+/// The files that differ, each with its index as its ID, and the number of those that do not. In a `partial` run, a
+/// missing output is no removal.
+pub fn differences(
+    mut baseline: Manifest,
+    outputs: Manifest,
+    filter: &PathFilter,
+    partial: bool,
+) -> (Vec<Sides<usize>>, u64) {
+    let (mut changes, mut identical) = (Vec::new(), 0);
+    let mut add =
+        |path, old_hash, new_hash| changes.push(Sides { id: changes.len(), path, old_path: None, old_hash, new_hash });
+    for (path, hash) in outputs.into_iter().filter(|(path, _)| filter.accepts(path)) {
+        match baseline.remove(&path) {
+            Some(old_hash) if old_hash == hash => identical += 1,
+            old_hash => add(path, old_hash, Some(hash)),
+        }
+    }
+    for (path, hash) in baseline.into_iter().filter(|(path, _)| !partial && filter.accepts(path)) {
+        add(path, Some(hash), None);
+    }
+    (changes, identical)
+}

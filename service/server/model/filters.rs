@@ -1,0 +1,42 @@
+//! What lists can be narrowed down by. Each is read from a query string.
+
+use crate::wire::{ChangeId, State, Status, Verdict};
+
+#[derive(Clone, Debug, Default, serde::Deserialize, serde::Serialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RunFilter {
+    pub suite: Option<String>,
+    /// A commit, or the start of one.
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    pub pull_request: Option<i64>,
+    #[param(inline)]
+    pub status: Option<Status>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ChangeFilter {
+    /// Any part of the path.
+    pub path: Option<String>,
+    /// A folder that the path is in.
+    pub folder: Option<String>,
+    #[param(inline)]
+    pub verdict: Option<Verdict>,
+    #[param(inline)]
+    pub state: Option<State>,
+    /// An opcode in a changed line, such as `OpStore`.
+    pub opcode: Option<String>,
+    pub pattern: Option<String>,
+    /// Only what is new since the last review.
+    pub new: Option<bool>,
+    /// Only files with an interface change.
+    pub interface: Option<bool>,
+}
+
+#[derive(Default, serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct CommentFilter {
+    pub change_id: Option<ChangeId>,
+    pub pattern: Option<String>,
+}

@@ -1,0 +1,26 @@
+//! The types of the service, and the rules of review as plain functions over plain values. Nothing here does I/O.
+
+mod accounts;
+pub mod baselines;
+mod caller;
+pub mod carrying;
+pub mod changes;
+pub mod checks;
+mod error;
+mod filters;
+pub mod hints;
+mod limits;
+pub mod names;
+mod paging;
+pub mod selection;
+pub mod states;
+pub mod uploads;
+
+pub use accounts::{Grant, Link, Purpose, User};
+pub use caller::{Access, Caller, Identity};
+pub use error::{Error, ErrorKind, Result};
+pub use filters::{ChangeFilter, CommentFilter, RunFilter};
+pub use paging::Window;
+
+/// The suite of a run that names none.
+pub const DEFAULT_SUITE: &str = "default";

@@ -1,0 +1,94 @@
+//! Which uploads are accepted, and which run a part of one belongs to.
+
+use super::{Error, Result, names};
+use crate::paths::{PathFilter, check_relative};
+use crate::wire::{ContentHash, Limits, Manifest, NewRun, Run, Shard, Status};
+
+const MOST_SHARDS: u16 = 1000;
+const MOST_ANCESTORS: usize = 10_000;
+const MOST_GLOBS: usize = 1000;
+
+/// What one shard of a run has sent. A run without shards has one part.
+#[derive(Clone, PartialEq)]
+pub struct Part {
+    pub shard: i32,
+    pub baseline_manifest: Option<ContentHash>,
+    pub output_manifest: ContentHash,
+}
+
+/// What to do with a part whose key an earlier run has.
+pub enum Joining {
+    /// The run has this very part.
+    Repeat,
+    /// The run is still uploading, and takes the part.
+    Add,
+    /// A new run takes the key and the other parts over, since what a reviewer may have seen never changes.
+    Succeed,
+}
+
+pub fn joining(earlier: &Run, its_parts: &[Part], new: &NewRun, part: &Part) -> Result<Joining> {
+    let has_same_kind_of_baseline =
+        its_parts.iter().all(|other| other.baseline_manifest.is_some() == new.baseline.is_some());
+    let has_same_origin = earlier.commit == new.commit
+        && earlier.branch == new.branch
+        && earlier.pull_request == new.pull_request.map(i64::from)
+        && earlier.from_fork == new.from_fork;
+    let has_same_form =
+        earlier.partial == new.partial && earlier.shards == new.shard.map_or(1, |shard| shard.count.into());
+    let reused = |what| Err(Error::conflict("key_reused", format!("run {} has this key and {what}", earlier.id)));
+    match earlier.status {
+        _ if !(has_same_kind_of_baseline && has_same_origin && has_same_form) => {
+            reused("another commit, branch, pull request, number of shards or kind of baseline")
+        }
+        Status::Failed => Ok(Joining::Succeed),
+        _ if its_parts.contains(part) => Ok(Joining::Repeat),
+        _ if new.shard.is_none() => reused("other files"),
+        Status::Uploading => Ok(Joining::Add),
+        _ => Ok(Joining::Succeed),
+    }
+}
+
+pub fn check(new: &NewRun, limits: &Limits) -> Result<()> {
+    let invalid = |message: String| Err(Error::invalid("invalid_request", message));
+    new.suite.as_deref().map(|suite| names::check("a suite", suite)).transpose()?;
+    names::check_line("the key", new.key.as_deref())?;
+    names::check_line("the commit", new.commit.as_deref())?;
+    names::check_line("the branch", new.branch.as_deref())?;
+    names::check_line("the baseline's reason", new.baseline_reason.as_deref())?;
+    new.ancestors.iter().try_for_each(|ancestor| names::check_line("an ancestor", Some(ancestor)))?;
+    new.ignore.iter().try_for_each(|glob| names::check_line("a glob", Some(glob)))?;
+    if new.ancestors.len() > MOST_ANCESTORS || new.ignore.len() > MOST_GLOBS {
+        return invalid(format!("a run may have {MOST_ANCESTORS} ancestors and {MOST_GLOBS} globs at most"));
+    }
+    if let Err(error) = PathFilter::new(&[], &new.ignore) {
+        return invalid(error.to_string());
+    }
+    // A fork names its branches as it likes, and only the number keeps its run off the baseline branch.
+    if new.from_fork && new.pull_request.is_none() {
+        return invalid("a fork's run needs the number of its pull request".to_owned());
+    }
+    if let Some(Shard { index, count }) = new.shard
+        && (new.key.is_none() || !(1..=count).contains(&index) || count > MOST_SHARDS)
+    {
+        return invalid(format!(
+            "a shard needs a key, and an index from 1 to its count, which is {MOST_SHARDS} at most"
+        ));
+    }
+    if new.outputs.is_empty() {
+        let message = "a run needs at least one output; with none, the compiler has probably not run";
+        return Err(Error::invalid("no_outputs", message));
+    }
+    [&new.outputs].into_iter().chain(&new.baseline).try_for_each(|manifest| check_manifest(manifest, limits))
+}
+
+fn check_manifest(manifest: &Manifest, limits: &Limits) -> Result<()> {
+    limits.check_run(manifest.len())?;
+    for (path, hash) in manifest {
+        check_relative(path).map_err(|cause| Error::invalid("invalid_path", cause))?;
+        if !hash.is_well_formed() {
+            let message = format!("the hash of {path:?} is not a SHA-256 in lower-case hexadecimal");
+            return Err(Error::invalid("invalid_hash", message));
+        }
+    }
+    Ok(())
+}

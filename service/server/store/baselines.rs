@@ -1,0 +1,108 @@
+//! The runs on the baseline branch, each of which leaves a baseline.
+
+use super::Db;
+use crate::server::model::Result;
+use crate::server::model::baselines::Landmark;
+use crate::server::model::changes::Sides;
+use crate::wire::{ChangeId, HistoryEntry, ProjectId, Run, RunId};
+use sqlx::{query, query_as, query_scalar};
+
+/// The run that left the suite's current baseline.
+pub async fn newest(db: impl Db<'_>, project_id: ProjectId, suite: &str) -> Result<Option<RunId>> {
+    let run = query_scalar!("select run_id from baselines where project_id = $1 and suite = $2", project_id.0, suite);
+    Ok(run.fetch_optional(db).await?)
+}
+
+pub async fn landmark(db: impl Db<'_>, id: RunId) -> Result<Landmark> {
+    Ok(query_as!(Landmark, "select id, commit, ancestors from runs where id = $1", id.0).fetch_one(db).await?)
+}
+
+/// The runs of these commits that have left a baseline, or are about to.
+///
+/// A run that is still processing counts if it began to before `asking` did, so no two can wait for each other.
+pub async fn of_commits(
+    db: impl Db<'_>,
+    project_id: ProjectId,
+    suite: &str,
+    commits: &[String],
+    asking: Option<RunId>,
+) -> Result<Vec<Landmark>> {
+    let runs = query_as!(
+        Landmark,
+        r#"select id, commit, '{}'::text[] as "ancestors!" from runs
+        where project_id = $1 and suite = $2 and commit = any($3) and on_baseline_branch and case status
+            when 'processing' then active_at < coalesce((select active_at from runs where id = $4), 'infinity')
+            else output_manifest is not null end"#,
+        project_id.0,
+        suite,
+        commits,
+        asking as _,
+    );
+    Ok(runs.fetch_all(db).await?)
+}
+
+/// The latest run of the commit that starts so.
+pub async fn of_commit(db: impl Db<'_>, project_id: ProjectId, suite: &str, start: &str) -> Result<Option<RunId>> {
+    let run = query_scalar!(
+        r#"select max(id) as "id: RunId" from runs where project_id = $1 and suite = $2 and starts_with(commit, $3)
+            and on_baseline_branch and status <> 'processing' and output_manifest is not null"#,
+        project_id.0,
+        suite,
+        start,
+    );
+    Ok(run.fetch_one(db).await?)
+}
+
+pub async fn set_newest(db: impl Db<'_>, run: &Run) -> Result<()> {
+    let upsert = query!(
+        "insert into baselines (project_id, suite, run_id) values ($1, $2, $3)
+        on conflict (project_id, suite) do update set run_id = $3",
+        run.project_id.0,
+        run.suite,
+        run.id.0,
+    );
+    upsert.execute(db).await?;
+    Ok(())
+}
+
+/// A commit's history is kept only for as long as its run is the newest.
+pub async fn forget_ancestors(db: impl Db<'_>, id: RunId) -> Result<()> {
+    query!("update runs set ancestors = '{}' where id = $1", id.0).execute(db).await?;
+    Ok(())
+}
+
+/// The changes that a run brings into the baseline.
+pub async fn accepted(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Sides>> {
+    let changes = query_as!(
+        Sides,
+        "select id, path, old_path, old_hash, new_hash from changes
+        where run_id = $1 and state in ('approved', 'no-review') and verdict is not null order by id",
+        run_id.0,
+    );
+    Ok(changes.fetch_all(db).await?)
+}
+
+/// Changes of meaning and renames that end at `path`, newest first.
+pub async fn history(
+    db: impl Db<'_>,
+    project_id: ProjectId,
+    suite: &str,
+    path: &str,
+    before: ChangeId,
+) -> Result<Vec<HistoryEntry>> {
+    let entries = query_as!(
+        HistoryEntry,
+        r#"select c.id as "change_id!", c.run_id as "run_id!", c.path as "path!", c.old_path, c.verdict as "verdict!",
+            c.state as "state!", c.meaning as "meaning!", r.commit, r.created_at as "created_at!",
+            d.author as "decided_by?", d.comment as "comment?", d.pull_request
+        from changes c join runs r on r.id = c.run_id left join decisions d on d.id = c.decision_id
+        where c.path = $3 and c.meaning is not null and c.id < $4 and r.project_id = $1 and r.suite = $2 and r.on_baseline_branch
+            and (c.verdict not in ('identical', 'equivalent') or c.verdict is not null and c.old_path is not null)
+        order by c.id desc"#,
+        project_id.0,
+        suite,
+        path,
+        before.0,
+    );
+    Ok(entries.fetch_all(db).await?)
+}

@@ -1,0 +1,255 @@
+//! The files of a run that differ.
+
+use super::Db;
+use crate::server::model::changes::{Folder, InterfaceChange, Neighbours, Sides};
+use crate::server::model::{ChangeFilter, Error, Result, Window};
+use crate::wire::{Change, ChangeId, ContentHash, Findings, Meaning, Page, RunId, Summary, Verdict};
+use futures_util::TryStreamExt;
+use sqlx::types::Json;
+use sqlx::{PgConnection, query, query_as, query_scalar};
+
+/// A query for the changes that a filter accepts, which are `c`. `$before` and `$after` stand around its condition, and
+/// the query's own parameters start at `$10`.
+macro_rules! filtered {
+    ($row:path, $before:literal, $after:literal, $run_id:expr, $filter:expr, $($more:tt)*) => {
+        query_as!(
+            $row,
+            $before + " c.run_id = $1 and ($2::text is null or strpos(lower(c.path), lower($2)) > 0)
+                and ($3::text is null or starts_with(c.path, $3 || '/')) and ($4::text is null or c.verdict = $4)
+                and ($5::text is null or c.state = $5) and ($6::text is null or c.digest -> 'opcodes' ?| array[$6, 'Op' || $6])
+                and ($7::text is null or c.id in (select change_id from edits where run_id = $1 and pattern = $7))
+                and (not $8 or c.new_since_review) and (not $9 or c.digest -> 'interface' <> '[]') " + $after,
+            $run_id.0, $filter.path, $filter.folder, $filter.verdict as _, $filter.state as _, $filter.opcode, $filter.pattern,
+            $filter.new == Some(true), $filter.interface == Some(true), $($more)*
+        )
+    };
+}
+
+impl From<Json<Findings>> for Findings {
+    fn from(json: Json<Findings>) -> Findings {
+        json.0
+    }
+}
+
+/// Inserts changes so that their IDs are in the order of their paths. Returns each ID with the size of both files.
+pub async fn create(db: &mut PgConnection, run_id: RunId, changes: &[Sides<usize>]) -> Result<Vec<(ChangeId, i64)>> {
+    let (paths, old_paths): (Vec<&str>, Vec<Option<&str>>) =
+        changes.iter().map(|each| (each.path.as_str(), each.old_path.as_deref())).unzip();
+    let (old_hashes, new_hashes): (Vec<Option<ContentHash>>, Vec<Option<ContentHash>>) =
+        changes.iter().map(|each| (each.old_hash.clone(), each.new_hash.clone())).unzip();
+    let insert = query!(
+        r#"insert into changes (run_id, path, old_path, old_hash, new_hash)
+        select $1, * from unnest($2::text[], $3::text[], $4::text[], $5::text[]) as sides (path, old_path, old_hash, new_hash)
+        order by path collate "C"
+        returning id, coalesce((select size from contents where hash = old_hash), 0)
+            + coalesce((select size from contents where hash = new_hash), 0) as "bytes!""#,
+        run_id.0,
+        paths as _,
+        old_paths as _,
+        old_hashes as _,
+        new_hashes as _,
+    );
+    Ok(insert.map(|row| (row.id, row.bytes)).fetch_all(db).await?)
+}
+
+/// Those of the changes that no stored diff fits.
+pub async fn without_diff(db: impl Db<'_>, ids: &[ChangeId], engine_version: &str) -> Result<Vec<Sides>> {
+    let changes = query_as!(
+        Sides,
+        "select c.id, c.path, c.old_path, c.old_hash, c.new_hash from changes c left join lateral (
+            select id from diffs where coalesce(new_hash, '') = coalesce(c.new_hash, '')
+                and coalesce(old_hash, '') = coalesce(c.old_hash, '') and engine_version = $2 limit 1) d on true
+        where c.id = any($1) and d.id is null",
+        ids as _,
+        engine_version,
+    );
+    Ok(changes.fetch_all(db).await?)
+}
+
+/// Gives changes their stored diffs, with the verdicts and edits from those.
+pub async fn adopt_diffs(
+    db: &mut PgConnection,
+    ids: &[ChangeId],
+    engine_version: &str,
+    to_review: &[Verdict],
+) -> Result<()> {
+    let to_review: Vec<String> = to_review.iter().map(Verdict::to_string).collect();
+    let adopt = query!(
+        "with found as (
+            select c.id, c.run_id, d.id as diff_id, d.digest, c.old_path is not null or d.digest ->> 'verdict' = any($3) as needs_review
+            from changes c, lateral (
+                select id, digest from diffs where coalesce(new_hash, '') = coalesce(c.new_hash, '')
+                    and coalesce(old_hash, '') = coalesce(c.old_hash, '') and engine_version = $2 limit 1) d
+            where c.id = any($1) and c.diff_id is null),
+        filled as (
+            update changes c set diff_id = f.diff_id, verdict = f.digest ->> 'verdict', digest = f.digest -> 'findings',
+                meaning = f.digest ->> 'meaning', needs_review = f.needs_review,
+                state = case when f.needs_review then 'pending' else 'no-review' end
+            from found f where c.id = f.id and c.id = any($1))
+        insert into edits (change_id, run_id, pattern, variant, count, title, detail, state)
+        select f.id, f.run_id, e.*, case when f.needs_review then 'pending' else 'no-review' end
+        from found f, jsonb_to_recordset(f.digest -> 'edits') as e (pattern text, variant text, count bigint, title text, detail text)
+        on conflict do nothing",
+        ids as _, engine_version, &to_review,
+    );
+    adopt.execute(db).await?;
+    Ok(())
+}
+
+/// Gives each renamed file an edit for its rename, so that no approval of its other edits covers that unseen.
+pub async fn add_rename_edits(db: &mut PgConnection, run_id: RunId) -> Result<()> {
+    let insert = query!(
+        "insert into edits (change_id, run_id, pattern, variant, count, title, detail)
+        select id, run_id, 'renamed-file', left(encode(sha256(convert_to(detail, 'UTF8')), 'hex'), 12), 1, 'Rename the file', detail
+        from (select id, run_id, case when substring(path from '[^/]*$') = substring(old_path from '[^/]*$')
+                then regexp_replace(old_path, '[^/]*$', '*') || ' → ' || regexp_replace(path, '[^/]*$', '*')
+                else old_path || ' → ' || path end as detail
+            from changes where run_id = $1 and old_path is not null) renames",
+        run_id.0,
+    );
+    insert.execute(db).await?;
+    Ok(())
+}
+
+pub async fn fail(db: impl Db<'_>, id: ChangeId, error: &str) -> Result<()> {
+    query!("update changes set error = $2 where id = $1 and diff_id is null", id.0, error).execute(db).await?;
+    Ok(())
+}
+
+/// Changes that need review but have no meaning yet, as equivalent ones have not.
+pub async fn without_meaning(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Sides>> {
+    let changes = query_as!(
+        Sides,
+        "select id, path, old_path, old_hash, new_hash from changes
+        where run_id = $1 and needs_review and meaning is null and error is null",
+        run_id.0,
+    );
+    Ok(changes.fetch_all(db).await?)
+}
+
+pub async fn meaning(db: impl Db<'_>, id: ChangeId) -> Result<Option<Meaning>> {
+    Ok(query_scalar!("select meaning from changes where id = $1", id.0).fetch_one(db).await?)
+}
+
+pub async fn set_meanings(db: impl Db<'_>, meanings: Vec<(ChangeId, Meaning)>) -> Result<()> {
+    let (ids, meanings): (Vec<ChangeId>, Vec<Meaning>) = meanings.into_iter().unzip();
+    let update = query!(
+        "update changes c set meaning = m.meaning from unnest($1::bigint[], $2::text[]) m (id, meaning) where c.id = m.id",
+        ids as _,
+        meanings as _,
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
+/// Adds each change's findings to a summary, and returns the paths of those that have failed.
+pub async fn sum_up(db: impl Db<'_>, run_id: RunId, summary: &mut Summary) -> Result<Vec<String>> {
+    let mut rows =
+        query!("select path, verdict, digest from changes where run_id = $1 order by id", run_id.0).fetch(db);
+    let mut failed = Vec::new();
+    while let Some(row) = rows.try_next().await? {
+        match row.verdict.zip(row.digest) {
+            Some((verdict, findings)) => summary.add(verdict, &findings),
+            None => failed.push(row.path),
+        }
+    }
+    Ok(failed)
+}
+
+/// Tells the planner of rows that have just arrived, and so renews the plans that connections have kept.
+pub async fn analyze(db: impl Db<'_>) -> Result<()> {
+    query!("analyze (skip_locked) changes (run_id), edits (run_id, pattern)").execute(db).await?;
+    Ok(())
+}
+
+/// Those of the changes that are the run's, in the order of their paths.
+pub async fn by_ids(db: impl Db<'_>, run_id: RunId, ids: &[ChangeId]) -> Result<Vec<Change>> {
+    let changes = query_as!(
+        Change,
+        r#"select c.id as "id!", c.run_id as "run_id!", c.path as "path!", c.old_path, c.old_hash, c.new_hash, c.verdict,
+            coalesce(c.digest, '{}') as "findings!: Json<Findings>", c.state as "state!", c.decision_id,
+            c.new_since_review as "new_since_review!", c.error, d.author as "decided_by?", d.run_id as "decided_in_run?",
+            array(select distinct pattern from edits where change_id = c.id order by 1) as "patterns!"
+        from changes c left join decisions d on d.id = c.decision_id where c.id = any($2) and c.run_id = $1 order by c.id"#,
+        run_id.0,
+        ids as _,
+    );
+    Ok(changes.fetch_all(db).await?)
+}
+
+pub async fn get(db: impl Db<'_>, run_id: RunId, id: ChangeId) -> Result<Change> {
+    by_ids(db, run_id, &[id]).await?.pop().ok_or_else(|| Error::not_found("change"))
+}
+
+pub async fn list(
+    db: impl Db<'_> + Copy,
+    run_id: RunId,
+    filter: &ChangeFilter,
+    window: Window,
+) -> Result<Page<Change>> {
+    struct Found {
+        id: ChangeId,
+    }
+    let (after, limit) = (window.after().unwrap_or(0), window.fetch_limit());
+    let found = filtered!(
+        Found,
+        "select c.id from changes c where",
+        "and c.id > $10 order by c.id limit $11",
+        run_id,
+        filter,
+        after,
+        limit
+    );
+    let ids: Vec<ChangeId> = found.map(|found| found.id).fetch_all(db).await?;
+    Ok(window.page_by_id(by_ids(db, run_id, &ids).await?, |change| change.id.0))
+}
+
+pub async fn neighbours(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, id: ChangeId) -> Result<Neighbours> {
+    let neighbours = filtered!(
+        Neighbours,
+        r#"select max(id) filter (where id < $10) as "previous: ChangeId", min(id) filter (where id > $10) as "next: ChangeId",
+            coalesce(min(id) filter (where id > $10 and state = 'pending'), min(id) filter (where id < $10 and state = 'pending'))
+                as "next_pending: ChangeId",
+            count(*) filter (where id < $10) as "before!", count(*) as "total!"
+        from changes c where"#,
+        "",
+        run_id,
+        filter,
+        id.0
+    );
+    Ok(neighbours.fetch_one(db).await?)
+}
+
+/// The folders directly inside `parent`, which is empty or ends in a slash.
+pub async fn folders(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, parent: &str) -> Result<Vec<Folder>> {
+    let folders = filtered!(
+        Folder,
+        r#"select split_part(substr(path, length($10::text) + 1), '/', 1) as "name!", count(*) as "files!",
+            count(*) filter (where state = 'pending') as "pending!"
+        from changes c where"#,
+        "and starts_with(path, $10) and strpos(substr(path, length($10) + 1), '/') > 0 group by 1 order by 1 limit 300",
+        run_id,
+        filter,
+        parent
+    );
+    Ok(folders.fetch_all(db).await?)
+}
+
+/// The commonest first.
+pub async fn interface_changes(db: impl Db<'_>, run_id: RunId, limit: i64) -> Result<Vec<InterfaceChange>> {
+    let changes = query_as!(
+        InterfaceChange,
+        r#"select sentence as "sentence!", count(*) as "files!", min(id) as "first_change!: ChangeId"
+        from changes, jsonb_array_elements_text(digest -> 'interface') sentence
+        where run_id = $1 group by 1 order by 2 desc, sentence collate "C" limit $2"#,
+        run_id.0,
+        limit,
+    );
+    Ok(changes.fetch_all(db).await?)
+}
+
+pub async fn count_new(db: impl Db<'_>, run_id: RunId) -> Result<i64> {
+    let count =
+        query_scalar!(r#"select count(*) as "count!" from changes where run_id = $1 and new_since_review"#, run_id.0);
+    Ok(count.fetch_one(db).await?)
+}

@@ -1,0 +1,152 @@
+//! The job queue. A worker holds a job by a lease that it keeps renewing, so a dead worker's job comes due again.
+
+use super::Db;
+use crate::server::model::Result;
+use crate::wire::{ChangeId, DeliveryId, ProjectId, Run, RunId};
+use sqlx::types::Json;
+use sqlx::{PgConnection, query, query_as};
+
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Task {
+    /// Puts a run's parts together, finds its baseline and lists its changes.
+    Plan,
+    /// Computes the diffs of these changes.
+    Diff(Vec<ChangeId>),
+    /// Sums a run up and carries decisions over to it, once it has no other job left.
+    Conclude,
+    /// Brings the forge up to date on this run's commit and pull request.
+    Notify(RunId),
+    /// Makes this webhook delivery.
+    Deliver(DeliveryId),
+}
+
+impl Task {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Task::Plan => "plan",
+            Task::Diff(_) => "diff",
+            Task::Conclude => "conclude",
+            Task::Notify(_) => "notify",
+            Task::Deliver(_) => "deliver",
+        }
+    }
+}
+
+/// Calls have their own workers, so that neither a slow forge nor a large run holds up the other.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Queue {
+    Runs,
+    Calls,
+}
+
+#[derive(Debug)]
+pub struct Job {
+    pub id: i64,
+    pub project_id: ProjectId,
+    pub run_id: Option<RunId>,
+    pub task: Task,
+    /// How often it has been taken, this time included.
+    pub attempts: i32,
+}
+
+impl From<Json<Task>> for Task {
+    fn from(json: Json<Task>) -> Task {
+        json.0
+    }
+}
+
+pub async fn enqueue(db: &mut PgConnection, run: &Run, tasks: &[Task]) -> Result<()> {
+    let insert = query!(
+        "insert into jobs (project_id, run_id, task, turn)
+        select $1, $2, task, turn from jsonb_array_elements($3) with ordinality t (task, turn)",
+        run.project_id.0,
+        run.id.0,
+        Json(tasks) as _,
+    );
+    insert.execute(db).await?;
+    Ok(())
+}
+
+/// The caller holds the project's lock, so that a lane's jobs become visible in the order of their IDs.
+pub async fn enqueue_call(db: &mut PgConnection, project_id: ProjectId, lane: &str, task: &Task) -> Result<()> {
+    let insert = query!(
+        "insert into jobs (project_id, lane, task, turn) values ($1, $2, $3, 0)",
+        project_id.0,
+        lane,
+        Json(task) as _
+    );
+    insert.execute(db).await?;
+    Ok(())
+}
+
+pub async fn take(db: impl Db<'_>, queue: Queue, lease_seconds: f64) -> Result<Option<Job>> {
+    macro_rules! take_first {
+        ($condition:literal) => {
+            query_as!(
+                Job,
+                "update jobs set attempts = attempts + 1, due_at = now() + make_interval(secs => $1)
+                where id = (select id from jobs j where due_at <= now() and "
+                    + $condition
+                    + r#"
+                    order by turn, id limit 1 for update skip locked)
+                returning id, project_id, run_id, task as "task: Json<Task>", attempts"#,
+                lease_seconds,
+            )
+            .fetch_optional(db)
+            .await?
+        };
+    }
+    Ok(match queue {
+        Queue::Runs => take_first!(
+            r#"lane is null and (task <> '"conclude"' or not exists (select from jobs other where other.run_id = j.run_id and other.id <> j.id))"#
+        ),
+        Queue::Calls => take_first!("id in (select min(id) from jobs where lane is not null group by lane)"),
+    })
+}
+
+/// Renews a job's lease, or with nobody working on it, says when to try it again.
+pub async fn postpone(db: impl Db<'_>, job: &Job, seconds: f64) -> Result<()> {
+    let update = query!(
+        "update jobs set due_at = now() + make_interval(secs => $3) where id = $1 and attempts = $2",
+        job.id,
+        job.attempts,
+        seconds
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
+/// Hands a job back after a fault that is not its own, without counting the attempt.
+pub async fn release(db: impl Db<'_>, job: &Job, delay_seconds: f64) -> Result<()> {
+    let update = query!(
+        "update jobs set attempts = attempts - 1, due_at = now() + make_interval(secs => $3) where id = $1 and attempts = $2",
+        job.id,
+        job.attempts,
+        delay_seconds,
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
+/// Removes a job in the transaction that stores its result. False if another worker has completed it.
+pub async fn complete(db: impl Db<'_>, job: &Job) -> Result<bool> {
+    Ok(query!("delete from jobs where id = $1", job.id).execute(db).await?.rows_affected() > 0)
+}
+
+pub struct Backlog {
+    pub queue: String,
+    pub jobs: i64,
+    /// For how long the job that has been due longest has waited.
+    pub wait_seconds: f64,
+}
+
+pub async fn backlog(db: impl Db<'_>) -> Result<Vec<Backlog>> {
+    let queues = query_as!(
+        Backlog,
+        r#"select queue as "queue!", count(id) as "jobs!", greatest(0, extract(epoch from now() - min(due_at)
+            filter (where lane is null or id in (select min(id) from jobs group by lane))))::float8 as "wait_seconds!"
+        from unnest(array['runs', 'calls']) queue left join jobs on (lane is null) = (queue = 'runs') group by queue"#
+    );
+    Ok(queues.fetch_all(db).await?)
+}

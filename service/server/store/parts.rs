@@ -1,0 +1,56 @@
+//! The parts in which a run arrives: one for each shard.
+
+use super::Db;
+use crate::server::model::Result;
+use crate::server::model::uploads::Part;
+use crate::wire::RunId;
+use sqlx::{PgConnection, query, query_as};
+
+pub async fn of_run(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Part>> {
+    let parts = query_as!(
+        Part,
+        "select shard, baseline_manifest, output_manifest from run_parts where run_id = $1 order by shard",
+        run_id.0
+    );
+    Ok(parts.fetch_all(db).await?)
+}
+
+/// Replaces any earlier try of the same shard.
+pub async fn put(db: &mut PgConnection, run_id: RunId, part: &Part) -> Result<()> {
+    let upsert = query!(
+        "with touched as (update runs set active_at = now() where id = $1)
+        insert into run_parts values ($1, $2, $3, $4)
+        on conflict (run_id, shard) do update set baseline_manifest = $3, output_manifest = $4, finished = false",
+        run_id.0,
+        part.shard,
+        part.baseline_manifest as _,
+        part.output_manifest.as_str(),
+    );
+    upsert.execute(db).await?;
+    Ok(())
+}
+
+pub async fn copy(db: &mut PgConnection, from: RunId, to: RunId) -> Result<()> {
+    let insert = query!(
+        "insert into run_parts select $2, shard, baseline_manifest, output_manifest, finished from run_parts where run_id = $1",
+        from.0,
+        to.0,
+    );
+    insert.execute(db).await?;
+    Ok(())
+}
+
+/// Does nothing if another try has replaced the part meanwhile.
+pub async fn finish(db: &mut PgConnection, run_id: RunId, part: &Part) -> Result<()> {
+    let update = query!(
+        "with touched as (update runs set active_at = now() where id = $1 and status = 'uploading')
+        update run_parts set finished = true
+        where run_id = $1 and shard = $2 and baseline_manifest is not distinct from $3 and output_manifest = $4",
+        run_id.0,
+        part.shard,
+        part.baseline_manifest as _,
+        part.output_manifest.as_str(),
+    );
+    update.execute(db).await?;
+    Ok(())
+}

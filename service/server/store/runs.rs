@@ -1,0 +1,239 @@
+//! Runs.
+
+use super::Db;
+use crate::server::model::states::Tally;
+use crate::server::model::{DEFAULT_SUITE, Error, Result, RunFilter, Window};
+use crate::wire::{ContentHash, DecisionId, NewRun, Page, ProjectId, Run, RunId, Status, Summary};
+use sqlx::types::Json;
+use sqlx::{PgConnection, query, query_as, query_scalar};
+
+/// A query for runs, which are `r`.
+macro_rules! select_runs {
+    ($rest:literal, $($parameters:tt)*) => {
+        query_as!(
+            Run,
+            r#"select r.id, '' as "url!", r.project_id, p.name as project, r.suite, r.status, r.commit, r.branch, r.pull_request,
+                r.uploader, r.engine_version, r.from_fork, r.on_baseline_branch, r.partial, r.shards, r.baseline_reason,
+                r.baseline_run_id, r.baseline_manifest, r.output_manifest, r.previous_run_id, r.summary, r.pending, r.approved,
+                r.rejected, r.error, r.created_at,
+                coalesce((select max(id) from decisions where project_id = r.project_id), 0) as "last_decision!: DecisionId",
+                case when r.output_manifest is not null then '{}' else array(
+                    select generate_series(1, r.shards) except select shard from run_parts where run_id = r.id and finished order by 1
+                ) end as "missing_shards!"
+            from runs r join projects p on p.id = r.project_id "# + $rest,
+            $($parameters)*
+        )
+    };
+}
+
+impl From<Json<Summary>> for Summary {
+    fn from(json: Json<Summary>) -> Summary {
+        json.0
+    }
+}
+
+/// What the service knows of a new run besides what its upload says.
+pub struct Origin {
+    pub project_id: ProjectId,
+    pub on_baseline_branch: bool,
+    pub uploader: String,
+    pub uploader_key: String,
+}
+
+/// The new run takes its key over from any run that has it.
+pub async fn create(db: &mut PgConnection, run: &NewRun, origin: &Origin) -> Result<RunId> {
+    let suite = run.suite.as_deref().unwrap_or(DEFAULT_SUITE);
+    let release_key = query!(
+        "update runs set key = null where project_id = $1 and suite = $2 and key = $3",
+        origin.project_id.0,
+        suite,
+        run.key
+    );
+    release_key.execute(&mut *db).await?;
+    let reason = match run.baseline {
+        Some(_) => run.baseline_reason.as_deref().unwrap_or("The files that were uploaded with the outputs"),
+        None => "The service's own, to be chosen when the outputs have arrived",
+    };
+    let insert = query_scalar!(
+        "insert into runs (project_id, suite, key, commit, branch, pull_request, on_baseline_branch, uploader, uploader_key,
+            from_fork, shards, partial, ignore, stored_baseline, ancestors, more_ancestors, baseline_reason)
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17) returning id",
+        origin.project_id.0, suite, run.key, run.commit, run.branch, run.pull_request.map(i64::from), origin.on_baseline_branch,
+        origin.uploader, origin.uploader_key, run.from_fork, run.shard.map_or(1, |shard| i32::from(shard.count)), run.partial,
+        &run.ignore, run.baseline.is_none(), &run.ancestors, run.more_ancestors, reason,
+    );
+    Ok(insert.fetch_one(db).await?)
+}
+
+pub async fn by_key(db: impl Db<'_>, project_id: ProjectId, run: &NewRun) -> Result<Option<Run>> {
+    let suite = run.suite.as_deref().unwrap_or(DEFAULT_SUITE);
+    Ok(select_runs!("where r.project_id = $1 and suite = $2 and key = $3", project_id.0, suite, run.key)
+        .fetch_optional(db)
+        .await?)
+}
+
+/// What an upload said about how to compare its outputs.
+pub struct Terms {
+    pub stored_baseline: bool,
+    pub ancestors: Vec<String>,
+    pub more_ancestors: bool,
+    pub ignore: Vec<String>,
+}
+
+pub async fn terms(db: impl Db<'_>, id: RunId) -> Result<Terms> {
+    Ok(query_as!(Terms, "select stored_baseline, ancestors, more_ancestors, ignore from runs where id = $1", id.0)
+        .fetch_one(db)
+        .await?)
+}
+
+pub async fn get(db: impl Db<'_>, id: RunId) -> Result<Option<Run>> {
+    Ok(select_runs!("where r.id = $1", id.0).fetch_optional(db).await?)
+}
+
+/// For a run that is known to exist.
+pub async fn reload(db: impl Db<'_>, id: RunId) -> Result<Run> {
+    get(db, id).await?.ok_or_else(|| Error::not_found("run"))
+}
+
+/// Newest first.
+pub async fn list(db: impl Db<'_>, project_id: ProjectId, filter: &RunFilter, window: Window) -> Result<Page<Run>> {
+    let runs = select_runs!(
+        "where r.project_id = $1 and ($2::bigint is null or r.id < $2) and ($4::text is null or suite = $4)
+            and ($5::text is null or starts_with(commit, $5)) and ($6::text is null or branch = $6)
+            and ($7::bigint is null or pull_request = $7) and ($8::text is null or status = $8)
+        order by r.id desc limit $3",
+        project_id.0,
+        window.after(),
+        window.fetch_limit(),
+        filter.suite,
+        filter.commit,
+        filter.branch,
+        filter.pull_request,
+        filter.status as _
+    );
+    Ok(window.page_by_id(runs.fetch_all(db).await?, |run| run.id.0))
+}
+
+pub async fn uploader_key(db: impl Db<'_>, id: RunId) -> Result<String> {
+    Ok(query_scalar!("select uploader_key from runs where id = $1", id.0).fetch_one(db).await?)
+}
+
+/// Moves a run on from `uploading` if all its parts are finished, and returns whether it did.
+pub async fn start_processing(db: &mut PgConnection, id: RunId, engine_version: &str) -> Result<bool> {
+    let update = query!(
+        "update runs set status = 'processing', engine_version = $2, active_at = clock_timestamp()
+        where id = $1 and status = 'uploading' and shards = (select count(*) from run_parts where run_id = $1 and finished)",
+        id.0, engine_version,
+    );
+    Ok(update.execute(db).await?.rows_affected() > 0)
+}
+
+/// The two sides of a run, put together from its parts.
+pub struct Comparison<'a> {
+    pub baseline_manifest: &'a ContentHash,
+    pub output_manifest: &'a ContentHash,
+    pub baseline_reason: &'a str,
+    pub baseline_run_id: Option<RunId>,
+    pub summary: &'a Summary,
+}
+
+pub async fn set_comparison(db: &mut PgConnection, id: RunId, sides: &Comparison<'_>) -> Result<()> {
+    let update = query!(
+        "update runs set baseline_manifest = $2, output_manifest = $3, baseline_reason = $4, baseline_run_id = $5, summary = $6,
+            ancestors = case when on_baseline_branch then ancestors else '{}' end
+        where id = $1",
+        id.0, sides.baseline_manifest.as_str(), sides.output_manifest.as_str(), sides.baseline_reason, sides.baseline_run_id as _,
+        Json(sides.summary) as _,
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
+pub async fn fail(db: &mut PgConnection, id: RunId, error: &str) -> Result<()> {
+    query!("update runs set status = 'failed', error = $2, ancestors = '{}' where id = $1", id.0, error)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+/// The runs of which nothing has arrived for this long.
+pub async fn abandoned(db: impl Db<'_>, project_id: Option<ProjectId>, seconds: f64) -> Result<Vec<Run>> {
+    let runs = select_runs!(
+        "where status = 'uploading' and active_at < now() - make_interval(secs => $2) and ($1::bigint is null or r.project_id = $1)",
+        project_id as _,
+        seconds
+    );
+    Ok(runs.fetch_all(db).await?)
+}
+
+/// The project's runs whose status has changed since this was last asked, oldest first.
+pub async fn take_unannounced(db: &mut PgConnection, project_id: ProjectId) -> Result<Vec<Run>> {
+    let announce = query_scalar!(
+        "update runs set announced = status where project_id = $1 and announced <> status returning id",
+        project_id.0
+    );
+    let ids = announce.fetch_all(&mut *db).await?;
+    Ok(select_runs!("where r.id = any($1) order by r.id", ids as _).fetch_all(db).await?)
+}
+
+/// For a run's commit and suite: the latest run of each pull request, and of each branch without one.
+pub async fn latest_of_commit(db: impl Db<'_>, run: &Run) -> Result<Vec<Run>> {
+    let runs = select_runs!(
+        "where r.id in (select max(id) from runs where project_id = $1 and commit = $2 and suite = $3
+            group by pull_request, case when pull_request is null then branch end)",
+        run.project_id.0,
+        run.commit,
+        run.suite
+    );
+    Ok(runs.fetch_all(db).await?)
+}
+
+/// For a run's pull request: the latest run of each suite.
+pub async fn latest_of_pull_request(db: impl Db<'_>, run: &Run) -> Result<Vec<Run>> {
+    let runs = select_runs!(
+        "where r.id in (select max(id) from runs where project_id = $1 and pull_request = $2 group by suite) order by suite",
+        run.project_id.0,
+        run.pull_request
+    );
+    Ok(runs.fetch_all(db).await?)
+}
+
+/// Ends a run's processing. Its status is pending until it is counted.
+pub async fn set_findings(db: &mut PgConnection, id: RunId, summary: &Summary, error: Option<&str>) -> Result<()> {
+    let update = query!(
+        "update runs set summary = $2, error = $3, status = 'pending' where id = $1",
+        id.0,
+        Json(summary) as _,
+        error
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
+/// For each of the runs that is processed: its ID, the states of its changes, and whether it has an error.
+pub async fn tallies(db: &mut PgConnection, ids: &[RunId]) -> Result<Vec<(RunId, Tally, bool)>> {
+    let rows = query!(
+        r#"select r.id, r.error is not null as "has_error!", counts.* from runs r, lateral (
+            select count(*) filter (where state = 'pending') as "pending!", count(*) filter (where state = 'approved') as "approved!",
+                count(*) filter (where state = 'rejected') as "rejected!" from changes where run_id = r.id) counts
+        where r.id = any($1) and status not in ('uploading', 'processing')"#,
+        ids as _,
+    );
+    let rows = rows.map(|row| {
+        (row.id, Tally { pending: row.pending, approved: row.approved, rejected: row.rejected }, row.has_error)
+    });
+    Ok(rows.fetch_all(db).await?)
+}
+
+pub async fn set_status(db: &mut PgConnection, id: RunId, tally: Tally, status: Status) -> Result<()> {
+    let update = query!(
+        "update runs set pending = $2, approved = $3, rejected = $4, status = $5 where id = $1",
+        id.0,
+        tally.pending,
+        tally.approved,
+        tally.rejected,
+        status as _,
+    );
+    update.execute(db).await?;
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! Accounts, sessions and sign-in links.
+
+use super::Db;
+use crate::server::model::{Link, Purpose, Result, User, Window};
+use crate::wire::{Account, AccountSettings, Page, UserId};
+use sqlx::{PgConnection, query, query_as, query_scalar};
+
+/// A query whose two parts stand around a user's columns.
+macro_rules! user {
+    ($before:literal, $after:literal, $($parameters:tt)*) => {
+        query_as!(User, $before + " id, name, password_hash, site_admin, invited, joined_by_rule, disabled " + $after, $($parameters)*)
+    };
+}
+
+/// The same for what admins see of an account.
+macro_rules! account {
+    ($before:literal, $after:literal, $($parameters:tt)*) => {
+        query_as!(Account, $before + " name, site_admin, disabled, invited, created_at " + $after, $($parameters)*)
+    };
+}
+
+/// `None` if the name is taken.
+pub async fn create(db: impl Db<'_>, name: &str, site_admin: bool) -> Result<Option<User>> {
+    let insert = user!(
+        "insert into users (name, site_admin) values ($1, $2) on conflict do nothing returning",
+        "",
+        name,
+        site_admin
+    );
+    Ok(insert.fetch_optional(db).await?)
+}
+
+pub async fn by_name(db: impl Db<'_>, name: &str) -> Result<Option<User>> {
+    Ok(user!("select", "from users where lower(name) = lower($1)", name).fetch_optional(db).await?)
+}
+
+pub async fn has_site_admin(db: impl Db<'_>) -> Result<bool> {
+    Ok(query_scalar!(r#"select exists (select from users where site_admin and not disabled) as "exists!""#)
+        .fetch_one(db)
+        .await?)
+}
+
+pub async fn list(db: impl Db<'_>, window: Window) -> Result<Page<Account>> {
+    let accounts =
+        account!("select", "from users order by lower(name) offset $1 limit $2", window.after(), window.fetch_limit());
+    Ok(window.page_by_count(accounts.fetch_all(db).await?))
+}
+
+/// Disabling an account also ends its sessions and links, so that none comes back with it.
+pub async fn update(db: impl Db<'_>, id: UserId, settings: &AccountSettings) -> Result<Account> {
+    let update = account!(
+        "with ended as (delete from sessions where user_id = $1 and $3), spent as (delete from sign_in_links where user_id = $1 and $3)
+        update users set site_admin = coalesce($2, site_admin), disabled = coalesce($3, disabled) where id = $1 returning",
+        "", id.0, settings.site_admin, settings.disabled
+    );
+    Ok(update.fetch_one(db).await?)
+}
+
+/// Takes away every way of signing in to an account.
+pub async fn reset(db: impl Db<'_>, id: UserId) -> Result<Account> {
+    let update = account!(
+        "with ended as (delete from sessions where user_id = $1), unlinked as (delete from identities where user_id = $1)
+        update users set password_hash = null, invited = true where id = $1 returning",
+        "", id.0
+    );
+    Ok(update.fetch_one(db).await?)
+}
+
+/// Records that an account has found its owner.
+pub async fn activate(db: impl Db<'_>, id: UserId, by_rule: bool) -> Result<User> {
+    Ok(user!("update users set invited = false, joined_by_rule = $2 where id = $1 returning", "", id.0, by_rule)
+        .fetch_one(db)
+        .await?)
+}
+
+/// Also ends the account's sessions.
+pub async fn set_password(db: &mut PgConnection, id: UserId, password_hash: &str) -> Result<()> {
+    let update = query!(
+        "with ended as (delete from sessions where user_id = $1) update users set password_hash = $2 where id = $1",
+        id.0,
+        password_hash
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
+pub async fn by_session(db: impl Db<'_>, secret_hash: &str) -> Result<Option<User>> {
+    let user = user!(
+        "select",
+        "from sessions join users on id = user_id where secret_hash = $1 and expires_at > now() and not disabled",
+        secret_hash
+    );
+    Ok(user.fetch_optional(db).await?)
+}
+
+pub async fn create_session(db: impl Db<'_>, secret_hash: &str, user_id: UserId) -> Result<()> {
+    let insert = query!(
+        "with expired as (delete from sessions where expires_at < now()) insert into sessions values ($1, $2, now() + interval '30 days')",
+        secret_hash,
+        user_id.0,
+    );
+    insert.execute(db).await?;
+    Ok(())
+}
+
+pub async fn end_session(db: impl Db<'_>, secret_hash: &str) -> Result<()> {
+    query!("delete from sessions where secret_hash = $1", secret_hash).execute(db).await?;
+    Ok(())
+}
+
+pub async fn replace_link(
+    db: impl Db<'_>,
+    secret_hash: &str,
+    purpose: Purpose,
+    user_id: Option<UserId>,
+    destination: &str,
+) -> Result<()> {
+    let insert = query!(
+        "with replaced as (delete from sign_in_links where purpose = $2 and user_id is not distinct from $3)
+        insert into sign_in_links values ($1, $2, $3, $4, now() + interval '7 days')",
+        secret_hash,
+        purpose as _,
+        user_id as _,
+        destination,
+    );
+    insert.execute(db).await?;
+    Ok(())
+}
+
+pub async fn find_link(db: impl Db<'_>, secret_hash: &str) -> Result<Option<Link>> {
+    let link = query_as!(
+        Link,
+        r#"select l.purpose as "purpose!", l.user_id, l.destination as "destination!", u.name as "user_name?"
+        from sign_in_links l left join users u on u.id = l.user_id
+        where secret_hash = $1 and expires_at > now() and u.disabled is not true
+            and (purpose <> 'setup' or not exists (select from users where site_admin and not disabled))"#,
+        secret_hash,
+    );
+    Ok(link.fetch_optional(db).await?)
+}
+
+pub async fn take_link(db: impl Db<'_>, secret_hash: &str) -> Result<Option<Link>> {
+    let delete = query_as!(
+        Link,
+        "delete from sign_in_links where secret_hash = $1 and expires_at > now() and purpose <> 'demo'
+        returning purpose, user_id, destination, (select name from users where id = user_id) as user_name",
+        secret_hash,
+    );
+    Ok(delete.fetch_optional(db).await?)
+}

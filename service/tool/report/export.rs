@@ -1,0 +1,68 @@
+//! `diff --format html`: the review pages' views as one file that needs nothing else.
+
+use super::examples::Examples;
+use super::html::{DiffView, Layout};
+use super::patterns::Pattern;
+use super::rule::RuleView;
+use super::terminal::Terminal;
+use super::{Count, FileReport, Printable};
+use crate::wire::Summary;
+use askama::Template;
+use spirv_review_engine::{Section, Verdict};
+
+pub const STYLES: [&str; 2] = [include_str!("static/page.css"), include_str!("static/diff.css")];
+pub const DIFF_SCRIPT: &str = include_str!("static/diff.js");
+
+#[derive(Template)]
+#[template(path = "export.html")]
+struct Export<'a> {
+    reports: Vec<&'a FileReport>,
+    summary: &'a Summary,
+    patterns: &'a [Pattern],
+    examples: &'a Examples,
+    errors: &'a [String],
+    view: &'a Terminal,
+}
+
+impl Export<'_> {
+    fn with_interface_changes(&self) -> Vec<(usize, &FileReport)> {
+        self.reports
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|(_, report)| !report.diff.interface.is_empty())
+            .take(6)
+            .collect()
+    }
+
+    fn rule<'a>(&self, pattern: &'a Pattern) -> RuleView<'a> {
+        RuleView { lines: &pattern.rule, holes: &pattern.holes, variant_link: "#variant-".to_owned() }
+    }
+
+    fn diff(&self, sections: &[Section], name: impl std::fmt::Display) -> DiffView<'static> {
+        DiffView::new(sections, self.layout(name))
+    }
+
+    fn example(&self, variant: &str, name: &str) -> DiffView<'static> {
+        DiffView::new(self.examples.of(variant), Layout { is_example: true, ..self.layout(name) })
+    }
+
+    fn layout(&self, name: impl std::fmt::Display) -> Layout<'static> {
+        let (context, split, hide_debug) = (self.view.context, self.view.side_by_side.is_some(), self.view.hide_debug);
+        Layout { context, split, hide_debug, is_whole: true, anchor_prefix: format!("{name}-"), ..Layout::default() }
+    }
+}
+
+pub fn page(
+    reports: &[FileReport],
+    summary: &Summary,
+    patterns: &[Pattern],
+    examples: &Examples,
+    errors: &[String],
+    view: &Terminal,
+) -> askama::Result<String> {
+    let mut reports: Vec<&FileReport> =
+        reports.iter().filter(|report| report.diff.verdict != Verdict::Identical).collect();
+    reports.sort_by_key(|report| report.diff.verdict.is_same());
+    Export { reports, summary, patterns, examples, errors, view }.render()
+}
