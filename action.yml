@@ -6,8 +6,7 @@ branding:
 
 inputs:
   token:
-    description: A token with the uploader role
-    required: true
+    description: "A token with the uploader role. A job with the permission `id-token: write` needs none."
   url:
     description: The service's address, unless spirv-review.toml has it
   project:
@@ -18,6 +17,8 @@ inputs:
     description: The folder of new outputs, unless spirv-review.toml has it
   git-base:
     description: Compare with the expectations in git at the merge base with this branch, such as origin/main
+  expectations:
+    description: With git-base, the repository's folder of expectations, if the outputs are in another
   shard:
     description: Which part of the run this is, such as 2/8
   allow-pending:
@@ -58,6 +59,7 @@ runs:
         INPUT_SUITE: ${{ inputs.suite }}
         INPUT_OUTPUTS: ${{ inputs.outputs }}
         INPUT_GIT_BASE: ${{ inputs.git-base }}
+        INPUT_EXPECTATIONS: ${{ inputs.expectations }}
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_ALLOW_PENDING: ${{ inputs.allow-pending }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}

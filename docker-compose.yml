@@ -10,7 +10,9 @@ services:
       DATABASE_URL: postgres://spirv_review@localhost/spirv_review?host=/var/run/postgresql
       SPIRV_REVIEW_PUBLIC_URL: ${SPIRV_REVIEW_PUBLIC_URL:-http://localhost:8080}
       SPIRV_REVIEW_ADMIN_TOKEN: ${SPIRV_REVIEW_ADMIN_TOKEN:-}
+      SPIRV_REVIEW_SECRET_KEY: ${SPIRV_REVIEW_SECRET_KEY:-}
     volumes:
+      - key:/var/lib/spirv-review
       - socket:/var/run/postgresql
     depends_on:
       postgres:
@@ -39,4 +41,5 @@ services:
 
 volumes:
   database:
+  key:
   socket:

@@ -10,14 +10,15 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest Linux images, so that the builds need no recent glibc.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2022]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.runner }}
+    # An older Linux than the runner's, so that the builds need no recent glibc.
+    container: ${{ startsWith(matrix.runner, 'ubuntu') && 'rust:1.95-bullseye' || '' }}
     defaults:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - run: rustup toolchain install 1.95 --profile minimal --no-self-update
       - run: cargo +1.95 install --locked --no-default-features --path . --root installed
       - name: Check that it has the tag's version and sees through a renumbering
@@ -27,7 +28,7 @@ jobs:
           installed/bin/spirv-review diff demo/outputs/compute/sum_vec3.spvasm normal.spvasm
       # action/install downloads it by this name.
       - run: cp LICENSE installed/bin && cd installed/bin && tar -czf "../spirv-review-$RUNNER_OS-$RUNNER_ARCH.tar.gz" -- *
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
           path: installed/*.tar.gz
@@ -38,7 +39,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: sha256sum -- *.tar.gz > SHA256SUMS

@@ -8,6 +8,7 @@ on:
 permissions:
   actions: read
   contents: read
+  id-token: write
   pull-requests: read
 
 jobs:
@@ -17,10 +18,10 @@ jobs:
       github.event.workflow_run.head_repository.full_name != github.repository
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: spirv-outputs
           # Outside the checkout, where it cannot replace spirv-review.toml.
@@ -29,6 +30,7 @@ jobs:
           github-token: ${{ github.token }}
       - uses: OWNER/spirv-review@v0.1.0
         with:
-          token: ${{ secrets.SPIRV_REVIEW_TOKEN }}
           outputs: ${{ runner.temp }}/outputs
+          # With git-base, the baseline is what git has in this folder, since the outputs are outside the repository.
+          expectations: tests/expected
           allow-pending: true

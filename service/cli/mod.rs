@@ -4,6 +4,8 @@ mod apply;
 mod connection;
 mod decide;
 mod diff;
+mod doctor;
+mod init;
 mod normalize;
 #[cfg(feature = "server")]
 mod operator;
@@ -38,7 +40,9 @@ enum Command {
     Project(project::Command),
     #[command(subcommand)]
     Token(token::Command),
-    Upload(upload::Arguments),
+    Init(init::Arguments),
+    Doctor(doctor::Arguments),
+    Upload(Box<upload::Arguments>),
     Status(status::Arguments),
     /// Approve a run's changes
     Approve(decide::Arguments),
@@ -61,6 +65,8 @@ pub fn main() -> ExitCode {
         Command::Operator(command) => operator::run(command),
         Command::Project(command) => project::run(&command),
         Command::Token(command) => token::run(&command),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Upload(arguments) => upload::run(&arguments),
         Command::Status(arguments) => status::run(&arguments),
         Command::Approve(arguments) => decide::run(DecisionKind::Approve, &arguments),

@@ -15,7 +15,10 @@ pub struct Arguments {
     /// [default: default]
     #[arg(long, value_name = "NAME")]
     suite: Option<String>,
-    /// The baseline as of this commit on the baseline branch [default: the newest]
+    /// The baseline of this release branch [default: the baseline branch]
+    #[arg(long)]
+    branch: Option<String>,
+    /// The baseline as of this commit [default: the newest]
     #[arg(long)]
     commit: Option<String>,
     /// Also delete the folder's files that the baseline does not have
@@ -29,8 +32,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let (config, client) = (arguments.connection.config()?, arguments.connection.client()?);
     let (project, (suite, _)) =
         (config.project(arguments.project.as_deref())?, config.suite(arguments.suite.as_deref())?);
-    let baseline: Baseline = client
-        .get(&["projects", &project, "baseline"], &[("suite", Some(&suite)), ("commit", arguments.commit.as_ref())])?;
+    let baseline: Baseline = client.get(
+        &["projects", &project, "baseline"],
+        &[("suite", Some(&suite)), ("branch", arguments.branch.as_ref()), ("commit", arguments.commit.as_ref())],
+    )?;
     let applied = pull(&client, &project, baseline.files, &arguments.folder, arguments.delete)?;
     super::apply::report(&arguments.connection, &applied, &format!(" with the baseline of run {}", baseline.run_id))
 }

@@ -2,14 +2,16 @@
 
 use super::connection::Connection;
 use super::status;
+use crate::client::Client;
 use crate::client::ci::config::Suite;
 use crate::client::ci::detect::{self, Origin};
-use crate::client::ci::repository::Repository;
+use crate::client::ci::git_base::{self, Question};
+use crate::client::ci::{expectations, repository::Repository};
 use crate::client::upload::{Contents, upload};
 use crate::paths::PathFilter;
 use crate::random;
 use crate::tool::inputs::{Input, folders};
-use crate::wire::{NewRun, Shard, Status, Until};
+use crate::wire::{NewRun, Project, Shard, Status, Until};
 use anyhow::{Context, bail, ensure};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,8 +20,8 @@ type Files = BTreeMap<String, Input>;
 
 /// Create a run from a folder of compiler outputs, and print its URL
 ///
-/// On GitHub Actions and GitLab CI the commit, branch and pull request are detected. The other settings may come from a
-/// spirv-review.toml.
+/// On GitHub Actions, GitLab CI, Zuul and Jenkins with Gerrit, the commit, branch and pull request are detected. The
+/// other settings may come from a spirv-review.toml.
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(long, value_name = "NAME")]
@@ -34,9 +36,18 @@ pub struct Arguments {
     /// Decisions carry over within a branch, if there is no pull request
     #[arg(long)]
     branch: Option<String>,
-    /// Decisions carry over within a pull request
+    /// Decisions carry over within a pull request, or a change in Gerrit
     #[arg(long, value_name = "N")]
     pull_request: Option<u32>,
+    /// The branch that the pull request is to be merged into
+    #[arg(long, value_name = "BRANCH")]
+    target_branch: Option<String>,
+    /// The patch set in Gerrit, if the commit is not the patch set's own
+    #[arg(long, value_name = "N")]
+    patch_set: Option<u32>,
+    /// The outputs also hold the changes of the pull requests that are ahead of this one in a queue
+    #[arg(long)]
+    merge_queue: bool,
     /// The outputs come from a fork's pull request: need its number, and refuse links among them
     #[arg(long)]
     fork: bool,
@@ -73,7 +84,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let folder =
         settings.outputs.as_deref().context("give the folder of outputs, or set outputs in spirv-review.toml")?;
     let key = match (given(&arguments.key), arguments.shard) {
-        (None, Some(_)) => origin.pipeline.clone().context("shards need the same --key to make one run")?,
+        (None, Some(_)) => origin.build.clone().context("shards need the same --key to make one run")?,
         (key, _) => key.unwrap_or_else(random::secret),
     };
     let mut run = NewRun {
@@ -82,6 +93,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         commit: origin.commit.clone(),
         branch: origin.branch.clone(),
         pull_request: origin.pull_request,
+        target_branch: origin.target_branch.clone(),
+        merge_queue: origin.merge_queue,
+        patch_set: origin.patch_set,
+        pipeline: origin.pipeline.clone(),
         from_fork: origin.from_fork,
         shard: arguments.shard,
         partial: settings.partial,
@@ -101,7 +116,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     };
     let outputs = select(files(folder)?, settings.output_suffix.as_deref().unwrap_or(expected));
     ensure!(!outputs.is_empty(), "{} holds no files to upload; did the compiler run?", folder.display());
-    let baseline = baseline(&settings, folder, &origin, &mut run)?;
+    let on_release_branch = settings.git_base.is_some() && is_on_release_branch(&client, &project, &origin)?;
+    let baseline = baseline(&settings, folder, &origin, on_release_branch, &mut run)?;
     let (mut contents, limits) = (Contents::default(), client.get(&["limits"], &())?);
     run.baseline = baseline.map(|files| contents.add(select(files, expected), &limits)).transpose()?;
     run.outputs = contents.add(outputs, &limits)?;
@@ -121,6 +137,9 @@ impl Arguments {
             commit: given(&self.commit).or(detected.commit),
             branch: given(&self.branch).or(detected.branch),
             pull_request: self.pull_request.or(detected.pull_request),
+            target_branch: given(&self.target_branch).or(detected.target_branch),
+            patch_set: self.patch_set.or(detected.patch_set),
+            merge_queue: self.merge_queue || detected.merge_queue,
             from_fork: self.fork || detected.from_fork,
             ..detected
         };
@@ -135,13 +154,32 @@ impl Arguments {
     }
 }
 
+fn is_on_release_branch(client: &Client, project: &str, origin: &Origin) -> anyhow::Result<bool> {
+    match origin.branch.as_ref().filter(|_| origin.pull_request.is_none()) {
+        Some(branch) => Ok(client.get::<Project>(&["projects", project], &())?.is_release_branch(branch)),
+        None => Ok(false),
+    }
+}
+
 /// The expectations to send and where they are from, or else the history by which the service finds its own.
-fn baseline(settings: &Suite, outputs: &Path, origin: &Origin, run: &mut NewRun) -> anyhow::Result<Option<Files>> {
+fn baseline(
+    settings: &Suite,
+    outputs: &Path,
+    origin: &Origin,
+    on_release_branch: bool,
+    run: &mut NewRun,
+) -> anyhow::Result<Option<Files>> {
     if let Some(folder) = &settings.baseline {
+        let is_same_folder = folder.canonicalize().is_ok_and(|folder| outputs.canonicalize().ok() == Some(folder));
+        let suffixes = settings.output_suffix.as_ref().zip(settings.expected_suffix.as_ref());
+        ensure!(
+            !is_same_folder || suffixes.is_some_and(|(output, expected)| output != expected),
+            "the baseline is the outputs themselves, which would always pass; --git-base compares them with git's copy"
+        );
         return files(folder).map(Some);
     }
     let repository = match Repository::open() {
-        Err(_) if settings.git_base.is_none() && origin.pipeline.is_none() => return Ok(None),
+        Err(_) if settings.git_base.is_none() && origin.build.is_none() => return Ok(None),
         opened => {
             opened.context("the baseline is found through git's history, so this needs to run in the repository")?
         }
@@ -155,9 +193,14 @@ fn baseline(settings: &Suite, outputs: &Path, origin: &Origin, run: &mut NewRun)
         return Ok(None);
     };
     let built = built.or_else(|| repository.resolve("HEAD")).context("the repository has no commit")?;
-    let (base, why) = repository.base(reference, &built, origin)?;
-    run.baseline_reason = Some(format!("The expectations in git at {base:.10}, {why}"));
-    repository.files(&base, &built, settings.expectations.as_deref().unwrap_or(outputs)).map(Some)
+    let base = git_base::find(&repository, &Question { reference, built: &built, origin, on_release_branch })?;
+    if base.commit == built {
+        eprintln!("warning: the baseline is {}, so what that commit changed is not shown", base.why);
+    }
+    run.baseline_reason = Some(format!("The expectations in git at {:.10}, {}", base.commit, base.why));
+    let (folder, filter) =
+        (settings.expectations.as_deref().unwrap_or(outputs), PathFilter::new(&[], &settings.ignore)?);
+    expectations::at(&repository, &base.commit, &built, folder, &filter).map(Some)
 }
 
 fn files(folder: &Path) -> anyhow::Result<Files> {

@@ -5,7 +5,7 @@ pub mod ci;
 pub mod upload;
 
 use crate::tool::report::printable;
-use crate::wire::{ContentHash, ErrorReply, Page, Run, Until};
+use crate::wire::{ContentHash, ErrorReply, IdToken, JobToken, Page, Run, Until};
 use anyhow::{Context, anyhow};
 use backon::{BlockingRetryable, ExponentialBuilder};
 use reqwest::blocking::{RequestBuilder, Response};
@@ -20,6 +20,8 @@ pub struct Client {
     http: reqwest::blocking::Client,
     base: Url,
     token: Option<String>,
+    /// Why there is no token.
+    no_token: String,
     retries: usize,
 }
 
@@ -47,7 +49,27 @@ impl Client {
         // Loading the system's certificates takes longer than most requests.
         let http = if base.scheme() == "http" { http.tls_certs_only([]) } else { http };
         let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
-        Ok(Client { http: http.build()?, base, token, retries })
+        let no_token = "set SPIRV_REVIEW_TOKEN".to_owned();
+        let mut client = Client { http: http.build()?, base, token, no_token, retries };
+        if client.token.is_none() {
+            // A public project can be read without one, so this may not matter.
+            match client.job_token() {
+                Ok(token) => client.token = token,
+                Err(cause) => client.no_token = format!("{cause:#}"),
+            }
+        }
+        Ok(client)
+    }
+
+    pub fn address(&self) -> &str {
+        self.base.as_str().trim_end_matches('/')
+    }
+
+    /// What the service gives for the CI job's ID token, if the job has one.
+    fn job_token(&self) -> anyhow::Result<Option<String>> {
+        let Some(id_token) = ci::id_token::fetch(self.address())? else { return Ok(None) };
+        let body = IdToken { id_token };
+        Ok(Some(self.post::<JobToken>(&["job-tokens"], &body)?.token))
     }
 
     /// `route` holds the parts after `/api/v1`, each of which stays one part whatever is in it.
@@ -84,14 +106,14 @@ impl Client {
     }
 
     fn read(&self, response: Response) -> Result<Vec<u8>, Failure> {
-        let status = response.status();
+        let (status, is_exchange) = (response.status(), response.url().path().ends_with("/job-tokens"));
         let body = response.bytes().map_err(|error| self.unreachable(error))?;
         if status.is_success() {
             return Ok(body.into());
         }
         let error = match serde_json::from_slice::<ErrorReply>(&body) {
-            Ok(_) if status == StatusCode::UNAUTHORIZED && self.token.is_none() => {
-                anyhow!("this needs a token; set SPIRV_REVIEW_TOKEN")
+            Ok(_) if status == StatusCode::UNAUTHORIZED && self.token.is_none() && !is_exchange => {
+                anyhow!("this needs a token; {}", self.no_token)
             }
             Ok(reply) => anyhow!("{} ({})", reply.error.message, reply.error.code),
             Err(_) => anyhow!("{} answered {status}", self.base),

@@ -1,7 +1,7 @@
 //! Sends a run: its manifests, then only the content that the project lacks.
 
 use super::Client;
-use crate::tool::inputs::Input;
+use crate::tool::inputs::{Input, lfs};
 use crate::tool::report::thousands;
 use crate::wire::{ContentHash, Limits, Manifest, NewRun, Run, StartedRun};
 use anyhow::{Context, ensure};
@@ -33,7 +33,13 @@ impl Contents {
             if let Input::File(file) = &input {
                 check(file.metadata().map_or(0, |about| about.len() as usize))?;
             }
-            let (hash, size) = input.read()?.map(|bytes| (ContentHash::of(&bytes), bytes.len())).unwrap_or_default();
+            let bytes = input.read()?.unwrap_or_default();
+            ensure!(
+                lfs::pointer(&bytes).is_none(),
+                "{path} is a pointer to a file in Git LFS; get the files with `git lfs pull` (lfs: true on GitHub)"
+            );
+            let (hash, size) = (ContentHash::of(&bytes), bytes.len());
+            drop(bytes);
             check(size)?;
             Ok((hash, (path, input, size)))
         };

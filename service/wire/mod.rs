@@ -141,6 +141,7 @@ macro_rules! messages {
 }
 
 mod admin;
+mod ci;
 mod decisions;
 mod ids;
 mod integrations;
@@ -149,6 +150,7 @@ mod runs;
 
 #[cfg(feature = "server")]
 pub use admin::*;
+pub use ci::*;
 pub use decisions::*;
 pub use ids::*;
 #[cfg(feature = "server")]

@@ -10,6 +10,12 @@ messages! {
         pub name: String,
         #[serde(default)]
         pub public: bool,
+        /// `main` if left out.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub baseline_branch: Option<String>,
+        /// Globs of the branches that each have a baseline of their own.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub release_branches: Vec<String>,
     }
 
     /// Settings that are left out stay as they are.
@@ -18,6 +24,7 @@ messages! {
     pub struct ProjectSettings {
         pub public: Option<bool>,
         pub baseline_branch: Option<String>,
+        pub release_branches: Option<Vec<String>>,
         pub review_debug_only: Option<bool>,
         pub review_equivalent: Option<bool>,
         pub allow_self_approval: Option<bool>,
@@ -55,6 +62,9 @@ messages! {
         /// Whether anyone may read it without signing in.
         pub public: bool,
         pub baseline_branch: String,
+        /// Globs of the branches that each have a baseline of their own.
+        #[serde(default)]
+        pub release_branches: Vec<String>,
         pub review_debug_only: bool,
         pub review_equivalent: bool,
         pub allow_self_approval: bool,
@@ -78,6 +88,14 @@ messages! {
         pub role: Role,
         /// Whether the account's owner has yet to use their invitation.
         pub invited: bool,
+    }
+}
+
+impl Project {
+    pub fn is_release_branch(&self, branch: &str) -> bool {
+        let matches =
+            |glob: &String| globset::Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(branch));
+        branch != self.baseline_branch && self.release_branches.iter().any(matches)
     }
 }
 

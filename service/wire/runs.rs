@@ -15,7 +15,20 @@ messages! {
         pub key: Option<String>,
         pub commit: Option<String>,
         pub branch: Option<String>,
+        /// The number of a pull request, a merge request or a change in Gerrit.
         pub pull_request: Option<u32>,
+        /// The branch that the pull request is to be merged into.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub target_branch: Option<String>,
+        /// Whether the outputs are those of the pull request together with all that are ahead of it in a queue or train.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub merge_queue: bool,
+        /// Gerrit's patch set, which gets the vote in place of the commit.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub patch_set: Option<u32>,
+        /// GitLab's pipeline, which gets the status in place of the commit.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub pipeline: Option<Pipeline>,
         /// Whether the pull request is a fork's. Its number must then be given.
         #[serde(default)]
         pub from_fork: bool,
@@ -39,6 +52,13 @@ messages! {
         /// Globs of paths that are no part of the comparison.
         #[serde(default)]
         pub ignore: Vec<String>,
+    }
+
+    #[derive(PartialEq)]
+    pub struct Pipeline {
+        pub id: u64,
+        /// The commit that it builds, which may be a merge that GitLab made.
+        pub commit: String,
     }
 
     #[derive(Copy)]
@@ -130,7 +150,15 @@ messages! {
         pub uploader: String,
         pub engine_version: Option<String>,
         pub from_fork: bool,
+        /// Whether it is on the baseline branch or a release branch, and so leaves a baseline.
         pub on_baseline_branch: bool,
+        /// The branch that its pull request is to be merged into.
+        pub target_branch: Option<String>,
+        /// The release branch that it is on or is meant for.
+        pub release_branch: Option<String>,
+        #[serde(default)]
+        pub merge_queue: bool,
+        pub patch_set: Option<i64>,
         pub partial: bool,
         pub shards: i32,
         /// The shards that have not arrived, from 1.

@@ -10,10 +10,10 @@ fn team() -> Team {
 }
 
 /// Returns what the step printed, and its outputs and summary.
-fn step(team: &Team, name: &str, event: Value, variables: &[(&str, &str)]) -> (Output, String) {
+pub fn step(team: &Team, name: &str, event: Value, variables: &[(&str, &str)]) -> (Output, String) {
     let runner = folder(&[("event", &event.to_string()), ("files", "")]);
     let mut job = shell(team.path(), concat!(env!("CARGO_MANIFEST_DIR"), "/action/upload"));
-    let inputs = ["PROJECT", "SUITE", "OUTPUTS", "GIT_BASE", "SHARD", "ALLOW_PENDING", "GITHUB_TOKEN"];
+    let inputs = ["PROJECT", "SUITE", "OUTPUTS", "GIT_BASE", "EXPECTATIONS", "SHARD", "ALLOW_PENDING", "GITHUB_TOKEN"];
     job.envs(inputs.map(|input| (format!("INPUT_{input}"), ""))).env("INPUT_URL", &team.service.url);
     job.envs([("GITHUB_ACTIONS", "true"), ("GITHUB_EVENT_NAME", name), ("GITHUB_RUN_ID", "7")]);
     job.envs([("GITHUB_REPOSITORY", "team/compiler"), ("SPIRV_REVIEW_TOKEN", ADMIN_TOKEN)]);

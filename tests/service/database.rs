@@ -40,7 +40,7 @@ fn database_url_is_used_in_place_of_a_private_cluster() {
     command.env("DATABASE_URL", database_url(&owner));
     guest.launch(command, &[]);
     assert_eq!(guest.column("/projects", "name"), ["compiler"]);
-    assert_eq!(contents(guest.data.path()), []);
+    assert_eq!(Vec::from_iter(contents(guest.data.path()).into_iter().map(|(name, _)| name)), ["secret.key"]);
 }
 
 #[test]

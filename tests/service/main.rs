@@ -14,7 +14,12 @@ mod database;
 mod decisions;
 #[cfg(target_os = "linux")]
 mod faults;
+mod forges;
+mod gerrit;
+mod histories;
+mod job_tokens;
 mod limits;
+mod merge_gate;
 mod mock_forge;
 mod mock_provider;
 mod monitoring;
@@ -24,6 +29,8 @@ mod retention;
 mod routes;
 mod rules;
 mod scenarios;
+mod secret_key;
+mod setting_up;
 #[path = "../support/mod.rs"]
 mod support;
 mod team;

@@ -24,6 +24,44 @@ pub struct State {
     pub statuses: Vec<(String, String, String)>,
     /// Each pull request and body. A comment's ID is its index, and a deleted one has no pull request.
     pub comments: Vec<(String, String)>,
+    /// What the token may do, as the repository's description has it.
+    pub permissions: Value,
+    /// GitLab's pipelines, and its one merge request.
+    pub pipelines: Vec<Pipeline>,
+    pub merge_request: Option<Value>,
+    /// The commits that only the fork has on a branch.
+    pub fork_commits: Vec<String>,
+}
+
+pub const FORK: u64 = 77;
+const OWN_PROJECT: u64 = 5;
+
+#[derive(Debug, Default)]
+pub struct Pipeline {
+    pub id: u64,
+    pub in_fork: bool,
+    pub commit: String,
+    pub reference: String,
+    pub state: Option<String>,
+}
+
+/// As GitLab does, this takes the newest pipeline that fits all that was given, and otherwise starts one.
+fn pipeline_for<'a>(state: &'a mut State, in_fork: bool, commit: &str, status: &Value) -> Option<&'a mut Pipeline> {
+    let fits = |pipeline: &Pipeline| {
+        (pipeline.in_fork, &*pipeline.commit) == (in_fork, commit)
+            && (status["ref"].is_null() || status["ref"] == pipeline.reference)
+            && (status["pipeline_id"].is_null() || status["pipeline_id"] == pipeline.id)
+    };
+    if let Some(index) = state.pipelines.iter().rposition(fits) {
+        return state.pipelines.get_mut(index);
+    }
+    if in_fork != state.fork_commits.iter().any(|known| known == commit) {
+        return None;
+    }
+    let reference = status["ref"].as_str().unwrap_or("a-branch").to_owned();
+    let id = 9000 + state.pipelines.len() as u64;
+    state.pipelines.push(Pipeline { id, in_fork, commit: commit.to_owned(), reference, state: None });
+    state.pipelines.last_mut()
 }
 
 pub struct Forge(pub Mock<State>);
@@ -31,12 +69,26 @@ pub struct Forge(pub Mock<State>);
 impl Forge {
     pub fn connect(service: &Service, kind: &str) -> Forge {
         let forge = Forge(Mock::start(State { is_github: kind == "github", ..State::default() }, answer));
-        let api_url = format!("{}/api/{}", forge.0.url, if kind == "github" { "v3" } else { "v4" });
-        service.api(
-            "PUT /projects/compiler/forge",
-            json!({"kind": kind, "repository": "team/compiler", "token": TOKEN, "api_url": api_url}),
-        );
+        assert_eq!(forge.save(service, "team/compiler", TOKEN), Value::Null);
         forge
+    }
+
+    /// Saves the connection, and returns what its test found.
+    pub fn save(&self, service: &Service, repository: &str, token: &str) -> Value {
+        let (kind, version) = if self.0.state().is_github { ("github", "v3") } else { ("gitlab", "v4") };
+        let api_url = format!("{}/api/{version}", self.0.url);
+        let connection = json!({"kind": kind, "repository": repository, "token": token, "api_url": api_url});
+        service.api("PUT /projects/compiler/forge", connection)["last_error"].clone()
+    }
+
+    pub fn pipeline_shows(&self, id: u64, state: &str) {
+        eventually(&format!("pipeline {id} is {state}"), || {
+            self.0
+                .state()
+                .pipelines
+                .iter()
+                .any(|pipeline| pipeline.id == id && pipeline.state.as_deref() == Some(state))
+        });
     }
 
     /// Every state that a commit has had under this name.
@@ -90,14 +142,34 @@ fn answer(state: &mut State, request: Request) -> Reply {
     {
         return error(401, "Bad credentials");
     }
-    let root = if state.is_github { "/api/v3/repos/team/compiler/" } else { "/api/v4/projects/team%2Fcompiler/" };
-    let route: Vec<&str> = request.path.strip_prefix(root).unwrap_or_default().split('/').collect();
+    if request.path.starts_with("/api/v3/repos/team/old-name") {
+        return Reply(
+            301,
+            json!({"message": "Moved Permanently"}),
+            vec![("location", "/api/v3/repositories/5".into())],
+        );
+    }
+    let in_fork = request.path.starts_with(&format!("/api/v4/projects/{FORK}/"));
+    let roots = match state.is_github {
+        true => vec!["/api/v3/repos/team/compiler".to_owned()],
+        false => ["team%2Fcompiler".to_owned(), OWN_PROJECT.to_string(), FORK.to_string()]
+            .map(|name| format!("/api/v4/projects/{name}"))
+            .to_vec(),
+    };
+    let Some(route) = roots.iter().find_map(|root| request.path.strip_prefix(root)) else {
+        return error(404, "Not Found");
+    };
+    let route: Vec<&str> = route.split('/').skip(1).collect();
     let json = request.json();
     let text = |field: &str| json[field].as_str().unwrap_or_default().to_owned();
     if text("body").chars().count() > 65_536 || text("description").chars().count() > 140 {
         return error(422, "Validation Failed");
     }
     match (state.is_github, request.method.as_str(), &route[..]) {
+        (_, "GET", []) => reply(200, json!({"id": OWN_PROJECT, "permissions": state.permissions})),
+        (false, "GET", ["merge_requests", _]) => {
+            state.merge_request.clone().map_or(error(404, "404 Not found"), |found| reply(200, found))
+        }
         (_, "POST", ["statuses", commit]) => {
             let (name, word) = match (state.is_github, text("state").as_str()) {
                 (true, word @ ("pending" | "success" | "failure" | "error")) => (text("context"), word.to_owned()),
@@ -105,6 +177,12 @@ fn answer(state: &mut State, request: Request) -> Reply {
                 (false, "failed") => (text("name"), "failure".to_owned()),
                 _ => return error(422, "Validation Failed"),
             };
+            if !state.is_github {
+                let Some(pipeline) = pipeline_for(state, in_fork, commit, &json) else {
+                    return error(404, "404 References for commit Not Found");
+                };
+                pipeline.state = Some(word.clone());
+            }
             let last = state.statuses.iter().rfind(|status| status.0 == *commit && status.1 == name);
             if !state.is_github && word == "pending" && last.is_some_and(|last| last.2 == word) {
                 return error(

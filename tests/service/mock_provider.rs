@@ -1,4 +1,4 @@
-//! An OpenID Connect provider and a GitHub Enterprise Server in one, which signs in whoever its state names.
+//! An OpenID Connect provider and a GitHub Enterprise Server in one, which vouches for the person or job that its state names.
 
 use crate::support::mock::{Mock, Reply, Request, reply};
 use base64::Engine;
@@ -35,7 +35,7 @@ fn key(seed: u8) -> CoreEdDsaPrivateSigningKey {
     CoreEdDsaPrivateSigningKey::from_ed25519_pem(&pem, None).unwrap()
 }
 
-fn id_token(state: &State, issuer: &str, nonce: &str) -> String {
+pub fn id_token(state: &State, issuer: &str, nonce: &str) -> String {
     let now = chrono::Utc::now().timestamp();
     let mut claims = json!({"iss": issuer, "aud": CLIENT, "iat": now, "exp": now + 600, "nonce": nonce});
     claims.as_object_mut().unwrap().extend(state.person.as_object().unwrap().clone());
@@ -86,6 +86,14 @@ fn answer(state: &mut State, request: Request) -> Reply {
             None => reply(400, json!({"error": "invalid_grant"})),
         },
         _ if !has_token => reply(401, Value::Null),
+        ("/actions/id-token", _) => {
+            let asked: HashMap<String, String> = serde_urlencoded::from_str(&request.query).unwrap();
+            state.person["aud"] = json!(asked["audience"]);
+            reply(200, json!({"value": id_token(state, &issuer, "")}))
+        }
+        ("/api/v3/user/memberships/orgs/gpu", Some("restricted")) => {
+            reply(403, json!({"message": "OAuth App access restrictions"}))
+        }
         ("/userinfo", _) => reply(200, state.user_info.clone()),
         ("/api/v3/user", _) => reply(200, state.person.clone()),
         ("/api/v3/user/memberships/orgs/gpu", Some(membership)) => reply(200, json!({"state": membership})),

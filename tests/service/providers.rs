@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 pub fn start_with_providers(mut command: std::process::Command, arguments: &[&str]) -> (Service, Mock<State>) {
     let (mut service, provider) = (Service::stopped(), mock_provider::start());
     command.env("SPIRV_REVIEW_OIDC_CLIENT_SECRET", SECRET).env("SPIRV_REVIEW_GITHUB_CLIENT_SECRET", SECRET);
-    let oidc = ["--oidc-issuer", &provider.url, "--oidc-client-id", CLIENT, "--oidc-join", "gpu.example"];
+    let oidc = ["--oidc-issuer", &provider.url, "--oidc-client-id", CLIENT, "--oidc-join", "gpu.example,a-tenant"];
     let github = ["--github-url", &provider.url, "--github-client-id", CLIENT, "--github-join", "gpu"];
     service.launch(command, &[&oidc, &github, arguments].concat());
     (service, provider)
@@ -104,4 +104,33 @@ fn an_account_with_a_password_can_connect_a_provider_but_not_at_another_sites_wi
     assert_eq!(admin.0.get(&connect).header("sec-fetch-site", "cross-site").send().unwrap().status(), 403);
     assert_eq!(admin.get(&connect).url().path(), "/account");
     assert_eq!(visit(&service, &provider, "/sign-in/github?next=/admin", person), (200, true));
+}
+
+#[test]
+fn the_ways_of_auth0_entra_and_zitadel_are_understood() {
+    let (service, provider) = start_with_providers(command(), &[]);
+    let sign_in = |person| visit(&service, &provider, "/sign-in/oidc", person);
+    assert_eq!(sign_in(with(employee(), "updated_at", json!("2026-03-01T12:00:00.000Z"))), (200, true));
+
+    let with_two_audiences = with(employee(), "aud", json!([CLIENT, "an-api"]));
+    assert_eq!(sign_in(with(with_two_audiences.clone(), "azp", json!(CLIENT))), (200, true));
+    assert_eq!(sign_in(with(with_two_audiences.clone(), "azp", json!("an-api"))), (502, false));
+    assert_eq!(sign_in(with_two_audiences), (502, false));
+
+    let from_entra = json!({"sub": "2", "email": "other@gpu.example", "tid": "another-tenant"});
+    provider.state().user_info = from_entra.clone();
+    assert_eq!(sign_in(from_entra.clone()), (403, false));
+    assert!(Visitor::new(&service).get("/sign-in/oidc").text().unwrap().contains("xms_edov"));
+    assert_eq!(sign_in(with(from_entra.clone(), "xms_edov", json!(false))), (403, false));
+    assert_eq!(sign_in(with(from_entra.clone(), "xms_edov", json!(true))), (200, true));
+    assert_eq!(sign_in(with(from_entra, "tid", json!("a-tenant"))), (200, true));
+}
+
+#[test]
+fn an_organization_that_hides_its_members_from_the_app_is_named_as_the_cause() {
+    let (service, provider) = start_with_providers(command(), &[]);
+    provider.state().membership = Some("restricted");
+    assert_eq!(visit(&service, &provider, "/sign-in/github", json!({"id": 1, "login": "member"})), (403, false));
+    let page = Visitor::new(&service).get("/sign-in/github").text().unwrap();
+    assert!(page.contains("would not say whether you are in gpu"), "{page}");
 }

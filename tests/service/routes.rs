@@ -18,6 +18,7 @@ anyone      GET /reference
 anyone      GET /api/v1/openapi.json
 anyone      GET /api/v1/limits
 anyone      GET /api/v1/projects
+anyone      POST /api/v1/job-tokens {"id_token":""}
 anyone      GET /sign-in
 anyone      POST /sign-in name=viewer&password=PASSWORD
 anyone      GET /sign-in/{provider}
@@ -73,6 +74,9 @@ uploader    POST /api/v1/projects/{project}/runs
 uploader    POST /api/v1/projects/{project}/contents
 uploader    PUT /api/v1/projects/{project}/contents/{hash}
 uploader    POST /api/v1/runs/{run}/finish
+uploader    GET /api/v1/projects/{project}/checkup
+reviewer    POST /runs/{run}/resend
+reviewer    POST /api/v1/runs/{run}/resend
 reviewer    POST /runs/{run}/decisions kind=approve&all=true&seen=0&here=/&next=/
 reviewer    POST /runs/{run}/decisions/{decision}/undo next=/
 reviewer    POST /runs/{run}/comments text=t&next=/
@@ -88,6 +92,10 @@ admin       POST /projects/{project}/tokens/{token}/revoke
 admin       GET /projects/{project}/integrations
 admin       POST /projects/{project}/forge kind=github&repository=&token=&api_url=
 admin       POST /projects/{project}/forge/remove
+admin       POST /projects/{project}/forge/resend
+admin       POST /projects/{project}/trusted-repository issuer=&repository_id=
+admin       POST /projects/{project}/trusted-repository/remove
+admin       POST /projects/{project}/deliveries/{delivery}/resend
 admin       POST /projects/{project}/webhooks url=
 admin       POST /projects/{project}/webhooks/{webhook}/remove
 admin       POST /projects/{project}/delete name=n
@@ -102,6 +110,12 @@ admin       DELETE /api/v1/projects/{project}/tokens/{token}
 admin       GET /api/v1/projects/{project}/forge
 admin       PUT /api/v1/projects/{project}/forge {"kind":"github","repository":"","token":""}
 admin       DELETE /api/v1/projects/{project}/forge
+admin       GET /api/v1/projects/{project}/forge/undelivered
+admin       POST /api/v1/projects/{project}/forge/resend
+admin       GET /api/v1/projects/{project}/trusted-repository
+admin       PUT /api/v1/projects/{project}/trusted-repository {"issuer":"","repository_id":""}
+admin       DELETE /api/v1/projects/{project}/trusted-repository
+admin       POST /api/v1/projects/{project}/deliveries/{delivery}/resend
 admin       GET /api/v1/projects/{project}/webhooks
 admin       POST /api/v1/projects/{project}/webhooks {"url":""}
 admin       DELETE /api/v1/projects/{project}/webhooks/{webhook}

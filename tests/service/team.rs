@@ -29,6 +29,13 @@ pub struct Check {
     pub commit: String,
 }
 
+impl Check {
+    pub fn of(upload: Output) -> Check {
+        let run = upload.json();
+        Check { run: run["id"].to_string(), commit: run["commit"].as_str().unwrap().to_owned() }
+    }
+}
+
 impl Team {
     /// `main` has the shaders `a` and `b`, and a passed run.
     pub fn new(habits: Habits, arguments: &[&str]) -> Team {
@@ -58,7 +65,7 @@ impl Team {
         Output::of(&mut shell(self.path(), &format!("git {arguments}"))).exits(0).stdout.trim().to_owned()
     }
 
-    fn compile(&self, into: &str) {
+    pub fn compile(&self, into: &str) {
         let _ = std::fs::remove_dir_all(self.path().join(into));
         let first_id = std::fs::read_to_string(self.path().join("first-id")).unwrap().parse().unwrap();
         for (name, opcode) in contents(&self.path().join("shaders")) {
@@ -139,6 +146,12 @@ impl Team {
         );
         self.git("checkout -q main");
         Check { run: run["id"].to_string(), commit: commit.to_owned() }
+    }
+
+    /// Builds what is checked out, and uploads it with these variables and arguments.
+    pub fn upload(&self, variables: &str, arguments: &str) -> Output {
+        self.compile("build");
+        self.service.shell(self.path(), &format!("{variables} spirv-review upload --wait --format json {arguments}"))
     }
 
     #[track_caller]

@@ -56,8 +56,13 @@ impl<S: Send + 'static> Mock<S> {
                     body,
                 };
                 let Reply(status, body, headers) = answer(&mut state.lock().unwrap(), request);
-                let mut response = tiny_http::Response::from_data(body.to_string()).with_status_code(status);
-                for (name, value) in headers.into_iter().chain([("content-type", "application/json".to_owned())]) {
+                // A string is sent as it is.
+                let (kind, body) = match body {
+                    Value::String(text) => ("text/plain", text),
+                    json => ("application/json", json.to_string()),
+                };
+                let mut response = tiny_http::Response::from_data(body).with_status_code(status);
+                for (name, value) in headers.into_iter().chain([("content-type", kind.to_owned())]) {
                     response.add_header(tiny_http::Header::from_bytes(name, value).unwrap());
                 }
                 let _ = incoming.respond(response);

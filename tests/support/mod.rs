@@ -20,7 +20,9 @@ pub fn command() -> Command {
 
 pub fn isolated(mut command: Command) -> Command {
     let is_setting = |name: &str| {
-        ["SPIRV_REVIEW_", "GIT", "DATABASE_URL", "NO_COLOR", "CLICOLOR"].iter().any(|start| name.starts_with(start))
+        ["SPIRV_REVIEW_", "GIT", "ACTIONS_", "GERRIT_", "ZUUL_", "DATABASE_URL", "NO_COLOR", "CLICOLOR"]
+            .iter()
+            .any(|start| name.starts_with(start))
     };
     for (name, _) in std::env::vars().filter(|(name, _)| is_setting(name)) {
         command.env_remove(name);

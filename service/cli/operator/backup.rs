@@ -16,5 +16,6 @@ pub async fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let written = cluster.back_up(&arguments.file).await;
     cluster.stop().await;
     crate::cli::print(&format!("Wrote {} ({})\n", arguments.file.display(), indicatif::HumanBytes(written?)))?;
+    crate::cli::print(&format!("{}\n", super::key::NOT_IN_A_BACKUP))?;
     Ok(0)
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct DatabaseArguments {
-    /// Where the private database lives [default: ~/.local/share/spirv-review, or /var/lib/spirv-review for root]
+    /// Where the private database and the key to stored secrets are [default: ~/.local/share/spirv-review, or /var/lib/spirv-review for root]
     #[arg(long, value_name = "DIR", env = "SPIRV_REVIEW_DATA_DIR")]
     data_dir: Option<PathBuf>,
 }
@@ -63,9 +63,11 @@ impl DatabaseArguments {
         open(&folder, if is_new { Claim::Own } else { Claim::Borrow }).await
     }
 
-    #[cfg(unix)]
-    fn folder(&self) -> anyhow::Result<PathBuf> {
-        self.data_dir.clone().map_or_else(default_data_folder, Ok)
+    pub fn folder(&self) -> anyhow::Result<PathBuf> {
+        #[cfg(unix)]
+        return self.data_dir.clone().map_or_else(default_data_folder, Ok);
+        #[cfg(not(unix))]
+        self.data_dir.clone().context("there is no --data-dir")
     }
 }
 

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod backup;
 mod database;
+mod key;
 mod limits;
 mod process;
 #[cfg(unix)]

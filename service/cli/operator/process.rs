@@ -3,7 +3,7 @@
 use super::database::{Claim, DatabaseArguments};
 use super::limits::LimitArguments;
 use crate::cli::GrammarArguments;
-use crate::server::actions::{App, monitoring};
+use crate::server::actions::{App, monitoring, vault};
 use crate::server::http::health;
 use crate::server::{jobs, store};
 use anyhow::Context;
@@ -86,6 +86,7 @@ impl ProcessArguments {
                 public_url: self.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/').into()),
                 admin_token_hash: None,
                 outbound: crate::server::outside::guard::Outbound { allowed: self.allow_target.clone().into() },
+                vault: super::key::vault(self.database.folder(), claim == Claim::Own)?,
                 limits: self.limits.limits(),
                 trusted_proxies: Default::default(),
                 providers: Default::default(),
@@ -94,6 +95,7 @@ impl ProcessArguments {
                 stop: stop.clone(),
                 new_jobs: Default::default(),
             };
+            vault::seal_stored(&app).await?;
             let tasks = TaskTracker::new();
             let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));
             jobs::spawn(&tasks, &app, self.workers.map_or(cores, usize::from));

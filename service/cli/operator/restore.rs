@@ -22,6 +22,6 @@ pub async fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let restored = cluster.restore(backup, arguments.replace).await;
     cluster.stop().await;
     restored?;
-    crate::cli::print(&format!("Restored {name}\n"))?;
+    crate::cli::print(&format!("Restored {name}\n{}\n", super::key::NOT_IN_A_BACKUP))?;
     Ok(0)
 }

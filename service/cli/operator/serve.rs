@@ -16,7 +16,8 @@ const SHORTEST_ADMIN_TOKEN: usize = 16;
 /// Run the review service
 ///
 /// It uses the Postgres that DATABASE_URL names, or else runs its own in the data folder. SPIRV_REVIEW_ADMIN_TOKEN, if
-/// set, is a token with every role in every project.
+/// set, is a token with every role in every project. SPIRV_REVIEW_SECRET_KEY encrypts forge tokens and webhook secrets;
+/// without it, a key is made in the data folder.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The address and port to listen on

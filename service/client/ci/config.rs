@@ -5,7 +5,7 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-const NAME: &str = "spirv-review.toml";
+pub const NAME: &str = "spirv-review.toml";
 
 /// What may be set for a suite, for all suites, or on the command line.
 #[derive(Clone, Default, Deserialize, clap::Args)]
@@ -16,7 +16,8 @@ pub struct Suite {
     /// Compare with the expectations in this folder [default: those that the service holds]
     #[arg(long, value_name = "DIR", conflicts_with = "git_base")]
     pub baseline: Option<PathBuf>,
-    /// Compare with the expectations that git has at the merge base with this branch or commit
+    /// Compare with the expectations that git has at the merge base with this branch or commit; a pull request's
+    /// target branch takes the place of a branch
     #[arg(long, value_name = "REF")]
     pub git_base: Option<String>,
     /// With --git-base, the repository's folder of expectations [default: OUTPUTS]

@@ -2,4 +2,8 @@
 
 pub mod config;
 pub mod detect;
+pub mod expectations;
+pub mod git_base;
+pub mod id_token;
 pub mod repository;
+pub mod survey;

@@ -1,18 +1,16 @@
-//! What the working directory's git repository knows about a run's baseline. Nothing is checked out or fetched.
+//! What the working directory's git repository knows about a run's commit. Nothing is checked out or fetched.
 
 use super::detect::Origin;
-use crate::tool::inputs::{Input, git};
-use anyhow::{Context, bail, ensure};
-use std::collections::BTreeMap;
+use crate::tool::inputs::git;
+use anyhow::bail;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 
 const MOST_ANCESTORS: usize = 2000;
-const DEEPEN: &str = "deepen it with `git fetch --unshallow` (fetch-depth: 0 on GitHub, GIT_DEPTH: 0 on GitLab)";
+pub const DEEPEN: &str = "deepen it with `git fetch --unshallow` (fetch-depth: 0 on GitHub, GIT_DEPTH: 0 on GitLab)";
 
 pub struct Repository {
-    root: PathBuf,
-    is_shallow: bool,
+    pub root: PathBuf,
+    pub is_shallow: bool,
 }
 
 impl Repository {
@@ -55,80 +53,14 @@ impl Repository {
         Ok((commits, has_more))
     }
 
-    /// The commit whose expectations are the baseline, and why.
-    pub fn base(&self, reference: &str, built: &str, origin: &Origin) -> anyhow::Result<(String, String)> {
-        let target = self.resolve(reference).with_context(|| match self.is_shallow {
-            true => format!("this shallow clone does not have {reference}; {DEEPEN}, with that branch"),
-            false => format!("git does not know {reference}; fetch it, or name it with its remote, as in origin/main"),
-        })?;
-        let base = git::text(&self.root, &["merge-base", built, &target]).ok();
-        // Where the history is cut off, a nearer merge base may lie behind the cut.
-        let is_cut_off = |base: &String| {
-            let ends =
-                git::text(&self.root, &["rev-list", "--max-parents=0", built, &target, &format!("^{base}"), "--"]);
-            *base != target && base != built && !ends.is_ok_and(|ends| ends.is_empty())
-        };
-        if self.is_shallow && base.as_ref().is_none_or(is_cut_off) {
-            bail!("this clone is too shallow to find the merge base with {reference}; {DEEPEN}");
-        }
-        let base = base.with_context(|| format!("this commit and {reference} have no history in common"))?;
-        let is_own_branch = origin
-            .branch
-            .as_ref()
-            .is_some_and(|branch| reference == branch || reference.ends_with(&format!("/{branch}")));
-        if base != built || origin.pull_request.is_some() || !is_own_branch {
-            return Ok((base, format!("the merge base with {reference:.100}")));
-        }
-        // On the branch itself the merge base is the commit, whose own expectations would always pass.
-        let before = origin.before.as_ref().map(|before| self.resolve(before));
-        match (before, self.resolve(&format!("{built}^"))) {
-            (Some(Some(before)), _) => Ok((before, "where the branch was before this push".to_owned())),
-            (Some(None), _) | (_, None) if self.is_shallow => {
-                bail!("this shallow clone lacks the branch's previous commit; {DEEPEN}")
-            }
-            (Some(None), _) => bail!(
-                "this clone lacks the commit that the branch had before this push; fetch it, or give another --git-base"
-            ),
-            (None, Some(parent)) => Ok((parent, "this commit's parent".to_owned())),
-            (None, None) => Ok((base, "the branch's first commit".to_owned())),
-        }
+    pub fn text(&self, arguments: &[&str]) -> anyhow::Result<String> {
+        git::text(&self.root, arguments)
     }
 
-    /// The files that `base` has in a folder of the working tree, by their paths inside it.
-    pub fn files(&self, base: &str, built: &str, folder: &Path) -> anyhow::Result<BTreeMap<String, Input>> {
-        let absolute = std::path::absolute(folder)?;
-        let real = absolute
-            .ancestors()
-            .find_map(|part| Some(part.canonicalize().ok()?.join(absolute.strip_prefix(part).ok()?)));
-        let advice = "--expectations names the folder that git has them in";
-        let inside = real
-            .as_deref()
-            .unwrap_or(&absolute)
-            .strip_prefix(self.root.canonicalize()?)
-            .map(|inside| inside.components().as_path());
-        let inside =
-            inside.ok().with_context(|| format!("{} is not in this repository; {advice}", folder.display()))?;
-        let tree =
-            |commit: &str| format!("{commit}:{}", inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
-        let has_folder =
-            |commit: &str| git::text(&self.root, &["cat-file", "-t", &tree(commit)]).is_ok_and(|kind| kind == "tree");
-        if !has_folder(base) {
-            ensure!(
-                has_folder(built),
-                "git has no folder {} at {base:.10} or at {built:.10}; {advice}",
-                inside.display()
-            );
-            return Ok(BTreeMap::new());
-        }
-        let (listing, objects) = (
-            git::run(&self.root, ["ls-tree", "-r", "-z", &tree(base)])?,
-            Arc::new(Mutex::new(git::Objects::open(&self.root)?)),
-        );
-        let file = |entry: &str| {
-            // Submodules and links are no shaders.
-            let (about, path) = entry.split_once('\t').filter(|_| entry.starts_with("100"))?;
-            Some((path.to_owned(), Input::Blob(objects.clone(), about.rsplit(' ').next()?.to_owned())))
-        };
-        Ok(String::from_utf8_lossy(&listing).split_terminator('\0').filter_map(file).collect())
+    /// The branch that the repository's `origin` starts with, or else the one that is checked out.
+    pub fn default_branch(&self) -> Option<String> {
+        let of_origin = self.text(&["symbolic-ref", "refs/remotes/origin/HEAD"]).ok();
+        let of_origin = of_origin.and_then(|name| Some(name.strip_prefix("refs/remotes/origin/")?.to_owned()));
+        of_origin.or_else(|| self.text(&["symbolic-ref", "--short", "HEAD"]).ok())
     }
 }

@@ -1,6 +1,6 @@
 //! Finds out who is calling, and whether they may do what they ask.
 
-use super::{App, secrets};
+use super::{App, ci_jobs, secrets};
 use crate::server::model::{Access, Caller, Error, Grant, Identity, Result};
 use crate::server::store;
 use crate::wire::{Project, Role, Run, RunId};
@@ -18,6 +18,10 @@ impl Credential {
             Credential::None => Identity::Anonymous,
             Credential::Token(secret) if app.admin_token_hash.as_deref() == Some(&secrets::hash(secret)) => {
                 Identity::AdminToken
+            }
+            Credential::Token(secret) if secret.starts_with(ci_jobs::TOKEN_PREFIX) => {
+                let job = store::ci_jobs::by_token(&app.reads, &secrets::hash(secret)).await?;
+                Identity::Job(Box::new(job.ok_or_else(|| Error::unauthenticated("the job's token has expired"))?))
             }
             Credential::Token(secret) => Identity::Token(use_token(app, &secrets::hash(secret)).await?),
             Credential::Session(secret) => store::users::by_session(&app.reads, &secrets::hash(secret))
@@ -60,8 +64,12 @@ impl Caller {
     }
 
     async fn access(self, app: &App, project: Option<Project>, needed: Role, what: &str) -> Result<Access> {
-        let membership = match (&project, self.user()) {
-            (Some(project), Some(user)) if !user.site_admin => {
+        let membership = match (&project, &self.identity) {
+            (Some(project), Identity::Job(job)) => {
+                let trusted = store::ci_jobs::trusted_by(&app.reads, project.id).await?;
+                (trusted.as_ref() == Some(&job.repository)).then_some(Role::Uploader)
+            }
+            (Some(project), Identity::User(user)) if !user.site_admin => {
                 store::projects::role_of(&app.reads, project.id, user.id).await?
             }
             _ => None,

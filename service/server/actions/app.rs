@@ -17,6 +17,7 @@ pub struct App {
     pub public_url: Option<Arc<str>>,
     pub admin_token_hash: Option<Arc<str>>,
     pub outbound: crate::server::outside::guard::Outbound,
+    pub vault: super::vault::Vault,
     pub limits: Limits,
     pub trusted_proxies: Arc<[ipnet::IpNet]>,
     pub providers: Arc<[crate::server::outside::providers::Provider]>,

@@ -10,14 +10,19 @@ use std::collections::{BTreeSet, HashMap};
 
 /// Gives a run that has just got its diffs the earlier decisions that carry over to it.
 pub async fn into_new_run(db: &mut PgConnection, run: &Run) -> Result<()> {
-    let mut covered = Vec::new();
-    for destination in coverage::destinations(db, &[run.id]).await? {
-        covered = carry_to(db, &destination).await?;
-    }
+    into_run(db, run.id).await?;
     if let Some(reviewed) = coverage::last_reviewed_run(db, run).await? {
         coverage::mark_new_since(db, run.id, reviewed).await?;
     }
-    refresh(db, &covered, run.id).await
+    Ok(())
+}
+
+pub async fn into_run(db: &mut PgConnection, id: RunId) -> Result<()> {
+    for destination in coverage::destinations(db, &[id]).await? {
+        let covered = carry_to(db, &destination).await?;
+        refresh(db, &covered, id).await?;
+    }
+    Ok(())
 }
 
 /// Applies a decision in the run that it was made in, and in the later ones that it carries over to.

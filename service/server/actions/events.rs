@@ -3,22 +3,39 @@
 use crate::server::actions::App;
 use crate::server::model::Result;
 use crate::server::store::{self, jobs::Task};
-use crate::wire::{Decision, ProjectId, RunId};
+use crate::wire::{Decision, DeliveryId, ProjectId, RunId, WebhookId};
 use serde_json::{Value, json};
 use sqlx::{PgConnection, PgTransaction};
 
 /// Commits a transaction that may have changed the status of some of the project's runs.
 pub async fn commit(app: &App, mut db: PgTransaction<'_>, project_id: ProjectId) -> Result<()> {
-    for run in store::runs::take_unannounced(&mut db, project_id).await? {
-        if store::forges::get(&mut *db, project_id).await?.is_some() {
-            store::jobs::enqueue_call(&mut db, project_id, &format!("forge {project_id}"), &Task::Notify(run.id))
-                .await?;
-        }
-        publish(&mut db, project_id, &format!("run.{}", run.status), &json!({ "run": run })).await?;
-    }
+    announce_statuses(&mut db, project_id).await?;
     db.commit().await?;
     app.new_jobs.notify_waiters();
     Ok(())
+}
+
+pub async fn announce_statuses(db: &mut PgConnection, project_id: ProjectId) -> Result<()> {
+    for run in store::runs::take_unannounced(db, project_id).await? {
+        if store::forges::get(&mut *db, project_id).await?.is_some() {
+            queue_for_forge(db, project_id, run.id).await?;
+        }
+        publish(db, project_id, &format!("run.{}", run.status), &json!({ "run": run })).await?;
+    }
+    Ok(())
+}
+
+pub async fn queue_for_forge(db: &mut PgConnection, project_id: ProjectId, run_id: RunId) -> Result<()> {
+    store::jobs::enqueue_call(db, project_id, &format!("forge {project_id}"), &Task::Notify(run_id)).await
+}
+
+pub async fn queue_for_webhook(
+    db: &mut PgConnection,
+    project_id: ProjectId,
+    webhook: WebhookId,
+    delivery: DeliveryId,
+) -> Result<()> {
+    store::jobs::enqueue_call(db, project_id, &format!("webhook {webhook}"), &Task::Deliver(delivery)).await
 }
 
 pub async fn decided(db: &mut PgConnection, run_id: RunId, decision: &Decision) -> Result<()> {
@@ -29,7 +46,7 @@ pub async fn decided(db: &mut PgConnection, run_id: RunId, decision: &Decision) 
 
 async fn publish(db: &mut PgConnection, project_id: ProjectId, event: &str, data: &Value) -> Result<()> {
     for (delivery, webhook) in store::webhooks::add_deliveries(db, project_id, event, data).await? {
-        store::jobs::enqueue_call(db, project_id, &format!("webhook {webhook}"), &Task::Deliver(delivery)).await?;
+        queue_for_webhook(db, project_id, webhook, delivery).await?;
     }
     Ok(())
 }

@@ -13,6 +13,9 @@ pub async fn sign_in(app: &App, caller: &Caller, provider: &Provider, person: &P
     let label = &provider.label;
     match identities::owner(&app.db, &provider.issuer, &person.subject).await? {
         Some(user) if person.meets_rule || !user.joined_by_rule => Ok(user),
+        _ if !person.meets_rule && person.doubt.is_some() => {
+            Err(Error::forbidden(person.doubt.clone().unwrap_or_default()))
+        }
         Some(_) => Err(Error::forbidden(format!("your account with {label} no longer meets the rule for joining"))),
         None if person.meets_rule => {
             let mut db = app.db.begin().await?;

@@ -7,6 +7,7 @@ mod app;
 pub mod baselines;
 pub mod browse;
 mod carrying;
+pub mod ci_jobs;
 pub mod comments;
 pub mod conclusion;
 pub mod decisions;
@@ -27,6 +28,7 @@ pub mod retention;
 pub mod secrets;
 pub mod uploads;
 pub mod users;
+pub mod vault;
 pub mod verification;
 
 pub use access::Credential;

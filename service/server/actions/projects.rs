@@ -1,13 +1,13 @@
 //! Projects, with their settings, members and tokens.
 
-use super::{admin_log, retention};
+use super::{admin_log, baselines, events, retention};
 use crate::random;
 use crate::server::actions::App;
 use crate::server::actions::{accounts, secrets};
 use crate::server::model::Window;
 use crate::server::model::{Access, Caller, Identity};
 use crate::server::model::{Error, Result};
-use crate::server::model::{Purpose, names};
+use crate::server::model::{Purpose, branches, names};
 use crate::server::store;
 use crate::wire::{
     AddedMember, CreatedToken, LogEntry, Member, NewProject, NewToken, Page, Project, ProjectSettings, Role, Run,
@@ -16,10 +16,17 @@ use crate::wire::{
 
 pub async fn create(app: &App, caller: &Caller, project: &NewProject) -> Result<Project> {
     caller.require_site_admin()?;
+    let baseline_branch = project.baseline_branch.as_deref().map(str::trim);
+    branches::check(baseline_branch, &project.release_branches)?;
     let mut db = app.db.begin().await?;
     let created = store::projects::create(&mut *db, names::check("a project", &project.name)?, project.public).await?;
     let taken = || Error::conflict("name_taken", format!("there is already a project named {}", project.name));
-    let created = created.ok_or_else(taken)?;
+    let settings = ProjectSettings {
+        baseline_branch: baseline_branch.map(str::to_owned),
+        release_branches: Some(project.release_branches.clone()),
+        ..ProjectSettings::default()
+    };
+    let created = store::projects::update(&mut *db, created.ok_or_else(taken)?.id, &settings).await?;
     let subject = format!("{}, {}", created.name, if created.public { "public" } else { "private" });
     admin_log::commit(db, caller, Some(created.id), "project.create", &subject).await?;
     Ok(created)
@@ -33,10 +40,15 @@ pub async fn visible(app: &App, caller: &Caller, window: Window) -> Result<Page<
 
 /// The review settings apply to runs uploaded from now on.
 pub async fn update(app: &App, access: &Access, settings: &ProjectSettings) -> Result<Project> {
-    names::check_line("the baseline branch", settings.baseline_branch.as_deref())?;
+    branches::check(settings.baseline_branch.as_deref(), settings.release_branches.as_deref().unwrap_or_default())?;
     let mut db = app.db.begin().await?;
     let project = store::projects::update(&mut *db, access.project.id, settings).await?;
-    admin_log::commit_in(db, access, "project.update", &admin_log::differences(&access.project, &project)?).await?;
+    let earlier = &access.project;
+    if (&project.baseline_branch, &project.release_branches) != (&earlier.baseline_branch, &earlier.release_branches) {
+        baselines::adopt_earlier_runs(&mut db, &project).await?;
+        events::announce_statuses(&mut db, project.id).await?;
+    }
+    admin_log::commit_in(db, access, "project.update", &admin_log::differences(earlier, &project)?).await?;
     Ok(project)
 }
 

@@ -2,18 +2,29 @@
 
 use super::{baselines, events};
 use crate::server::actions::App;
-use crate::server::model::Access;
+use crate::server::model::branches::{self, Named, Placement};
 use crate::server::model::uploads::{self, Joining, Part};
-use crate::server::model::{Error, Result};
+use crate::server::model::{Access, Error, Identity, Result};
 use crate::server::store::contents::Packed;
 use crate::server::store::jobs::Task;
 use crate::server::store::{self, runs::Origin};
-use crate::wire::{ContentHash, Manifest, NewRun, ProjectId, Run, RunId, StartedRun, Status};
+use crate::wire::{ContentHash, Manifest, NewRun, Project, ProjectId, QueueEntry, Run, RunId, StartedRun, Status};
 use sqlx::PgConnection;
 use std::time::Duration;
 use tokio::task::spawn_blocking;
 
-pub async fn start(app: &App, access: &Access, new: NewRun) -> Result<StartedRun> {
+pub async fn start(app: &App, access: &Access, mut new: NewRun) -> Result<StartedRun> {
+    // Clients from before there were queues name only the branch.
+    if let Some(entry) = new.branch.as_deref().and_then(QueueEntry::of_branch)
+        && new.pull_request == Some(entry.pull_request)
+        && new.target_branch.is_none()
+        && !new.from_fork
+    {
+        (new.merge_queue, new.target_branch) = (true, Some(entry.target_branch));
+    }
+    if let Identity::Job(job) = &access.caller.identity {
+        job.bind(&mut new)?;
+    }
     let limits = app.limits;
     let (new, manifests) = spawn_blocking(move || {
         uploads::check(&new, &limits)?;
@@ -23,7 +34,7 @@ pub async fn start(app: &App, access: &Access, new: NewRun) -> Result<StartedRun
     })
     .await??;
     let project = &access.project;
-    baselines::check_history(app, project.id, &new).await?;
+    baselines::check_history(app, project, &new, &placement(project, &new)).await?;
     let part = Part {
         shard: new.shard.map_or(1, |shard| shard.index.into()),
         baseline_manifest: manifests.get(1).map(|manifest| manifest.hash.clone()),
@@ -40,6 +51,11 @@ pub async fn start(app: &App, access: &Access, new: NewRun) -> Result<StartedRun
     })
 }
 
+fn placement(project: &Project, new: &NewRun) -> Placement {
+    let (branch, target_branch) = (new.branch.clone(), new.target_branch.clone());
+    branches::place(project, &Named { is_pull_request: new.pull_request.is_some(), branch, target_branch })
+}
+
 /// Puts a part into the run that has its key, or into a new one.
 async fn join(db: &mut PgConnection, access: &Access, new: &NewRun, part: &Part) -> Result<RunId> {
     let project = &access.project;
@@ -54,7 +70,7 @@ async fn join(db: &mut PgConnection, access: &Access, new: &NewRun, part: &Part)
     }
     let origin = Origin {
         project_id: project.id,
-        on_baseline_branch: new.pull_request.is_none() && new.branch.as_ref() == Some(&project.baseline_branch),
+        placement: placement(project, new),
         uploader: access.caller.name(),
         uploader_key: access.caller.key(),
     };

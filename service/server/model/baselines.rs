@@ -1,4 +1,4 @@
-//! Which of the service's own baselines applies. Each run on the baseline branch leaves one: its own, advanced by what
+//! Which of the service's own baselines applies. Each run on a protected branch leaves one: its own, advanced by what
 //! was accepted in it.
 
 use super::changes::Sides;
@@ -6,11 +6,12 @@ use super::{Error, Result};
 use crate::wire::{Manifest, RunId};
 use std::collections::HashMap;
 
-/// A run on the baseline branch.
+/// A run on a protected branch.
 #[derive(Clone, Debug)]
 pub struct Landmark {
     pub id: RunId,
     pub commit: Option<String>,
+    pub release_branch: Option<String>,
     /// Its commit's history, nearest first. Only the branch's newest run and those being processed have it.
     pub ancestors: Vec<String>,
 }
@@ -21,6 +22,8 @@ pub struct Ancestry<'a> {
     pub commits: &'a [String],
     /// Whether the history goes on beyond them.
     pub is_cut_off: bool,
+    /// The release branch that it is on or is meant for.
+    pub release_branch: Option<&'a str>,
 }
 
 /// Where a baseline comes from, and why.
@@ -37,8 +40,12 @@ pub enum Source {
 /// `of_ancestors` are the runs of any of the commits. Any guess could hide a change, so a history that ends before a
 /// baseline is refused.
 pub fn source(ancestry: &Ancestry, of_ancestors: &[Landmark], newest: Option<RunId>) -> Result<Source> {
+    let is_own = |run: &Landmark| run.release_branch.as_deref() == ancestry.release_branch;
+    // A release branch starts with the baseline of the branch that it was cut from.
+    let may_inherit = ancestry.release_branch.is_some() && !of_ancestors.iter().any(is_own);
+    let usable = of_ancestors.iter().filter(|run| may_inherit || is_own(run));
     let mut latest_of: HashMap<&str, RunId> = HashMap::new();
-    for (commit, id) in of_ancestors.iter().filter_map(|run| Some((run.commit.as_deref()?, run.id))) {
+    for (commit, id) in usable.filter_map(|run| Some((run.commit.as_deref()?, run.id))) {
         latest_of.entry(commit).and_modify(|latest| *latest = id.max(*latest)).or_insert(id);
     }
     let nearest = ancestry
@@ -117,14 +124,19 @@ mod tests {
     /// `history` has one letter for each commit, the run's own first.
     fn run(id: i64, history: &str) -> Landmark {
         let ancestors: Vec<String> = history.chars().map(String::from).collect();
-        Landmark { id: RunId(id), commit: ancestors.first().cloned(), ancestors }
+        Landmark { id: RunId(id), commit: ancestors.first().cloned(), ancestors, release_branch: None }
     }
 
     #[test]
     fn the_baseline_is_the_latest_run_of_the_nearest_ancestor() {
         let runs = [run(1, "a"), run(4, "b"), run(2, "b"), run(3, "c")];
         let of = |history: &str, is_cut_off, newest: Option<i64>| {
-            source(&Ancestry { commits: &run(9, history).ancestors, is_cut_off }, &runs, newest.map(RunId)).ok()
+            source(
+                &Ancestry { commits: &run(9, history).ancestors, is_cut_off, release_branch: None },
+                &runs,
+                newest.map(RunId),
+            )
+            .ok()
         };
         assert_eq!(of("cba", false, Some(3)), Some(Source::SameCommit(RunId(3))));
         assert_eq!(of("xba", true, Some(3)), Some(Source::NearestAncestor(RunId(4))));
@@ -132,6 +144,19 @@ mod tests {
         assert_eq!(of("xy", false, Some(3)), Some(Source::NoAncestorHasOne));
         assert_eq!(of("xy", true, None), Some(Source::NoRunYet));
         assert_eq!(of("xy", true, Some(3)), None);
+    }
+
+    #[test]
+    fn a_release_branch_inherits_until_it_has_a_run_and_gives_nothing_back() {
+        let runs = [run(1, "a"), Landmark { release_branch: Some("1.0".to_owned()), ..run(2, "r") }, run(3, "m")];
+        let of = |history: &str, release_branch| {
+            let commits = run(9, history).ancestors;
+            let known: Vec<Landmark> = runs.iter().filter(|run| commits.contains(&run.ancestors[0])).cloned().collect();
+            source(&Ancestry { commits: &commits, is_cut_off: false, release_branch }, &known, None).unwrap().run()
+        };
+        assert_eq!(of("xa", Some("1.0")), Some(RunId(1)));
+        assert_eq!(of("xmra", Some("1.0")), Some(RunId(2)));
+        assert_eq!(of("xra", None), Some(RunId(1)));
     }
 
     #[test]

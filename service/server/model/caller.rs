@@ -1,5 +1,6 @@
 //! Who is calling, and what they may do.
 
+use super::ci_jobs::CiJob;
 use super::{Error, Grant, Result, User};
 use crate::wire::{Project, Role, Run};
 
@@ -9,6 +10,8 @@ pub enum Identity {
     Anonymous,
     User(User),
     Token(Grant),
+    /// A CI job that has shown an ID token.
+    Job(Box<CiJob>),
     /// The token that the operator gave the process.
     AdminToken,
 }
@@ -35,6 +38,7 @@ impl Caller {
             Identity::Anonymous => "anonymous".to_owned(),
             Identity::User(user) => user.name.clone(),
             Identity::Token(token) => format!("{} (token)", token.name),
+            Identity::Job(job) => format!("{} (CI)", job.name),
             Identity::AdminToken => "site admin token".to_owned(),
         }
     }
@@ -44,7 +48,7 @@ impl Caller {
         match &self.identity {
             Identity::User(user) => format!("user:{}", user.id),
             Identity::Token(token) => format!("token:{}", token.id),
-            Identity::Anonymous | Identity::AdminToken => self.name(),
+            Identity::Anonymous | Identity::Job(_) | Identity::AdminToken => self.name(),
         }
     }
 
@@ -72,7 +76,7 @@ impl Caller {
         Run { url: format!("{}/runs/{}", self.base_url, run.id), ..run }
     }
 
-    /// `membership` is the role of the caller's account in the project. `what` is what the caller asked for, which gets
+    /// `membership` is the role of the caller's account or repository in the project. `what` is what the caller asked for, which gets
     /// the same answer if they cannot see it as if it is not there.
     pub fn authorize(
         self,

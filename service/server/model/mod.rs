@@ -2,10 +2,12 @@
 
 mod accounts;
 pub mod baselines;
+pub mod branches;
 mod caller;
 pub mod carrying;
 pub mod changes;
 pub mod checks;
+pub mod ci_jobs;
 mod error;
 mod filters;
 pub mod hints;

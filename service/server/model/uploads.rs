@@ -32,6 +32,8 @@ pub fn joining(earlier: &Run, its_parts: &[Part], new: &NewRun, part: &Part) -> 
     let has_same_origin = earlier.commit == new.commit
         && earlier.branch == new.branch
         && earlier.pull_request == new.pull_request.map(i64::from)
+        && earlier.target_branch == new.target_branch
+        && earlier.merge_queue == new.merge_queue
         && earlier.from_fork == new.from_fork;
     let has_same_form =
         earlier.partial == new.partial && earlier.shards == new.shard.map_or(1, |shard| shard.count.into());
@@ -54,6 +56,8 @@ pub fn check(new: &NewRun, limits: &Limits) -> Result<()> {
     names::check_line("the key", new.key.as_deref())?;
     names::check_line("the commit", new.commit.as_deref())?;
     names::check_line("the branch", new.branch.as_deref())?;
+    names::check_line("the target branch", new.target_branch.as_deref())?;
+    names::check_line("the pipeline's commit", new.pipeline.as_ref().map(|pipeline| pipeline.commit.as_str()))?;
     names::check_line("the baseline's reason", new.baseline_reason.as_deref())?;
     new.ancestors.iter().try_for_each(|ancestor| names::check_line("an ancestor", Some(ancestor)))?;
     new.ignore.iter().try_for_each(|glob| names::check_line("a glob", Some(glob)))?;
@@ -66,6 +70,9 @@ pub fn check(new: &NewRun, limits: &Limits) -> Result<()> {
     // A fork names its branches as it likes, and only the number keeps its run off the baseline branch.
     if new.from_fork && new.pull_request.is_none() {
         return invalid("a fork's run needs the number of its pull request".to_owned());
+    }
+    if new.pull_request.is_none() && (new.merge_queue || new.patch_set.is_some() || new.target_branch.is_some()) {
+        return invalid("a target branch, merge queue or patch set needs the number of a pull request".to_owned());
     }
     if let Some(Shard { index, count }) = new.shard
         && (new.key.is_none() || !(1..=count).contains(&index) || count > MOST_SHARDS)

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+const LARGEST_REPLY: usize = 16 << 20;
 
 /// From IANA's registries of special-purpose addresses. Of IPv6, only `2000::/3` is public at all.
 const NOT_PUBLIC: [&str; 18] = [
@@ -38,6 +39,7 @@ pub struct Outbound {
 }
 
 /// A call that did not succeed.
+#[derive(Clone)]
 pub struct Failure {
     pub message: String,
     pub status: Option<u16>,
@@ -68,10 +70,29 @@ impl Failure {
         }
     }
 
+    /// A failure of our own finding, which the same call would meet again.
+    pub fn lasting(message: impl Into<String>) -> Failure {
+        Failure { message: message.into(), status: Some(422), retry_after: None }
+    }
+
+    /// Whether the other side has refused the call itself, or sent it elsewhere, so that waiting will not help.
+    pub fn is_refusal(&self) -> bool {
+        self.status.is_some_and(|status| (300..500).contains(&status) && ![408, 429].contains(&status))
+    }
+
     /// Seconds until the next attempt: doubling from one up to ten minutes, or what was asked for, up to an hour.
     pub fn delay(&self, attempts: i32) -> f64 {
         2f64.powi(attempts.min(20) - 1).min(600.0).max(self.retry_after.unwrap_or(0.0).min(3600.0))
     }
+}
+
+/// A reply that never ends is cut off.
+pub async fn read_body(response: &mut Response) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await?.filter(|_| bytes.len() < LARGEST_REPLY) {
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
 }
 
 pub fn number_header(response: &Response, name: &str) -> Option<f64> {

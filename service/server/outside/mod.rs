@@ -2,5 +2,6 @@
 
 pub mod forges;
 pub mod guard;
+pub mod id_tokens;
 pub mod providers;
 pub mod webhooks;

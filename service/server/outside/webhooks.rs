@@ -19,13 +19,12 @@ fn signature(secret: &str, id: &str, timestamp: i64, body: &str) -> Option<Strin
 }
 
 /// Returns what the receiver answered. `base_url` is where the service is.
-pub async fn send(outbound: &Outbound, message: &Message, base_url: &str) -> Result<String, Failure> {
+pub async fn send(outbound: &Outbound, message: &Message, secret: &str, base_url: &str) -> Result<String, Failure> {
     let mut data = message.data.clone();
     data["run"]["url"] = format!("{base_url}/runs/{}", data["run"]["id"]).into();
     let body = json!({ "type": message.event, "timestamp": message.created_at, "data": data }).to_string();
     let now = Utc::now().timestamp();
-    let signature =
-        signature(&message.secret, &message.message_id, now, &body).ok_or("the secret is damaged".to_owned())?;
+    let signature = signature(secret, &message.message_id, now, &body).ok_or("the secret is damaged".to_owned())?;
     let request = outbound.request(reqwest::Method::POST, &message.url)?.header("content-type", "application/json");
     let request = request.header("webhook-id", &message.message_id).header("webhook-timestamp", now);
     let response = request.header("webhook-signature", signature).body(body).send().await?;

@@ -1,20 +1,61 @@
-//! The runs on the baseline branch, each of which leaves a baseline.
+//! The runs on protected branches, each of which leaves a baseline.
 
 use super::Db;
 use crate::server::model::Result;
 use crate::server::model::baselines::Landmark;
+use crate::server::model::branches::{Named, Placement};
 use crate::server::model::changes::Sides;
 use crate::wire::{ChangeId, HistoryEntry, ProjectId, Run, RunId};
 use sqlx::{query, query_as, query_scalar};
 
-/// The run that left the suite's current baseline.
-pub async fn newest(db: impl Db<'_>, project_id: ProjectId, suite: &str) -> Result<Option<RunId>> {
-    let run = query_scalar!("select run_id from baselines where project_id = $1 and suite = $2", project_id.0, suite);
+/// The run that left the suite's current baseline on a release branch, or else on the baseline branch.
+pub async fn newest(
+    db: impl Db<'_>,
+    project_id: ProjectId,
+    suite: &str,
+    release_branch: Option<&str>,
+) -> Result<Option<RunId>> {
+    let run = query_scalar!(
+        "select run_id from baselines where project_id = $1 and suite = $2 and release_branch = $3",
+        project_id.0,
+        suite,
+        release_branch.unwrap_or_default(),
+    );
     Ok(run.fetch_optional(db).await?)
 }
 
+/// The branches that each of a project's runs named, and where it was placed by them. Oldest first.
+pub async fn placements(db: impl Db<'_>, project_id: ProjectId) -> Result<Vec<(RunId, Named, Placement)>> {
+    let rows = query!(
+        "select id, pull_request, branch, target_branch, on_baseline_branch, release_branch from runs
+        where project_id = $1 order by id",
+        project_id.0,
+    );
+    let rows = rows.map(|row| {
+        let named =
+            Named { is_pull_request: row.pull_request.is_some(), branch: row.branch, target_branch: row.target_branch };
+        (row.id, named, Placement { on_protected_branch: row.on_baseline_branch, release_branch: row.release_branch })
+    });
+    Ok(rows.fetch_all(db).await?)
+}
+
+/// The run is then no longer the newest of the branch that it was on.
+pub async fn set_placement(db: impl Db<'_>, id: RunId, placement: &Placement) -> Result<()> {
+    let update = query!(
+        "with unseated as (delete from baselines where run_id = $1)
+        update runs set on_baseline_branch = $2, release_branch = $3 where id = $1",
+        id.0,
+        placement.on_protected_branch,
+        placement.release_branch,
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
 pub async fn landmark(db: impl Db<'_>, id: RunId) -> Result<Landmark> {
-    Ok(query_as!(Landmark, "select id, commit, ancestors from runs where id = $1", id.0).fetch_one(db).await?)
+    Ok(query_as!(Landmark, "select id, commit, release_branch, ancestors from runs where id = $1", id.0)
+        .fetch_one(db)
+        .await?)
 }
 
 /// The runs of these commits that have left a baseline, or are about to.
@@ -29,7 +70,7 @@ pub async fn of_commits(
 ) -> Result<Vec<Landmark>> {
     let runs = query_as!(
         Landmark,
-        r#"select id, commit, '{}'::text[] as "ancestors!" from runs
+        r#"select id, commit, release_branch, '{}'::text[] as "ancestors!" from runs
         where project_id = $1 and suite = $2 and commit = any($3) and on_baseline_branch and case status
             when 'processing' then active_at < coalesce((select active_at from runs where id = $4), 'infinity')
             else output_manifest is not null end"#,
@@ -55,11 +96,12 @@ pub async fn of_commit(db: impl Db<'_>, project_id: ProjectId, suite: &str, star
 
 pub async fn set_newest(db: impl Db<'_>, run: &Run) -> Result<()> {
     let upsert = query!(
-        "insert into baselines (project_id, suite, run_id) values ($1, $2, $3)
-        on conflict (project_id, suite) do update set run_id = $3",
+        "insert into baselines (project_id, suite, run_id, release_branch) values ($1, $2, $3, $4)
+        on conflict (project_id, suite, release_branch) do update set run_id = $3",
         run.project_id.0,
         run.suite,
         run.id.0,
+        run.release_branch.as_deref().unwrap_or_default(),
     );
     upsert.execute(db).await?;
     Ok(())
@@ -96,7 +138,8 @@ pub async fn history(
             c.state as "state!", c.meaning as "meaning!", r.commit, r.created_at as "created_at!",
             d.author as "decided_by?", d.comment as "comment?", d.pull_request
         from changes c join runs r on r.id = c.run_id left join decisions d on d.id = c.decision_id
-        where c.path = $3 and c.meaning is not null and c.id < $4 and r.project_id = $1 and r.suite = $2 and r.on_baseline_branch
+        where c.path = $3 and c.meaning is not null and c.id < $4 and r.project_id = $1 and r.suite = $2
+            and r.on_baseline_branch and r.release_branch is null
             and (c.verdict not in ('identical', 'equivalent') or c.verdict is not null and c.old_path is not null)
         order by c.id desc"#,
         project_id.0,

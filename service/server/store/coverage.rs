@@ -10,9 +10,10 @@ use std::collections::{BTreeMap, HashMap};
 
 pub async fn destinations(db: &mut PgConnection, ids: &[RunId]) -> Result<Vec<Destination>> {
     let runs = query!(
-        r#"select id, pull_request, branch, commit, engine_version, on_baseline_branch, stored_baseline,
+        r#"select id, pull_request, branch, commit, engine_version, on_baseline_branch, merge_queue, stored_baseline,
             (select max(id) from runs p where r.on_baseline_branch and p.on_baseline_branch and p.project_id = r.project_id
-                and p.suite = r.suite and p.id < r.id and not p.partial and p.status in ('pending', 'rejected', 'passed'))
+                and p.suite = r.suite and p.release_branch is not distinct from r.release_branch
+                and p.id < r.id and not p.partial and p.status in ('pending', 'rejected', 'passed'))
                 as "previous_on_branch: RunId"
         from runs r where id = any($1) order by id"#,
         ids as _,
@@ -23,16 +24,18 @@ pub async fn destinations(db: &mut PgConnection, ids: &[RunId]) -> Result<Vec<De
         commit: run.commit,
         engine_version: run.engine_version.unwrap_or_default(),
         on_baseline_branch: run.on_baseline_branch,
+        merge_queue: run.merge_queue,
         stored_baseline: run.stored_baseline,
         previous_on_branch: run.previous_on_branch,
     });
     Ok(runs.fetch_all(db).await?)
 }
 
-/// The suite's later runs that are concluded and have a change with the path and meaning of one that a decision covers.
+/// The suite's later runs, and those that wait in a merge queue, that are concluded and have a change with the path and meaning of one that a decision covers.
 pub async fn later_runs_with_its_changes(db: &mut PgConnection, decision_id: DecisionId) -> Result<Vec<RunId>> {
     let runs = query_scalar!(
-        "select r.id from decisions d join runs r on r.project_id = d.project_id and r.suite = d.suite and r.id > d.run_id
+        "select r.id from decisions d join runs r on r.project_id = d.project_id and r.suite = d.suite
+            and (r.id > d.run_id or r.id < d.run_id and r.merge_queue and r.status = 'pending')
         where d.id = $1 and r.status not in ('uploading', 'processing') and exists (
             select from decision_items i join changes c on c.run_id = r.id and c.path = i.path
             where i.decision_id = d.id and c.meaning = i.meaning)",
@@ -55,7 +58,7 @@ pub async fn arrivals(db: &mut PgConnection, run: &Destination) -> Result<BTreeM
     );
     let rows = rows.fetch_all(&mut *db).await?;
     let (mut sightings, mut landings) = (HashMap::new(), HashMap::new());
-    if run.on_baseline_branch && !rows.is_empty() {
+    if run.takes_from_pull_requests() && !rows.is_empty() {
         sightings = sightings_of(db, run, &Vec::from_iter(rows.iter().map(|row| row.item_id))).await?;
         landings = last_other_landings(db, run.id, &Vec::from_iter(rows.iter().map(|row| row.change_id))).await?;
     }
@@ -79,7 +82,7 @@ pub async fn arrivals(db: &mut PgConnection, run: &Destination) -> Result<BTreeM
     Ok(arrivals)
 }
 
-/// Where items apply on the baseline branch and in the latest runs of pull requests.
+/// Where items apply on the run's protected branch, and in the latest runs of the pull requests for it.
 async fn sightings_of(
     db: &mut PgConnection,
     run: &Destination,
@@ -87,13 +90,17 @@ async fn sightings_of(
 ) -> Result<HashMap<ItemId, Vec<Sighting>>> {
     let rows = query!(
         r#"with latest as (
-            select max(p.id) as id from runs p join runs r on p.project_id = r.project_id and p.suite = r.suite
+            select max(p.id) as last, max(p.id) filter (where not p.merge_queue) as outside_queue
+            from runs p join runs r on p.project_id = r.project_id and p.suite = r.suite
             where r.id = $1 and p.pull_request is not null and p.status <> 'processing' and p.output_manifest is not null
-            group by p.pull_request)
+            group by p.pull_request),
+        speaking as (select unnest(array[last, outside_queue]) as id from latest)
         select v.item_id as "item_id!", s.id as "change_id!", s.state as "state!", r.id as "run_id!", r.commit,
-            r.on_baseline_branch as "on_baseline_branch!", r.id in (select id from latest) as "is_latest!"
+            r.on_baseline_branch as "on_baseline_branch!", not r.on_baseline_branch as "is_latest!"
         from coverage v, lateral (select * from changes where id = v.change_id limit 1) s join runs r on r.id = s.run_id
-        where v.item_id = any($2) and (r.on_baseline_branch or r.id in (select id from latest))"#,
+        where v.item_id = any($2) and r.release_branch is not distinct from (select release_branch from runs where id = $1)
+            and (r.on_baseline_branch or r.id in (select id from speaking) and (not r.merge_queue or r.pull_request = (
+                select d.pull_request from decision_items i join decisions d on d.id = i.decision_id where i.id = v.item_id)))"#,
         run.id.0,
         items as _,
     );
@@ -111,7 +118,7 @@ async fn sightings_of(
     Ok(sightings)
 }
 
-/// For each change, the last run on the baseline branch that accepted a change of another meaning to its path.
+/// For each change, the last run on the run's protected branch that accepted a change of another meaning to its path.
 async fn last_other_landings(
     db: &mut PgConnection,
     run_id: RunId,
@@ -123,6 +130,7 @@ async fn last_other_landings(
             join runs l on l.id = other.run_id
         where r.id = $1 and c.id = any($2) and other.state in ('approved', 'no-review')
             and l.project_id = r.project_id and l.suite = r.suite and l.on_baseline_branch
+            and l.release_branch is not distinct from r.release_branch
         group by c.id"#,
         run_id.0,
         changes as _,

@@ -6,6 +6,7 @@
 pub mod admin_log;
 pub mod baselines;
 pub mod changes;
+pub mod ci_jobs;
 #[cfg(unix)]
 pub mod cluster;
 pub mod comments;
@@ -23,6 +24,7 @@ pub mod patterns;
 pub mod projects;
 pub mod retention;
 pub mod runs;
+pub mod sealed;
 pub mod tokens;
 pub mod users;
 pub mod webhooks;

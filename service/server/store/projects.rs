@@ -47,7 +47,7 @@ pub async fn update(db: impl Db<'_>, id: ProjectId, settings: &ProjectSettings) 
         Project,
         "update projects set public = coalesce($2, public), baseline_branch = coalesce($3, baseline_branch),
             review_debug_only = coalesce($4, review_debug_only), review_equivalent = coalesce($5, review_equivalent),
-            allow_self_approval = coalesce($6, allow_self_approval)
+            allow_self_approval = coalesce($6, allow_self_approval), release_branches = coalesce($7, release_branches)
         where id = $1 returning *",
         id.0,
         settings.public,
@@ -55,6 +55,7 @@ pub async fn update(db: impl Db<'_>, id: ProjectId, settings: &ProjectSettings) 
         settings.review_debug_only,
         settings.review_equivalent,
         settings.allow_self_approval,
+        settings.release_branches.as_deref(),
     );
     Ok(update.fetch_one(db).await?)
 }

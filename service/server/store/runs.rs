@@ -1,9 +1,10 @@
 //! Runs.
 
 use super::Db;
+use crate::server::model::branches::Placement;
 use crate::server::model::states::Tally;
 use crate::server::model::{DEFAULT_SUITE, Error, Result, RunFilter, Window};
-use crate::wire::{ContentHash, DecisionId, NewRun, Page, ProjectId, Run, RunId, Status, Summary};
+use crate::wire::{ContentHash, DecisionId, NewRun, Page, Pipeline, ProjectId, Run, RunId, Status, Summary};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
 
@@ -13,7 +14,8 @@ macro_rules! select_runs {
         query_as!(
             Run,
             r#"select r.id, '' as "url!", r.project_id, p.name as project, r.suite, r.status, r.commit, r.branch, r.pull_request,
-                r.uploader, r.engine_version, r.from_fork, r.on_baseline_branch, r.partial, r.shards, r.baseline_reason,
+                r.uploader, r.engine_version, r.from_fork, r.on_baseline_branch, r.target_branch, r.release_branch,
+                r.merge_queue, r.patch_set, r.partial, r.shards, r.baseline_reason,
                 r.baseline_run_id, r.baseline_manifest, r.output_manifest, r.previous_run_id, r.summary, r.pending, r.approved,
                 r.rejected, r.error, r.created_at,
                 coalesce((select max(id) from decisions where project_id = r.project_id), 0) as "last_decision!: DecisionId",
@@ -35,7 +37,7 @@ impl From<Json<Summary>> for Summary {
 /// What the service knows of a new run besides what its upload says.
 pub struct Origin {
     pub project_id: ProjectId,
-    pub on_baseline_branch: bool,
+    pub placement: Placement,
     pub uploader: String,
     pub uploader_key: String,
 }
@@ -56,11 +58,16 @@ pub async fn create(db: &mut PgConnection, run: &NewRun, origin: &Origin) -> Res
     };
     let insert = query_scalar!(
         "insert into runs (project_id, suite, key, commit, branch, pull_request, on_baseline_branch, uploader, uploader_key,
-            from_fork, shards, partial, ignore, stored_baseline, ancestors, more_ancestors, baseline_reason)
-        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17) returning id",
-        origin.project_id.0, suite, run.key, run.commit, run.branch, run.pull_request.map(i64::from), origin.on_baseline_branch,
+            from_fork, shards, partial, ignore, stored_baseline, ancestors, more_ancestors, baseline_reason,
+            target_branch, release_branch, merge_queue, patch_set, pipeline)
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+        returning id",
+        origin.project_id.0, suite, run.key, run.commit, run.branch, run.pull_request.map(i64::from),
+        origin.placement.on_protected_branch,
         origin.uploader, origin.uploader_key, run.from_fork, run.shard.map_or(1, |shard| i32::from(shard.count)), run.partial,
         &run.ignore, run.baseline.is_none(), &run.ancestors, run.more_ancestors, reason,
+        run.target_branch, origin.placement.release_branch, run.merge_queue, run.patch_set.map(i64::from),
+        run.pipeline.as_ref().map(Json) as _,
     );
     Ok(insert.fetch_one(db).await?)
 }
@@ -176,22 +183,29 @@ pub async fn take_unannounced(db: &mut PgConnection, project_id: ProjectId) -> R
     Ok(select_runs!("where r.id = any($1) order by r.id", ids as _).fetch_all(db).await?)
 }
 
-/// For a run's commit and suite: the latest run of each pull request, and of each branch without one.
-pub async fn latest_of_commit(db: impl Db<'_>, run: &Run) -> Result<Vec<Run>> {
+pub async fn pipeline(db: impl Db<'_>, id: RunId) -> Result<Option<Pipeline>> {
+    let pipeline = query_scalar!("select pipeline from runs where id = $1", id.0).fetch_one(db).await?;
+    Ok(pipeline.map(|json| json.0))
+}
+
+/// The runs that share a status with this one, by their patch set, or else by their commit and pipeline: the latest of
+/// each pull request, and of each branch without one.
+pub async fn sharing_status(db: impl Db<'_>, run: &Run) -> Result<Vec<Run>> {
     let runs = select_runs!(
-        "where r.id in (select max(id) from runs where project_id = $1 and commit = $2 and suite = $3
-            group by pull_request, case when pull_request is null then branch end)",
-        run.project_id.0,
-        run.commit,
-        run.suite
+        "where r.id in (select max(other.id) from runs own join runs other using (project_id, suite)
+            where own.id = $1 and ((other.pull_request, other.patch_set) = (own.pull_request, own.patch_set)
+                or own.patch_set is null and other.commit = own.commit and other.pipeline is not distinct from own.pipeline)
+            group by other.pull_request, case when other.pull_request is null then other.branch end)",
+        run.id.0
     );
     Ok(runs.fetch_all(db).await?)
 }
 
-/// For a run's pull request: the latest run of each suite.
+/// For a run's pull request: the latest run of each suite. One in a merge queue counts only if it holds things up.
 pub async fn latest_of_pull_request(db: impl Db<'_>, run: &Run) -> Result<Vec<Run>> {
     let runs = select_runs!(
-        "where r.id in (select max(id) from runs where project_id = $1 and pull_request = $2 group by suite) order by suite",
+        "where r.id in (select max(id) from runs where project_id = $1 and pull_request = $2
+            and (not merge_queue or status in ('pending', 'rejected', 'failed')) group by suite) order by suite",
         run.project_id.0,
         run.pull_request
     );

@@ -10,7 +10,7 @@ use sqlx::{PgConnection, query, query_as};
 /// A query whose two parts stand around a webhook's columns. The rest of its address may hold a secret.
 macro_rules! webhook {
     ($before:literal, $after:literal, $($parameters:tt)*) => {
-        query_as!(Webhook, $before + r#" id, substring(url from '^[a-z]+://[^/]*') as "origin!", created_at "# + $after, $($parameters)*)
+        query_as!(Webhook, $before + r#" id, substring(url from '^[a-z]+://[^/]*') as "origin!", disabled, created_at "# + $after, $($parameters)*)
     };
 }
 
@@ -18,7 +18,7 @@ pub async fn create(
     db: impl Db<'_>,
     project_id: ProjectId,
     url: &str,
-    secret: &str,
+    sealed_secret: &str,
     base_url: &str,
 ) -> Result<Webhook> {
     let insert = webhook!(
@@ -26,7 +26,7 @@ pub async fn create(
         "",
         project_id.0,
         url,
-        secret,
+        sealed_secret,
         base_url
     );
     Ok(insert.fetch_one(db).await?)
@@ -52,9 +52,12 @@ pub async fn add_deliveries(
     data: &Value,
 ) -> Result<Vec<(DeliveryId, WebhookId)>> {
     let insert = query!(
-        "insert into deliveries (webhook_id, event, data) select id, $2, $3 from webhooks where project_id = $1 for key share
+        "insert into deliveries (webhook_id, event, data) select id, $2, $3 from webhooks
+        where project_id = $1 and not disabled for key share
         returning id, webhook_id",
-        project_id.0, event, data,
+        project_id.0,
+        event,
+        data,
     );
     Ok(insert.map(|row| (row.id, row.webhook_id)).fetch_all(db).await?)
 }
@@ -76,7 +79,7 @@ pub async fn deliveries(db: impl Db<'_>, project_id: ProjectId, window: Window) 
 /// A delivery that is still to be made.
 pub struct Message {
     pub url: String,
-    pub secret: String,
+    pub sealed_secret: String,
     pub base_url: String,
     pub message_id: String,
     pub event: String,
@@ -87,7 +90,7 @@ pub struct Message {
 pub async fn message(db: impl Db<'_>, id: DeliveryId) -> Result<Option<Message>> {
     let message = query_as!(
         Message,
-        "select w.url, w.secret, w.base_url, d.message_id, d.event, d.data, d.created_at
+        "select w.url, w.secret as sealed_secret, w.base_url, d.message_id, d.event, d.data, d.created_at
         from deliveries d join webhooks w on w.id = d.webhook_id where d.id = $1 and d.state = 'queued'",
         id.0,
     );
@@ -104,4 +107,28 @@ pub async fn record_attempt(db: impl Db<'_>, id: DeliveryId, state: DeliveryStat
     .execute(db)
     .await?;
     Ok(())
+}
+
+/// Disables a delivery's webhook, and gives up all that is queued for it.
+pub async fn disable(db: impl Db<'_>, id: DeliveryId) -> Result<()> {
+    let update = query!(
+        "with gone as (update webhooks set disabled = true where id = (select webhook_id from deliveries where id = $1) returning id)
+        update deliveries set state = 'failed', result = 'the webhook was disabled'
+        where webhook_id in (select id from gone) and state = 'queued'",
+        id.0,
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
+/// Queues one of a project's deliveries again, and enables its webhook.
+pub async fn requeue(db: impl Db<'_>, project_id: ProjectId, id: DeliveryId) -> Result<Option<WebhookId>> {
+    let update = query!(
+        "with queued as (update deliveries set state = 'queued'
+            where id = $2 and webhook_id in (select id from webhooks where project_id = $1) returning webhook_id)
+        update webhooks set disabled = false where id in (select webhook_id from queued) returning id",
+        project_id.0,
+        id.0,
+    );
+    Ok(update.map(|row| row.id).fetch_optional(db).await?)
 }

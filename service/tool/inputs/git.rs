@@ -1,11 +1,15 @@
 //! Reads revisions through the `git` command, with no checkout.
 
-use super::{FilePair, Input};
+use super::{FilePair, Input, lfs};
 use anyhow::{Context, bail, ensure};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+
+/// How git's mode of an entry starts.
+pub const PLAIN_FILE: &str = "100";
+pub const SUBMODULE: &str = "160";
 
 /// Runs git in `folder` and returns what it printed, or fails with its complaint.
 pub fn run<S: AsRef<OsStr>>(folder: &Path, arguments: impl IntoIterator<Item = S>) -> anyhow::Result<Vec<u8>> {
@@ -32,6 +36,8 @@ pub fn text(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {
 /// Reads objects one after another from a single `git cat-file`.
 #[derive(Debug)]
 pub struct Objects {
+    folder: PathBuf,
+    git_folder: PathBuf,
     child: Child,
     requests: ChildStdin,
     replies: BufReader<ChildStdout>,
@@ -39,11 +45,12 @@ pub struct Objects {
 
 impl Objects {
     pub fn open(folder: &Path) -> anyhow::Result<Objects> {
+        let git_folder = folder.join(text(folder, &["rev-parse", "--git-common-dir"])?);
         let mut command = Command::new("git");
         command.current_dir(folder).args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.spawn().context("cannot run git")?;
         let (requests, replies) = child.stdin.take().zip(child.stdout.take()).context("cannot talk to git")?;
-        Ok(Objects { child, requests, replies: BufReader::new(replies) })
+        Ok(Objects { folder: folder.to_owned(), git_folder, child, requests, replies: BufReader::new(replies) })
     }
 
     pub fn read(&mut self, id: &str) -> anyhow::Result<Vec<u8>> {
@@ -54,7 +61,7 @@ impl Objects {
         let mut bytes = vec![0; size.with_context(|| format!("git does not have the object {id}"))? + 1];
         self.replies.read_exact(&mut bytes)?;
         bytes.pop();
-        Ok(bytes)
+        lfs::resolve(&self.folder, &self.git_folder, bytes)
     }
 }
 
@@ -84,10 +91,16 @@ pub fn pairs(revisions: &str, paths: &[PathBuf]) -> anyhow::Result<Vec<FilePair>
         let old_path = fields.next().unwrap_or_default();
         let path = if status.starts_with(['R', 'C']) { fields.next().unwrap_or_default() } else { old_path };
         let mut input = |mode: &str, id: &str| -> anyhow::Result<Input> {
+            let is_in_working_tree = id.bytes().all(|digit| digit == b'0');
             Ok(match mode {
-                // Submodules and links are no shaders.
-                _ if !mode.starts_with("100") => Input::Missing,
-                _ if id.bytes().all(|digit| digit == b'0') => Input::File(root.join(path)),
+                // Its files may have changed, so it is shown as git shows it.
+                _ if mode.starts_with(SUBMODULE) => {
+                    let commit = if is_in_working_tree { "of the working tree" } else { id };
+                    Input::Bytes(format!("Subproject commit {commit}\n").into_bytes())
+                }
+                // A link is no shader.
+                _ if !mode.starts_with(PLAIN_FILE) => Input::Missing,
+                _ if is_in_working_tree => Input::File(root.join(path)),
                 _ => Input::Bytes(objects.read(id)?),
             })
         };

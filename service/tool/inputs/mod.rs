@@ -2,6 +2,7 @@
 
 pub mod folders;
 pub mod git;
+pub mod lfs;
 pub mod patch;
 pub mod renames;
 

@@ -14,7 +14,9 @@ use axum::extract::{Path, Query, State};
 pub struct Which {
     /// `default` if left out.
     suite: Option<String>,
-    /// A commit on the baseline branch, or the start of one. The newest if left out.
+    /// A release branch. The baseline branch if left out.
+    branch: Option<String>,
+    /// A commit on a protected branch, or the start of one. The newest if left out.
     commit: Option<String>,
 }
 
@@ -27,9 +29,8 @@ pub async fn get(
     Query(which): Query<Which>,
 ) -> Result<Json<Baseline>> {
     let access = caller.project(&app, &name, Role::Viewer).await?;
-    baselines::get(&app, &access.project, which.suite.as_deref().unwrap_or(DEFAULT_SUITE), which.commit.as_deref())
-        .await
-        .map(Json)
+    let suite = which.suite.as_deref().unwrap_or(DEFAULT_SUITE);
+    baselines::get(&app, &access.project, suite, which.branch.as_deref(), which.commit.as_deref()).await.map(Json)
 }
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]

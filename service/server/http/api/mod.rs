@@ -3,6 +3,7 @@
 mod admin;
 mod baselines;
 mod changes;
+mod ci_jobs;
 mod contents;
 mod decisions;
 mod downloads;
@@ -50,6 +51,13 @@ pub fn router(app: &App) -> (Router<App>, utoipa::openapi::OpenApi) {
         .routes(routes!(integrations::webhooks, integrations::add_webhook))
         .routes(routes!(integrations::remove_webhook))
         .routes(routes!(integrations::deliveries))
+        .routes(routes!(integrations::resend_delivery))
+        .routes(routes!(integrations::undelivered))
+        .routes(routes!(integrations::resend_undelivered))
+        .routes(routes!(integrations::resend_run))
+        .routes(routes!(integrations::checkup))
+        .routes(routes!(ci_jobs::trusted, ci_jobs::trust, ci_jobs::distrust))
+        .routes(routes!(ci_jobs::exchange))
         .routes(routes!(baselines::get))
         .routes(routes!(baselines::history))
         .routes(routes!(contents::get))

@@ -1,16 +1,20 @@
-//! A project's forge and webhooks, and the log of deliveries.
+//! A project's forge, trusted repository and webhooks, and the log of deliveries.
 
 use super::{Chrome, Moment, Parameters, render};
 use crate::server::actions::App;
-use crate::server::actions::integrations;
+use crate::server::actions::{ci_jobs, deliveries, integrations, notifications};
 use crate::server::model::Result;
 use crate::server::model::Window;
 use crate::server::model::{Access, Caller};
-use crate::wire::{Delivery, Forge, ForgeKind, NewForge, NewWebhook, Page, Role, Webhook, WebhookId};
+use crate::wire::{
+    Delivery, DeliveryId, DeliveryState, Forge, ForgeKind, NewForge, NewTrustedRepository, NewWebhook, Page, Role,
+    RunId, TrustedRepository, Undelivered, Webhook, WebhookId,
+};
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
 use axum::response::{Redirect, Response};
+use clap::ValueEnum;
 
 #[derive(Template)]
 #[template(path = "integrations.html")]
@@ -18,6 +22,8 @@ struct Integrations {
     chrome: Chrome,
     access: Access,
     forge: Option<Forge>,
+    undelivered: Vec<Undelivered>,
+    trusted: Option<TrustedRepository>,
     webhooks: Vec<Webhook>,
     deliveries: Page<Delivery>,
     /// A new webhook's secret, which is shown this once.
@@ -29,13 +35,15 @@ fn place(access: &Access) -> String {
 }
 
 async fn show(app: &App, access: Access, cursor: Option<i64>, secret: Option<String>) -> Result<Response> {
-    let (forge, webhooks, deliveries) = tokio::try_join!(
+    let (forge, undelivered, trusted, webhooks, deliveries) = tokio::try_join!(
         integrations::forge(app, &access),
+        notifications::undelivered(app, &access),
+        ci_jobs::trusted(app, &access),
         integrations::webhooks(app, &access),
         integrations::deliveries(app, &access, Window::new(cursor, 50))
     )?;
     let chrome = Chrome { caller: access.caller.clone(), here: place(&access) };
-    render(&Integrations { chrome, access, forge, webhooks, deliveries, secret })
+    render(&Integrations { chrome, access, forge, undelivered, trusted, webhooks, deliveries, secret })
 }
 
 pub async fn page(
@@ -80,4 +88,38 @@ pub async fn remove_webhook(
 ) -> Result<Redirect> {
     let access = caller.project(&app, &name, Role::Admin).await?;
     integrations::remove_webhook(&app, &access, id).await.map(|()| Redirect::to(&place(&access)))
+}
+
+pub async fn resend_delivery(
+    State(app): State<App>,
+    caller: Caller,
+    Path((name, id)): Path<(String, DeliveryId)>,
+) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    deliveries::resend(&app, &access, id).await.map(|()| Redirect::to(&place(&access)))
+}
+
+pub async fn resend_undelivered(State(app): State<App>, caller: Caller, Path(name): Path<String>) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    notifications::resend_undelivered(&app, &access).await.map(|()| Redirect::to(&place(&access)))
+}
+
+pub async fn resend_run(State(app): State<App>, caller: Caller, Path(id): Path<RunId>) -> Result<Redirect> {
+    let (_, run) = caller.run(&app, id, Role::Reviewer).await?;
+    notifications::resend_run(&app, &run).await.map(|()| Redirect::to(&format!("/runs/{id}")))
+}
+
+pub async fn trust(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Form(repository): Form<NewTrustedRepository>,
+) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    ci_jobs::trust(&app, &access, &repository).await.map(|_| Redirect::to(&place(&access)))
+}
+
+pub async fn distrust(State(app): State<App>, caller: Caller, Path(name): Path<String>) -> Result<Redirect> {
+    let access = caller.project(&app, &name, Role::Admin).await?;
+    ci_jobs::distrust(&app, &access).await.map(|()| Redirect::to(&place(&access)))
 }

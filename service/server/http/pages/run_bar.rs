@@ -2,11 +2,11 @@
 
 use super::{Chrome, Parameters, local};
 use crate::server::actions::App;
-use crate::server::actions::decisions;
+use crate::server::actions::{decisions, notifications};
 use crate::server::http::refusal::Refusal;
 use crate::server::model::Access;
 use crate::server::model::Error;
-use crate::wire::{Decision, DecisionId, Role, Run, RunId};
+use crate::wire::{Decision, DecisionId, Role, Run, RunId, Undelivered};
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 
@@ -19,6 +19,7 @@ pub struct RunBar {
     pub skipped: u64,
     /// The caller's last decision in the run that can be undone, and where that leads.
     pub undo: Option<(DecisionId, String)>,
+    pub undelivered: Vec<Undelivered>,
 }
 
 #[derive(serde::Deserialize)]
@@ -45,13 +46,21 @@ impl FromRequestParts<App> for RunPage {
         let Parameters(step) = Parameters::<LastStep>::from_request_parts(parts, app).await?;
         let (access, run) = chrome.caller.clone().run(app, run, Role::Viewer).await?;
         let (done, last) = decisions::recent(app, &access, &run, step.done).await?;
+        let undelivered = notifications::undelivered_of_run(app, &run).await?;
         let back = step
             .from
             .filter(|_| last == step.done)
             .map_or_else(|| chrome.with("done", ""), |from| local(&from).to_owned());
         Ok(RunPage(
             chrome,
-            RunBar { access, run, done, skipped: step.skipped.unwrap_or(0), undo: last.map(|id| (id, back)) },
+            RunBar {
+                access,
+                run,
+                done,
+                skipped: step.skipped.unwrap_or(0),
+                undo: last.map(|id| (id, back)),
+                undelivered,
+            },
         ))
     }
 }

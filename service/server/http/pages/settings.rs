@@ -53,22 +53,34 @@ pub async fn page(
     show(&app, chrome, access, window.cursor, None).await
 }
 
+/// A form leaves out the boxes that are not ticked.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+pub struct SettingsForm {
+    baseline_branch: Option<String>,
+    /// With spaces between them.
+    release_branches: Option<String>,
+    public: bool,
+    review_debug_only: bool,
+    review_equivalent: bool,
+    allow_self_approval: bool,
+}
+
 pub async fn update(
     State(app): State<App>,
     caller: Caller,
     Path(name): Path<String>,
-    Form(mut settings): Form<ProjectSettings>,
+    Form(form): Form<SettingsForm>,
 ) -> Result<Redirect> {
     let access = caller.project(&app, &name, Role::Admin).await?;
-    // A form leaves out the boxes that are not ticked.
-    for ticked in [
-        &mut settings.public,
-        &mut settings.review_debug_only,
-        &mut settings.review_equivalent,
-        &mut settings.allow_self_approval,
-    ] {
-        ticked.get_or_insert(false);
-    }
+    let settings = ProjectSettings {
+        baseline_branch: form.baseline_branch.map(|branch| branch.trim().to_owned()),
+        release_branches: form.release_branches.map(|globs| globs.split_whitespace().map(str::to_owned).collect()),
+        public: Some(form.public),
+        review_debug_only: Some(form.review_debug_only),
+        review_equivalent: Some(form.review_equivalent),
+        allow_self_approval: Some(form.allow_self_approval),
+    };
     projects::update(&app, &access, &settings).await?;
     Ok(back(&access))
 }

@@ -1,7 +1,8 @@
 //! Which earlier decisions apply to a change of a later run.
 //!
 //! A decision can carry over only where the path and the meaning of both files agree. It then does so along its own
-//! pull request or branch, and once from a pull request to the baseline branch. An approval lapses in [`has_lapsed`].
+//! pull request or branch, through a merge queue, and once from a pull request to the protected branch that it is meant for.
+//! An approval lapses in [`has_lapsed`], and is used up in [`is_spent`].
 
 #[cfg(test)]
 mod tests;
@@ -39,11 +40,20 @@ pub struct Destination {
     pub line: Line,
     pub commit: Option<String>,
     pub engine_version: String,
+    /// Whether it is on the baseline branch or a release branch.
     pub on_baseline_branch: bool,
+    pub merge_queue: bool,
     /// Whether its baseline is the service's own.
     pub stored_baseline: bool,
     /// On the baseline branch, the last run before it that compared all files.
     pub previous_on_branch: Option<RunId>,
+}
+
+impl Destination {
+    /// Whether it may hold the changes of other pull requests.
+    pub fn takes_from_pull_requests(&self) -> bool {
+        self.on_baseline_branch || self.merge_queue
+    }
 }
 
 /// A change of the destination, and what was decided on the same path and meaning anywhere in its suite.
@@ -69,7 +79,7 @@ pub struct Precedent {
     /// Whether it covered the whole change. Single edits are known only to the engine version that found them.
     pub whole: bool,
     pub engine_version: String,
-    /// Changes that it applies to already. Only a destination on the baseline branch needs them.
+    /// Changes that it applies to already, in runs on or for the destination's protected branch.
     pub sightings: Vec<Sighting>,
 }
 
@@ -80,14 +90,17 @@ pub struct Sighting {
     pub run: RunId,
     pub commit: Option<String>,
     pub on_baseline_branch: bool,
-    /// Whether the run is the latest of its pull request.
+    /// Whether the run speaks for its pull request: it is the latest outside a merge queue, or it is a later one in a
+    /// queue and the decision is that pull request's own.
     pub is_latest: bool,
 }
 
 /// Whether a decision that was made in another run can bear on the destination at all.
 pub fn may_reach(made_in: RunId, line: &Line, destination: &Destination) -> bool {
-    let is_from_pull_request = matches!(line, Line::PullRequest(_)) && destination.on_baseline_branch;
-    made_in < destination.id && (line.continues(&destination.line) || is_from_pull_request)
+    let is_from_pull_request = matches!(line, Line::PullRequest(_)) && destination.takes_from_pull_requests();
+    // The runs of a queue's pull requests may arrive after the queue's own.
+    let is_in_time = made_in < destination.id || destination.merge_queue;
+    is_in_time && (line.continues(&destination.line) || is_from_pull_request)
 }
 
 /// The items that apply to a change.
@@ -148,13 +161,17 @@ fn is_same_commit(destination: &Destination, seen: &Sighting) -> bool {
     seen.commit.is_some() && seen.commit == destination.commit
 }
 
-/// The decisions on the same change in the latest run of one pull request. A standing rejection in any of them wins.
+/// The decisions on the same change in the latest run of one pull request.
+///
+/// On a protected branch, a standing rejection in any of them wins. In a queue the newest decision does, so that an
+/// abandoned pull request cannot hold up its successor.
 fn from_pull_requests<'a>(
     destination: &Destination,
     arrival: &Arrival,
     precedents: &[&'a Precedent],
 ) -> Vec<&'a Precedent> {
-    if !destination.on_baseline_branch || !matches!(arrival.state, State::Pending | State::NoReview) {
+    let is_open = destination.merge_queue || matches!(arrival.state, State::Pending | State::NoReview);
+    if !destination.takes_from_pull_requests() || !is_open {
         return Vec::new();
     }
     let mut sources: BTreeMap<ChangeId, (State, Vec<&Precedent>)> = BTreeMap::new();
@@ -166,21 +183,25 @@ fn from_pull_requests<'a>(
     let is_on_offer = |(state, decisions): &(State, Vec<&Precedent>)| {
         *state == State::Rejected || !decisions.iter().any(|each| is_spent(destination, arrival, each))
     };
-    // Of equals, `max_by_key` takes the last, which is the newest.
-    let chosen = sources
-        .into_values()
-        .filter(is_on_offer)
-        .max_by_key(|(state, _)| (*state == State::Rejected, *state == State::Approved));
+    let offers = sources.into_values().filter(is_on_offer);
+    let newest =
+        |decisions: &[&Precedent]| decisions.iter().filter(|each| !each.is_undone).map(|each| each.decision).max();
+    let chosen = match destination.merge_queue {
+        true => offers.max_by_key(|(state, decisions)| (*state != State::Pending, newest(decisions))),
+        // Of equals, `max_by_key` takes the last, which is the newest.
+        false => offers.max_by_key(|(state, _)| (*state == State::Rejected, *state == State::Approved)),
+    };
     chosen.map(|(_, decisions)| decisions).unwrap_or_default()
 }
 
 /// A pull request's approval is taken once, so that a change which lands a second time is reviewed again.
 ///
-/// Another run of the same commit may take it too. So may a run whose stored baseline has not got the change yet, as
-/// when runs finish out of order, unless the baseline has since moved on at that path.
+/// Another run of the same commit may take it too. So may a run whose baseline has not got the change yet, as when
+/// runs finish out of order or the head of a queue has just merged, unless the baseline has since moved on at that path.
 fn is_spent(destination: &Destination, arrival: &Arrival, precedent: &Precedent) -> bool {
     let is_other_taker =
         |seen: &&Sighting| seen.on_baseline_branch && seen.run != destination.id && !is_same_commit(destination, seen);
     let mut takers = precedent.sightings.iter().filter(is_other_taker);
-    takers.any(|taker| !destination.stored_baseline || arrival.last_other_landing > Some(taker.run))
+    let may_lag = destination.stored_baseline || destination.merge_queue;
+    takers.any(|taker| !may_lag || arrival.last_other_landing > Some(taker.run))
 }

@@ -22,6 +22,7 @@ impl History {
             id,
             on_baseline_branch: line == Line::Branch(MAIN.to_owned()),
             line,
+            merge_queue: false,
             commit: Some(format!("commit {id}")),
             engine_version: "2".to_owned(),
             stored_baseline: self.stored_baseline,
@@ -129,6 +130,23 @@ fn a_rejection_in_any_pull_request_wins_on_the_baseline_branch() {
     history.push(Line::PullRequest(2));
     history.decide(Approve);
     assert_eq!(history.land(), State::Rejected);
+}
+
+#[test]
+fn a_queue_takes_the_newest_decision_of_any_pull_request_without_using_it_up() {
+    let mut history = decided_in(Line::PullRequest(1), Reject);
+    history.push(Line::PullRequest(2));
+    history.decide(Approve);
+    let entry = Destination { merge_queue: true, ..history.destination(Line::PullRequest(3)) };
+    assert_eq!(history.arrive(entry), State::Approved);
+
+    let mut history = decided_in(Line::PullRequest(1), Approve);
+    let entry = |history: &History| Destination { merge_queue: true, ..history.destination(Line::Unnamed) };
+    assert_eq!(history.arrive(entry(&history)), State::Approved);
+    assert_eq!(history.land(), State::Approved);
+    assert_eq!(history.arrive(entry(&history)), State::Approved);
+    history.revert_on_main();
+    assert_eq!(history.arrive(entry(&history)), State::Pending);
 }
 
 #[test]

@@ -1,40 +1,38 @@
-//! Requests to one repository on a forge, and what their failures mean.
+//! Requests to a forge's API, and what their failures mean.
 
-use crate::server::outside::guard::{Failure, Outbound, number_header};
-use crate::server::store::forges::Account;
-use reqwest::{Method, Response, Url};
+use super::Login;
+use crate::server::outside::guard::{Failure, Outbound, number_header, read_body};
+use crate::tool::report::printable;
+use reqwest::{Method, RequestBuilder, Response, Url};
 use serde_json::Value;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 /// How many seconds to wait after a rate limit that names no time.
 const LIMIT_SECONDS: f64 = 60.0;
-const LARGEST_REPLY: usize = 16 << 20;
 
 type Result<T> = std::result::Result<T, Failure>;
 
-pub struct Rest<'a> {
-    outbound: &'a Outbound,
-    account: &'a Account,
-    /// The parts of the repository's path in the API.
-    repository: Vec<&'a str>,
-    pub(super) headers: &'static [(&'static str, &'static str)],
-    pub(super) pause_after_writing: Duration,
-    has_called: AtomicBool,
+/// How one kind of forge likes to be called.
+pub struct Manners {
+    /// Adds the token, and any other headers.
+    pub introduce: fn(RequestBuilder, &str) -> RequestBuilder,
+    /// What a reply has before its JSON.
+    pub reply_prefix: &'static str,
+    pub pause_after_writing: Duration,
 }
 
-impl<'a> Rest<'a> {
-    pub(super) fn new(
-        outbound: &'a Outbound,
-        account: &'a Account,
-        repository: impl IntoIterator<Item = &'a str>,
-    ) -> Rest<'a> {
-        let (repository, has_called) = (repository.into_iter().collect(), AtomicBool::new(false));
-        Rest { outbound, account, repository, headers: &[], pause_after_writing: Duration::ZERO, has_called }
-    }
+pub struct Rest<'a> {
+    pub(super) outbound: &'a Outbound,
+    pub(super) login: &'a Login,
+    pub(super) manners: &'static Manners,
+    /// The parts that every path starts with.
+    pub(super) root: Vec<String>,
+}
 
-    pub fn has_called(&self) -> bool {
-        self.has_called.load(Ordering::Relaxed)
+impl Rest<'_> {
+    /// The same API, below another root.
+    pub(super) fn below(&self, root: &[&str]) -> Rest<'_> {
+        Rest { root: root.iter().map(|&part| part.to_owned()).collect(), ..*self }
     }
 
     pub(super) async fn get(&self, path: &[&str], query: Option<&str>) -> Result<Value> {
@@ -49,36 +47,43 @@ impl<'a> Rest<'a> {
 
     /// Each of `parts` stays one part of the path, whatever is in it.
     fn url(&self, parts: &[&str]) -> Result<Url> {
-        let mut url = self.outbound.check(&self.account.forge.api_url)?;
+        let mut url = self.outbound.check(&self.login.forge.api_url)?;
         if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().extend(&self.repository).extend(parts);
+            path.pop_if_empty().extend(&self.root).extend(parts);
         }
         Ok(url)
     }
 
     async fn call(&self, method: Method, url: Url, body: Option<&Value>) -> Result<Value> {
-        self.has_called.store(true, Ordering::Relaxed);
-        let request = self.outbound.request(method, url.as_str())?.bearer_auth(&self.account.token);
-        let request = self.headers.iter().fold(request, |request, &(name, value)| request.header(name, value));
+        let token = self.login.token.as_ref().map_err(Failure::clone)?;
+        let request = (self.manners.introduce)(self.outbound.request(method, url.as_str())?, token);
         let response = body.into_iter().fold(request, |request, body| request.json(body)).send().await;
         if body.is_some() {
-            tokio::time::sleep(self.pause_after_writing).await;
+            tokio::time::sleep(self.manners.pause_after_writing).await;
         }
         let mut response = response?;
-        let (mut failure, mut bytes) = (Failure::of(&response), Vec::new());
-        while let Some(chunk) = response.chunk().await?.filter(|_| bytes.len() < LARGEST_REPLY) {
-            bytes.extend_from_slice(&chunk);
-        }
-        let reply: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let bytes = read_body(&mut response).await?;
+        let json = bytes.strip_prefix(self.manners.reply_prefix.as_bytes()).unwrap_or(&bytes);
+        let reply: Value = serde_json::from_slice(json).unwrap_or_default();
         if response.status().is_success() {
             return Ok(reply);
         }
-        let said = reply["message"].as_str().unwrap_or_default().replace(&self.account.token, "…");
-        failure.message = format!("the forge {} {:.200}", failure.message, crate::tool::report::printable(&said))
-            .trim_end()
-            .to_owned();
-        failure.retry_after = failure.retry_after.or_else(|| rate_limit(&response, &said));
-        Err(failure)
+        let is_plain =
+            response.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/plain"));
+        let said = match reply["message"].as_str() {
+            _ if response.status().is_redirection() => {
+                "If the repository was renamed, connect it by its new name.".into()
+            }
+            None if is_plain => String::from_utf8_lossy(&bytes),
+            message => message.unwrap_or_default().into(),
+        };
+        let said = said.trim().replace(token, "…");
+        let failure = Failure::of(&response);
+        Err(Failure {
+            message: format!("the forge {}. {:.200}", failure.message, printable(&said)).trim_end().to_owned(),
+            retry_after: failure.retry_after.or_else(|| rate_limit(&response, &said)),
+            ..failure
+        })
     }
 }
 

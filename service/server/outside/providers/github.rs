@@ -57,12 +57,19 @@ pub async fn person(
             .send()
     };
     let user: User = get("user").await?.error_for_status()?.json().await?;
-    let mut meets_rule = provider.admits_anyone();
+    let (mut meets_rule, mut doubt) = (provider.admits_anyone(), None);
     for organization in organizations(provider) {
         let reply = get(&format!("user/memberships/orgs/{organization}")).await?;
-        if !matches!(reply.status(), StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) {
-            meets_rule |= reply.error_for_status()?.json::<Membership>().await?.state == "active";
+        match reply.status() {
+            StatusCode::NOT_FOUND => {}
+            StatusCode::FORBIDDEN => {
+                doubt = Some(format!(
+                    "GitHub would not say whether you are in {organization}; one of its owners may have to approve this \
+                     OAuth app, or you may have to pass its single sign-on first"
+                ))
+            }
+            _ => meets_rule |= reply.error_for_status()?.json::<Membership>().await?.state == "active",
         }
     }
-    Ok(Person { subject: user.id.to_string(), name: user.login, meets_rule })
+    Ok(Person { subject: user.id.to_string(), name: user.login, meets_rule, doubt })
 }

@@ -20,7 +20,7 @@ pub struct ProviderArguments {
     /// What the sign-in page calls it
     #[arg(long, value_name = "TEXT", env = "SPIRV_REVIEW_OIDC_LABEL", default_value = "single sign-on")]
     oidc_label: String,
-    /// Let those with a verified address in this domain join uninvited, or with * all whom it knows; may be repeated
+    /// Let those with a verified address in this domain, or in this Entra tenant, join uninvited, or with * all whom it knows; may be repeated
     #[arg(
         long,
         value_name = "DOMAIN",
@@ -96,6 +96,8 @@ pub struct Person {
     pub subject: String,
     pub name: String,
     pub meets_rule: bool,
+    /// Why the provider could not tell whether they meet it.
+    pub doubt: Option<String>,
 }
 
 /// The random values of one sign-in, which its browser holds meanwhile.

@@ -1,0 +1,186 @@
+//! `init`: writes a checkout's settings and its CI job.
+
+use crate::client::ci::config;
+use crate::client::ci::repository::Repository;
+use crate::client::ci::survey::{Find, survey};
+use crate::tool::report::{Count, printable};
+use anyhow::{Context, ensure};
+
+const GITHUB: &str = include_str!("../../docs/examples/github.yml");
+const GITHUB_FORKS: &str = include_str!("../../docs/examples/github-forks.yml");
+const GITLAB: &str = include_str!("../../docs/examples/gitlab.yml");
+
+/// What the examples have in the places that differ between projects.
+const SAMPLE_COMMAND: &str = "./update-expectations";
+const SAMPLE_ACTION: &str = "OWNER/spirv-review";
+const SAMPLE_FOLDER: &str = "tests/expected";
+
+/// Find a checkout's expectations, and write spirv-review.toml and a CI job for them
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The service's address
+    #[arg(long, env = "SPIRV_REVIEW_URL")]
+    url: String,
+    /// [default: the name of the repository's folder]
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
+    /// The CI system to write a job for [default: the one that the checkout shows]
+    #[arg(long, value_enum)]
+    ci: Option<System>,
+    /// The command that builds the compiler and rewrites the expectations in place
+    #[arg(long, value_name = "COMMAND")]
+    run: Option<String>,
+    /// The repository on GitHub that has the Action
+    #[arg(long, value_name = "OWNER/NAME")]
+    action: Option<String>,
+    /// Replace files that are there already
+    #[arg(long)]
+    force: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum System {
+    Github,
+    Gitlab,
+    None,
+}
+
+/// What the files are filled in from.
+struct Plan<'a> {
+    arguments: &'a Arguments,
+    project: String,
+    branch: String,
+    system: System,
+    expectations: &'a Find,
+    others: &'a [Find],
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
+    let repository = Repository::open().context("this needs to run in a git repository")?;
+    let finds = survey(&repository)?;
+    let (expectations, others) = finds.split_first().context(
+        "git has no SPIR-V files here; to keep the expectations in the service, set only url, project and outputs in \
+         spirv-review.toml",
+    )?;
+    let folder_name = repository.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let plan = Plan {
+        arguments,
+        project: arguments.project.clone().unwrap_or(folder_name),
+        branch: repository.default_branch().unwrap_or_else(|| "main".to_owned()),
+        system: arguments.ci.unwrap_or_else(|| system_of(&repository)),
+        expectations,
+        others,
+    };
+    let files = plan.files();
+    for (name, _) in &files {
+        ensure!(
+            arguments.force || !repository.root.join(name).exists(),
+            "{name} is there already; --force replaces it"
+        );
+    }
+    let mut lines = vec![format!("Found {}", describe(expectations))];
+    lines.extend(others.iter().map(|other| format!("Left out {}", describe(other))));
+    for (name, text) in files {
+        let file = repository.root.join(name);
+        let written = std::fs::create_dir_all(file.with_file_name("")).and_then(|()| std::fs::write(&file, text));
+        written.with_context(|| format!("cannot write {name}"))?;
+        lines.push(format!("Wrote {name}"));
+    }
+    lines.extend([String::new(), "Next:".to_owned()]);
+    lines.extend((1..).zip(plan.next_steps()).map(|(number, step)| format!("{number}. {step}")));
+    super::print(&String::from_iter(lines.iter().map(|line| format!("{}\n", printable(line)))))?;
+    Ok(0)
+}
+
+fn describe(find: &Find) -> String {
+    format!("{} with SPIR-V in {}/, named *{}", (find.files as u64).of("file"), find.folder, find.suffix)
+}
+
+fn system_of(repository: &Repository) -> System {
+    let (has, remote) = (|name| repository.root.join(name).exists(), repository.text(&["remote", "get-url", "origin"]));
+    match remote.unwrap_or_default() {
+        remote if has(".gitlab-ci.yml") || remote.contains("gitlab") => System::Gitlab,
+        remote if has(".github") || remote.contains("github") => System::Github,
+        _ => System::None,
+    }
+}
+
+/// A string that is valid in TOML and in YAML, whatever is in it.
+fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+impl Plan<'_> {
+    fn url(&self) -> &str {
+        self.arguments.url.trim().trim_end_matches('/')
+    }
+
+    fn files(&self) -> Vec<(&'static str, String)> {
+        let jobs: &[_] = match self.system {
+            System::Github => {
+                &[(".github/workflows/shaders.yml", GITHUB), (".github/workflows/shaders-of-forks.yml", GITHUB_FORKS)]
+            }
+            System::Gitlab => &[(".gitlab/spirv-review.yml", GITLAB)],
+            System::None => &[],
+        };
+        let jobs = jobs.iter().map(|&(name, sample)| (name, self.job(sample)));
+        [(config::NAME, self.settings())].into_iter().chain(jobs).collect()
+    }
+
+    fn settings(&self) -> String {
+        let (Find { folder, suffix, .. }, git_base) = (self.expectations, format!("origin/{}", self.branch));
+        let values = [
+            ("url", self.url()),
+            ("project", &self.project),
+            ("git-base", &git_base),
+            ("outputs", folder),
+            // A fork's outputs are uploaded from another folder.
+            ("expectations", folder),
+            ("expected-suffix", suffix),
+        ];
+        let filled = values.iter().filter(|(_, value)| !value.is_empty());
+        filled.map(|(name, value)| format!("{name} = {}\n", quoted(value))).collect()
+    }
+
+    fn job(&self, sample: &str) -> String {
+        sample
+            .replace("[main,", &format!("[{},", quoted(&self.branch)))
+            .replace(SAMPLE_FOLDER, &quoted(&self.expectations.folder))
+            .replace("https://review.example.org", &quoted(self.url()))
+            .replace(SAMPLE_ACTION, self.arguments.action.as_deref().unwrap_or(SAMPLE_ACTION))
+            .replace(SAMPLE_COMMAND, &self.arguments.run.as_deref().map_or(SAMPLE_COMMAND.to_owned(), quoted))
+    }
+
+    fn next_steps(&self) -> Vec<String> {
+        let (project, has_job) = (&self.project, self.system != System::None);
+        let steps = [
+            (
+                true,
+                format!("Create the project: spirv-review project create {project} --baseline-branch {}", self.branch),
+            ),
+            (
+                true,
+                format!(
+                    "Connect the forge, and trust the repository or create a token: {}/projects/{project}/integrations",
+                    self.url()
+                ),
+            ),
+            (
+                has_job && self.arguments.run.is_none(),
+                format!("In the job, replace {SAMPLE_COMMAND} with the command that rewrites the expectations."),
+            ),
+            (
+                self.system == System::Github && self.arguments.action.is_none(),
+                format!("In both workflows, replace {SAMPLE_ACTION} with the repository that has the Action."),
+            ),
+            (self.system == System::Gitlab, "Add `include: .gitlab/spirv-review.yml` to .gitlab-ci.yml.".to_owned()),
+            (!has_job, "In CI, rewrite the expectations and then run `spirv-review upload --wait`.".to_owned()),
+            (
+                !self.others.is_empty(),
+                format!("If what was left out needs review too, give it a suite in {}.", config::NAME),
+            ),
+            (true, "Check it all with `spirv-review doctor`, and make spirv-review a required check.".to_owned()),
+        ];
+        steps.into_iter().filter_map(|(applies, step)| applies.then_some(step)).collect()
+    }
+}

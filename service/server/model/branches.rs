@@ -1,0 +1,46 @@
+//! Which of a project's protected branches a run is on, or is meant for.
+//!
+//! The protected branches are the baseline branch and the release branches. Each has its own baselines, and takes only
+//! the approvals of pull requests that are meant for it.
+
+use super::{Error, Result, names};
+use crate::wire::Project;
+
+const MOST_GLOBS: usize = 100;
+
+/// The branches that an upload names.
+pub struct Named {
+    pub is_pull_request: bool,
+    pub branch: Option<String>,
+    pub target_branch: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Placement {
+    pub on_protected_branch: bool,
+    /// `None` stands for the baseline branch, where everything else ends up.
+    pub release_branch: Option<String>,
+}
+
+pub fn place(project: &Project, named: &Named) -> Placement {
+    // A fork names its branch as it likes, so a pull request's own never counts.
+    let branch = if named.is_pull_request { &named.target_branch } else { &named.branch };
+    let release_branch = branch.clone().filter(|branch| project.is_release_branch(branch));
+    let is_protected = release_branch.is_some() || branch.as_ref() == Some(&project.baseline_branch);
+    Placement { on_protected_branch: is_protected && !named.is_pull_request, release_branch }
+}
+
+pub fn check(baseline_branch: Option<&str>, release_branches: &[String]) -> Result<()> {
+    names::check_line("the baseline branch", baseline_branch)?;
+    if release_branches.len() > MOST_GLOBS {
+        return Err(Error::invalid(
+            "invalid_request",
+            format!("the release branches may be {MOST_GLOBS} globs at most"),
+        ));
+    }
+    for glob in release_branches {
+        names::check_line("a release branch", Some(glob))?;
+        globset::Glob::new(glob).map_err(|error| Error::invalid("invalid_request", error.to_string()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! The encryption of forge tokens and webhook secrets.
+
+use crate::bots::receiver;
+use crate::cluster::sql;
+use crate::mock_forge::{Forge, TOKEN};
+use crate::support::mock::ALLOW_LOOPBACK;
+use crate::support::*;
+use serde_json::json;
+use std::os::unix::fs::PermissionsExt;
+
+fn stored(service: &Service) -> Vec<String> {
+    sql(service, "select token from forges union all select secret from webhooks")
+}
+
+#[test]
+fn secrets_are_encrypted_with_a_key_that_the_service_makes_and_earlier_ones_follow() {
+    let (mut service, bot) = (Service::with_project(&ALLOW_LOOPBACK), receiver(Vec::new()));
+    let forge = Forge::connect(&service, "gitlab");
+    let secret = service.api("POST /projects/compiler/webhooks", json!({"url": bot.url}))["secret"].clone();
+    let is_hidden =
+        |service: &Service| stored(service).iter().all(|text| text.starts_with("sealed ") && !text.contains(TOKEN));
+    assert!(is_hidden(&service));
+    assert_eq!(service.data.path().join("secret.key").metadata().unwrap().permissions().mode() & 0o077, 0);
+
+    sql(
+        &service,
+        &format!("update forges set token = '{TOKEN}'; update webhooks set secret = '{}'", secret.as_str().unwrap()),
+    );
+    service.restart("TERM", &ALLOW_LOOPBACK);
+    assert!(is_hidden(&service));
+    service.upload(&[], &[("a", "a")], &["--commit", "abc"]);
+    forge.shows("abc", "pending");
+    eventually("the webhook is called", || bot.state().0.len() == 3);
+}
+
+#[test]
+fn a_backup_needs_its_key_for_the_secrets_and_for_nothing_else() {
+    let (first, files) = (Service::with_project(&ALLOW_LOOPBACK), folder(&[]));
+    let (forge, backup) = (Forge::connect(&first, "gitlab"), files.path().join("backup").display().to_string());
+    first.operate(&["backup", &backup]).exits(0).says("secret.key");
+    let mut second = Service::stopped();
+    second.operate(&["restore", &backup]).exits(0).says("secret.key");
+    second.launch(command(), &ALLOW_LOOPBACK);
+    let run = second.upload(&[], &[("a", "a")], &["--commit", "abc"]);
+    eventually("the cause is shown", || second.page(&format!("/runs/{run}")).contains("encrypted with another key"));
+
+    second.stop("TERM");
+    let mut with_key = command();
+    with_key.env("SPIRV_REVIEW_SECRET_KEY", std::fs::read_to_string(first.data.path().join("secret.key")).unwrap());
+    second.launch(with_key, &ALLOW_LOOPBACK);
+    second.api("POST /projects/compiler/forge/resend", serde_json::Value::Null);
+    forge.shows("abc", "pending");
+}
+
+#[test]
+fn a_key_of_the_wrong_form_is_refused_with_the_right_one() {
+    let (mut serve, data) = (command(), folder(&[]));
+    serve
+        .args(["serve", "--listen", "127.0.0.1:0", "--data-dir"])
+        .arg(data.path())
+        .env("SPIRV_REVIEW_SECRET_KEY", "short");
+    Output::of(&mut serve).exits(2).says("64 hexadecimal digits");
+}

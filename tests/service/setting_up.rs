@@ -1,0 +1,79 @@
+//! `init`, `doctor` and the manual's recipes.
+
+use crate::mock_forge::{Forge, TOKEN};
+use crate::support::mock::ALLOW_LOOPBACK;
+use crate::support::*;
+
+const COMMIT: &str =
+    "git init -qb trunk && git add -A && git commit -qm first && git update-ref refs/remotes/origin/trunk trunk";
+
+#[test]
+fn init_writes_settings_that_work_and_doctor_says_how_to_fix_each_fault() {
+    let (service, module) = (Service::start_with(&ALLOW_LOOPBACK), shader("OpFAdd", 0, 1));
+    let repository = folder(&[
+        ("test/tint/x/a.wgsl.expected.spvasm", &module),
+        ("test/tint/y/b.wgsl.expected.spvasm", &module),
+        ("test/tint/y/b.wgsl.expected.msl", "text"),
+        ("results/c.frag.out", "c.frag\n// Module Version 10000\n"),
+        ("src/writer_test.cc", &module),
+        (".github/CODEOWNERS", ""),
+    ]);
+    let run = |script: &str| service.shell(repository.path(), script);
+    run(COMMIT).exits(0);
+    let init = "spirv-review init --project compiler --run 'make: \"it\"'";
+    run(&format!("cd src && {init}"))
+        .exits(0)
+        .says("Found 2 files with SPIR-V in test/tint/, named *.expected.spvasm")
+        .says("Left out 1 file with SPIR-V in results/, named *.out");
+    run("cat .github/workflows/*")
+        .says(r#"branches: ["trunk","#)
+        .says(r#"run: "make: \"it\"""#)
+        .says(r#"expectations: "test/tint""#);
+    run(init).exits(2).says("spirv-review.toml is there already");
+    run(&format!("{init} --force --ci gitlab && cat .gitlab/*")).exits(0).says(&format!("aud: \"{}\"", service.url));
+
+    run("SPIRV_REVIEW_URL=nowhere spirv-review doctor").exits(1).says("PROBLEM address  set url in spirv-review.toml");
+    run("spirv-review doctor").exits(1).says("PROBLEM token    check the project's name");
+    service.cli(&["project", "create", "compiler"]).exits(0);
+    let as_viewer = format!("SPIRV_REVIEW_TOKEN={} spirv-review doctor", service.token("compiler", "viewer"));
+    run(&as_viewer).exits(1).says("PROBLEM role     make a token").says("the project's baseline branch is main");
+    service.api("PATCH /projects/compiler", serde_json::json!({"baseline_branch": "trunk"}));
+    let forge = Forge::connect(&service, "gitlab");
+    forge.save(&service, "team/compiler", "expired");
+    run("spirv-review doctor").exits(1).says("PROBLEM forge").says("The token is wrong");
+    forge.save(&service, "team/compiler", TOKEN);
+    run("spirv-review doctor").exits(0).says("ok      baseline 2 files at");
+
+    write(repository.path(), &[("test/tint/x/a.wgsl.expected.spvasm", &shader("OpFMul", 0, 1))]);
+    run("git checkout -qb topic && git add -A && git commit -qm second && spirv-review upload --wait")
+        .exits(3)
+        .says("1 changed, 1 identical");
+    run("git clone -q --depth 1 file://$PWD shallow && cd shallow && spirv-review doctor")
+        .exits(1)
+        .says("git fetch --unshallow");
+    run("sed -i.old /git-base/d spirv-review.toml && spirv-review doctor").exits(1).says("upload once on trunk");
+}
+
+#[test]
+fn the_glslang_recipe_gets_past_failing_tests_and_takes_what_both_test_runners_write() {
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/ci.md")).unwrap();
+    let recipe = manual.split_once("# glslang").unwrap().1.split_once("\n\n").unwrap().0.split_once('\n').unwrap().1;
+    let (service, repository) = (
+        Service::start(),
+        folder(&[
+            ("Test/baseResults/gtest.out", "old"),
+            ("Test/baseResults/script.out", "old"),
+            ("build/gtests/glslangtests", "#!/bin/sh\necho new > Test/baseResults/gtest.out; exit 1"),
+            (
+                "Test/runtests",
+                "#!/bin/sh\nmkdir -p localResults; echo new | tee localResults/script.out > localResults/scratch.spv; exit 1",
+            ),
+        ]),
+    );
+    service.cli(&["project", "create", "glslang"]).exits(0);
+    let run = |script: &str| service.shell(repository.path(), script);
+    run(&format!("chmod +x build/gtests/* Test/runtests && {}", COMMIT.replace("trunk", "main"))).exits(0);
+    run(&format!("set -e; git checkout -qb topic; git commit -qm second --allow-empty\n{recipe}"))
+        .exits(3)
+        .says("2 files: 2 changed");
+}
