@@ -4,7 +4,7 @@ use super::connection::{Connection, run_id};
 use super::status;
 use crate::random;
 use crate::tool::report::Count;
-use crate::wire::{DecisionKind, DecisionOutcome, NewDecision};
+use crate::wire::{DecisionId, DecisionKind, DecisionOutcome, NewDecision};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
@@ -27,6 +27,12 @@ pub struct Arguments {
     /// Leave alone what is already approved or rejected
     #[arg(long)]
     only_pending: bool,
+    /// Decide only what was on offer when the run's `last_decision` was this, and let every rejection stand
+    #[arg(long, value_name = "ID")]
+    seen: Option<i64>,
+    /// With --seen, approve what was rejected then, and nothing else
+    #[arg(long, requires = "seen")]
+    overrule: bool,
     /// Why
     #[arg(long, short = 'm', default_value = "", hide_default_value = true)]
     comment: String,
@@ -35,16 +41,28 @@ pub struct Arguments {
 }
 
 pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
-    let Arguments { run, all, paths, pattern, variant, only_pending, comment, connection } = arguments;
+    let Arguments { run, all, paths, pattern, variant, only_pending, seen, overrule, comment, connection } = arguments;
     let (paths, pattern, variant) = (paths.clone(), pattern.clone(), variant.clone());
     let (comment, key) = (comment.clone(), Some(random::secret()));
-    let decision =
-        NewDecision { kind, all: *all, paths, pattern, variant, only_pending: *only_pending, seen: None, comment, key };
+    let decision = NewDecision {
+        kind,
+        all: *all,
+        paths,
+        pattern,
+        variant,
+        only_pending: *only_pending,
+        seen: seen.map(DecisionId),
+        as_seen: seen.is_some(),
+        overrule: *overrule,
+        comment,
+        key,
+    };
     let outcome: DecisionOutcome = connection.client()?.post(&["runs", &run.to_string(), "decisions"], &decision)?;
     let done = match &outcome.decision {
         Some(decision) => format!("{} {} ({})", kind.past_tense(), decision.subject, decision.files.of("file")),
         None => "There was nothing to decide".to_owned(),
     };
-    connection.print(&outcome, [done].into_iter().chain(status::describe(&outcome.run)))?;
+    let held = (outcome.skipped > 0).then(|| format!("A contrary decision stands in {}", outcome.skipped.of("file")));
+    connection.print(&outcome, [done].into_iter().chain(held).chain(status::describe(&outcome.run)))?;
     Ok(0)
 }

@@ -27,6 +27,7 @@ pub fn run(Command::Create { name, role, project, expires_in_days, connection }:
         name: if project.is_some() { name.clone() } else { role.to_string() },
         role: *role,
         expires_in_days: *expires_in_days,
+        personal: false,
     };
     let route = ["projects", project.as_ref().unwrap_or(name), "tokens"];
     let created: CreatedToken = connection.client()?.without_retries().post(&route, &token)?;

@@ -193,6 +193,10 @@ fn baseline(
         return Ok(None);
     };
     let built = built.or_else(|| repository.resolve("HEAD")).context("the repository has no commit")?;
+    if origin.pull_request.is_none() {
+        // They put a file's history in order.
+        run.ancestors = repository.ancestors(&built)?.0;
+    }
     let base = git_base::find(&repository, &Question { reference, built: &built, origin, on_release_branch })?;
     if base.commit == built {
         eprintln!("warning: the baseline is {}, so what that commit changed is not shown", base.why);

@@ -22,6 +22,12 @@ messages! {
         pub only_pending: bool,
         /// The run's `last_decision` when it was read. What was decided otherwise since then is left as it is.
         pub seen: Option<DecisionId>,
+        /// With `seen`: decide what was on offer then, and let every rejection stand. The pages decide in this way.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub as_seen: bool,
+        /// With `as_seen`: approve what was rejected then, and nothing else.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub overrule: bool,
         #[serde(default)]
         pub comment: String,
         /// Requests with the same key are one decision, so that one can be repeated.
@@ -31,7 +37,7 @@ messages! {
     pub struct DecisionOutcome {
         /// Null if there was nothing to decide.
         pub decision: Option<Decision>,
-        /// The number of files that were left alone because someone decided otherwise after `seen`.
+        /// The number of files that were left alone because of a contrary decision.
         pub skipped: u64,
         pub run: Run,
     }
@@ -44,6 +50,14 @@ messages! {
         pub change_id: Option<ChangeId>,
         /// `o12` for line 12 of the old file, `n12` for the new.
         pub line: Option<String>,
+        /// Whether the line is one of the raw text diff.
+        #[serde(default)]
+        pub raw: bool,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct Resolution {
+        pub resolved: bool,
     }
 
     pub struct Decision {
@@ -78,9 +92,19 @@ messages! {
 
     pub struct Comment {
         pub id: i64,
+        /// The run that it was made in.
+        pub run_id: RunId,
         pub pattern: Option<String>,
+        /// The pattern's title.
+        pub title: Option<String>,
+        /// The change at its path, in the run that was asked about if that has one.
         pub change_id: Option<ChangeId>,
+        pub path: Option<String>,
         pub line: Option<String>,
+        pub raw: bool,
+        /// Whether what it is on has changed or gone since, so that only its own run shows it.
+        pub outdated: bool,
+        pub resolved_by: Option<String>,
         pub author: String,
         pub text: String,
         pub created_at: DateTime<Utc>,

@@ -35,6 +35,9 @@ messages! {
         pub role: Role,
         /// It never expires if this is left out.
         pub expires_in_days: Option<u16>,
+        /// Whether it is its maker's own, so that what it uploads and decides counts as theirs. CI's tokens are not.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub personal: bool,
     }
 
     pub struct CreatedToken {
@@ -76,6 +79,8 @@ messages! {
         pub name: String,
         pub role: Role,
         pub created_by: String,
+        #[serde(default)]
+        pub personal: bool,
         pub created_at: DateTime<Utc>,
         pub expires_at: Option<DateTime<Utc>>,
         /// To the minute.
@@ -88,6 +93,9 @@ messages! {
         pub role: Role,
         /// Whether the account's owner has yet to use their invitation.
         pub invited: bool,
+        /// Whether a link to the account would work now.
+        pub has_link: bool,
+        pub disabled: bool,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Runs, their baselines and their changes.
 
-use super::{ChangeId, ContentHash, DecisionId, Meaning, ProjectId, RunId, State, Status, Verdict};
+use super::{ChangeId, ContentHash, DecisionId, DecisionKind, ProjectId, RunId, State, Status, Verdict};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -172,6 +172,8 @@ messages! {
         pub output_manifest: Option<ContentHash>,
         /// The last run of the same pull request or branch that someone reviewed.
         pub previous_run_id: Option<RunId>,
+        /// The newest run that has taken its place, as after another push to its pull request.
+        pub replaced_by: Option<RunId>,
         pub summary: Summary,
         /// The number of changes in each state.
         pub pending: i64,
@@ -243,9 +245,16 @@ messages! {
         pub decided_by: Option<String>,
         pub comment: Option<String>,
         pub pull_request: Option<i64>,
+        /// Every decision on it that stands, oldest first.
+        pub deciders: Vec<Decider>,
         pub created_at: DateTime<Utc>,
-        #[serde(skip)]
-        pub meaning: Meaning,
+    }
+
+    pub struct Decider {
+        pub name: String,
+        pub kind: DecisionKind,
+        pub comment: String,
+        pub pull_request: Option<i64>,
     }
 }
 

@@ -115,9 +115,61 @@ impl Browser {
         })
     }
 
+    /// Two clicks on one spot, with a pause in which the first one's page can arrive.
+    #[track_caller]
+    pub fn double_click(&self, selector: &str, pause: std::time::Duration) -> &Self {
+        self.point_at(selector);
+        let (down, up) = (PointerAction::Down { button: 0 }, PointerAction::Up { button: 0 });
+        let steps = [down.clone(), up.clone(), PointerAction::Pause { duration: pause }, down, up];
+        let clicks = steps.into_iter().fold(MouseActions::new("mouse".to_owned()), MouseActions::then);
+        self.runtime.block_on(self.client.perform_actions(clicks)).unwrap();
+        self
+    }
+
+    /// The same from inside the page, which leaves the second click out if the machine has delayed it.
+    #[track_caller]
+    pub fn click_twice(&self, selector: &str, pause: std::time::Duration) -> &Self {
+        let script = "const [selector, pause, done] = arguments, start = performance.now();
+            document.querySelector(selector).click();
+            setTimeout(() => done(performance.now() - start < 1.5 * pause && document.querySelector(selector)?.click()), pause);";
+        self.text(selector);
+        let arguments = vec![json!(selector), json!(pause.as_millis() as u64)];
+        self.runtime.block_on(self.client.execute_async(script, arguments)).unwrap();
+        self
+    }
+
+    /// Clicks and types at once, without waiting for what the click loads.
+    #[track_caller]
+    pub fn click_and_type(&self, selector: &str, keys: &str) -> &Self {
+        self.click(selector).strike(keys)
+    }
+
+    /// What an expression gives once the page is ready.
+    #[track_caller]
+    pub fn value(&self, expression: &str) -> serde_json::Value {
+        let script = format!("return {expression}");
+        self.with(Locator::Css("main"), "runs a script", async |_| self.client.execute(&script, Vec::new()).await.ok())
+    }
+
+    pub fn reload(&self) -> &Self {
+        self.text("main");
+        self.runtime.block_on(self.client.refresh()).unwrap();
+        self
+    }
+
+    pub fn back(&self) -> &Self {
+        self.text("main");
+        self.runtime.block_on(self.client.back()).unwrap();
+        self
+    }
+
     #[track_caller]
     pub fn press(&self, keys: &str) -> &Self {
         self.text("html.scripted .brand");
+        self.strike(keys)
+    }
+
+    fn strike(&self, keys: &str) -> &Self {
         let strokes = keys.chars().flat_map(|value| [KeyAction::Down { value }, KeyAction::Up { value }]);
         self.runtime
             .block_on(

@@ -1,6 +1,7 @@
 //! Drives Chromium through the pages. It needs `chromedriver` on PATH, and `npm ci` run in this folder.
 
 mod browser;
+mod slips;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -50,7 +51,7 @@ fn from_the_first_start_to_an_approved_run() {
         .sees(".log", "maintainer rejected fragment/blur_vec4.spvasm")
         .sees(".log", "needs a layout change");
     browser.click("#whole-run .approve").sees(".progress", "25 of 25").sees("#status", "rejected");
-    browser.click("#whole-run .approve").sees("#status", "passed");
+    browser.sees("#rejections", "needs a layout change").click(".overrule").sees("#status", "passed");
     service.cli(&["status", "1"]).exits(0);
 }
 
@@ -119,6 +120,11 @@ fn an_id_leads_to_its_definition_and_two_files_can_be_compared() {
         .fill("[name=old]", &shader("OpFAdd", 0, 1))
         .fill("[name=new_file]", dropped.path().join("new.spvasm").to_str().unwrap());
     browser.click("main .primary").sees("#result", "Changed").sees(".add mark", "OpFMul");
+    browser
+        .click("[name=split]")
+        .click("main .primary")
+        .sees(".diff.split .add mark", "OpFMul")
+        .sees("main", "to new.spvasm");
     assert_eq!(service.column("/projects/demo/runs", "id"), ["1"]);
 }
 

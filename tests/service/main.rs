@@ -14,7 +14,9 @@ mod database;
 mod decisions;
 #[cfg(target_os = "linux")]
 mod faults;
+mod file_history;
 mod forges;
+mod forms;
 mod gerrit;
 mod histories;
 mod job_tokens;
@@ -25,12 +27,14 @@ mod mock_provider;
 mod monitoring;
 mod pages;
 mod providers;
+mod pull_requests;
 mod retention;
 mod routes;
 mod rules;
 mod scenarios;
 mod secret_key;
 mod setting_up;
+mod sight;
 #[path = "../support/mod.rs"]
 mod support;
 mod team;

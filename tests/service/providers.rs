@@ -134,3 +134,18 @@ fn an_organization_that_hides_its_members_from_the_app_is_named_as_the_cause() {
     let page = Visitor::new(&service).get("/sign-in/github").text().unwrap();
     assert!(page.contains("would not say whether you are in gpu"), "{page}");
 }
+
+#[test]
+fn signing_in_between_a_reset_and_its_link_makes_no_second_account() {
+    let (service, provider) = start_with_providers(command(), &[]);
+    provider.state().membership = Some("active");
+    let sign_in = |path: &str| visit(&service, &provider, path, json!({"id": 1, "login": "member"}));
+    assert_eq!(sign_in("/sign-in/github"), (200, true));
+    let link = service.api("POST /users/member/reset", Value::Null)["invitation_url"].as_str().unwrap().to_owned();
+    assert_eq!(sign_in("/sign-in/github"), (403, false));
+    assert_eq!(sign_in(&format!("/sign-in/github?invitation={}", link.rsplit('/').next().unwrap())), (200, true));
+    assert_eq!(
+        (sign_in("/sign-in/github"), service.column("/users", "name")),
+        ((200, true), vec!["member".to_owned()])
+    );
+}

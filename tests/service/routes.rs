@@ -76,6 +76,8 @@ uploader    PUT /api/v1/projects/{project}/contents/{hash}
 uploader    POST /api/v1/runs/{run}/finish
 uploader    GET /api/v1/projects/{project}/checkup
 reviewer    POST /runs/{run}/resend
+reviewer    POST /runs/{run}/comments/{comment} next=/
+reviewer    PATCH /api/v1/runs/{run}/comments/{comment} {"resolved":true}
 reviewer    POST /api/v1/runs/{run}/resend
 reviewer    POST /runs/{run}/decisions kind=approve&all=true&seen=0&here=/&next=/
 reviewer    POST /runs/{run}/decisions/{decision}/undo next=/
@@ -87,6 +89,8 @@ admin       GET /projects/{project}/settings
 admin       POST /projects/{project}/settings baseline_branch=main
 admin       POST /projects/{project}/members name=n&role=viewer
 admin       POST /projects/{project}/members/{user}/remove
+admin       POST /projects/{project}/members/{user}/invitation
+admin       POST /api/v1/projects/{project}/members/{user}/invitation
 admin       POST /projects/{project}/tokens name=n&role=viewer
 admin       POST /projects/{project}/tokens/{token}/revoke
 admin       GET /projects/{project}/integrations

@@ -5,6 +5,27 @@ use reqwest::blocking::{Client, Response};
 
 pub const PASSWORD: &str = "long enough";
 
+pub struct Form {
+    pub action: String,
+    hidden: Vec<(String, String)>,
+}
+
+impl Form {
+    #[track_caller]
+    pub fn within(html: &str, action: &str) -> Form {
+        let after_action = html
+            .split_once(&format!("method=\"post\" action=\"{action}\""))
+            .unwrap_or_else(|| panic!("no {action} in {html}"))
+            .1;
+        let field = |tag: &str| {
+            let quoted: Vec<&str> = tag.split('"').collect();
+            (quoted[0].to_owned(), quoted[2].replace("&#34;", "\"").replace("&#38;", "&"))
+        };
+        let tags = after_action.split("</form>").next().unwrap().split("<input type=\"hidden\" name=\"").skip(1);
+        Form { action: action.to_owned(), hidden: tags.map(field).collect() }
+    }
+}
+
 pub struct Visitor<'a>(pub Client, &'a Service);
 
 impl<'a> Visitor<'a> {
@@ -26,6 +47,26 @@ impl<'a> Visitor<'a> {
             200
         );
         visitor
+    }
+
+    pub fn member(service: &'a Service, name: &str, role: &str) -> Visitor<'a> {
+        Visitor::invited(
+            service,
+            &service.api(&format!("PUT /projects/compiler/members/{name}"), serde_json::json!({"role": role})),
+        )
+    }
+
+    /// The form on a page that is sent to `action`, with its hidden fields.
+    #[track_caller]
+    pub fn form(&self, page: &str, action: &str) -> Form {
+        Form::within(&self.page(page), action)
+    }
+
+    /// Sends a form with these fields besides, and returns the status and the page that follow.
+    pub fn send(&self, form: &Form, more: &[(&str, &str)]) -> (u16, String) {
+        let hidden = form.hidden.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let response = self.post(&form.action, &Vec::from_iter(hidden.chain(more.iter().copied())));
+        (response.status().as_u16(), response.text().unwrap())
     }
 
     pub fn is_signed_in(&self) -> bool {

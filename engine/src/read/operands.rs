@@ -117,6 +117,10 @@ impl<'a, 'g> Builder<'a, 'g> {
             _ => number().map(|word| self.push(Class::Integer, word)),
         };
         if understood.is_none() {
+            if matches!(kind, Kind::Integer | Kind::Float | Kind::Id) && self.module.format == Format::Assembly {
+                let wanted = if kind == Kind::Id { "an ID" } else { "a number" };
+                self.remark(format!("{text:.40} is not {wanted}, so it is compared as written"));
+            }
             self.push_text(Class::Symbol, text.as_bytes().into());
             if self.module.format == Format::Listing {
                 self.lose_track(walk);

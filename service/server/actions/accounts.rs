@@ -3,7 +3,7 @@
 use super::{admin_log, secrets};
 use crate::random;
 use crate::server::actions::App;
-use crate::server::model::{Caller, Error, ErrorKind, Identity, Link, Purpose, Result, User, names};
+use crate::server::model::{Caller, Error, ErrorKind, Identity, Issuer, Link, Purpose, Result, User, names};
 use crate::server::store::{Db, identities, password_attempts, users};
 use crate::wire::UserId;
 use sqlx::PgTransaction;
@@ -14,9 +14,10 @@ pub async fn issue_link(
     purpose: Purpose,
     user_id: Option<UserId>,
     destination: &str,
+    issuer: Issuer,
 ) -> Result<String> {
     let secret = random::secret();
-    users::replace_link(db, &secrets::hash(&secret), purpose, user_id, destination).await?;
+    users::replace_link(db, &secrets::hash(&secret), purpose, user_id, destination, issuer).await?;
     Ok(format!("/welcome/{secret}"))
 }
 
@@ -24,12 +25,15 @@ pub async fn issue_link(
 pub async fn setup_link(app: &App) -> Result<Option<String>> {
     match users::has_site_admin(&app.db).await? {
         true => Ok(None),
-        false => issue_link(&app.db, Purpose::Setup, None, "/").await.map(Some),
+        false => issue_link(&app.db, Purpose::Setup, None, "/", Issuer::default()).await.map(Some),
     }
 }
 
 pub fn spent_link() -> Error {
-    Error::new(ErrorKind::LinkExpired, "this link has been used or has expired; ask an admin for a new one")
+    Error::new(
+        ErrorKind::LinkExpired,
+        "this link has been used, has expired, or was replaced by a newer one; ask an admin for a new one",
+    )
 }
 
 pub fn name_taken(name: &str) -> Error {
@@ -37,7 +41,15 @@ pub fn name_taken(name: &str) -> Error {
 }
 
 pub async fn find_link(app: &App, secret: &str) -> Result<Link> {
-    users::find_link(&app.db, &secrets::hash(secret)).await?.ok_or_else(spent_link)
+    let hash = secrets::hash(secret);
+    let link = users::find_link(&app.db, &hash).await?.ok_or_else(spent_link)?;
+    let outgrown =
+        "this account now has rights that whoever made this link could not grant; ask a site admin for a new one";
+    if users::is_link_sound(&app.db, &hash).await? {
+        Ok(link)
+    } else {
+        Err(Error::new(ErrorKind::LinkExpired, outgrown))
+    }
 }
 
 /// Uses a link up to give its account a password. The setup link creates that account, as `name`.
@@ -58,9 +70,14 @@ pub async fn accept_link(
     };
     let user = users::activate(&mut *db, user_id, false).await?;
     users::set_password(&mut db, user_id, &password_hash).await?;
+    end_lockout(&mut *db, &user).await?;
     let subject = if link.user_id.is_some() { "by invitation" } else { "as the first site admin" };
     commit_as(db, caller, &user, "account.join", subject).await?;
     Ok((user, link))
+}
+
+pub async fn end_lockout(db: impl Db<'_>, user: &User) -> Result<()> {
+    password_attempts::forget(db, &secrets::hash(&user.name.to_lowercase()), None).await
 }
 
 /// Logs what someone did to their own account, who may not be signed in yet.
@@ -85,7 +102,7 @@ async fn try_password(app: &App, caller: &Caller, name: &str, password: String) 
     if !secrets::verify_password(password, user.as_ref().and_then(|user| user.password_hash.clone())).await? {
         return Ok(None);
     }
-    password_attempts::forget(&app.db, &name_hash, &network).await?;
+    password_attempts::forget(&app.db, &name_hash, Some(&network)).await?;
     Ok(user)
 }
 

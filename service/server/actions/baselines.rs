@@ -3,9 +3,9 @@
 use super::{App, carrying};
 use crate::server::model::baselines::{self, Ancestry, Source};
 use crate::server::model::branches::{self, Placement};
-use crate::server::model::{DEFAULT_SUITE, Error, ErrorKind, Result, Window};
+use crate::server::model::{DEFAULT_SUITE, Error, ErrorKind, Result};
 use crate::server::store::{self, runs::Terms};
-use crate::wire::{Baseline, ChangeId, HistoryEntry, Manifest, NewRun, Page, Project, ProjectId, Run, RunId, State};
+use crate::wire::{Baseline, Manifest, NewRun, Project, ProjectId, Run, RunId};
 use sqlx::PgConnection;
 
 /// The baseline that a run is to use.
@@ -54,7 +54,7 @@ pub async fn choose(app: &App, project: &Project, run: &Run, terms: &Terms) -> R
     if !earlier.status.is_processed() {
         return Ok(None);
     }
-    let reason = source.reason(protected_branch(project, &earlier), earlier.commit.as_deref());
+    let reason = source.reason(earlier.branch.as_deref().unwrap_or_default(), earlier.commit.as_deref());
     Ok(Some(Choice { files: left_by(app, &earlier).await?, reason, run_id: Some(id) }))
 }
 
@@ -85,18 +85,18 @@ pub async fn advance(db: &mut PgConnection, run: &Run) -> Result<()> {
     store::baselines::forget_ancestors(db, if supersedes { newest } else { run.id }).await
 }
 
-/// Lets the earlier runs of branches that have just become protected count as if they always had been. Those of a branch
-/// that no longer is keep their baselines, since it may only have been renamed.
-pub async fn adopt_earlier_runs(db: &mut PgConnection, project: &Project) -> Result<()> {
+/// Places a project's earlier runs anew, after its protected branches have changed.
+pub async fn adopt_earlier_runs(db: &mut PgConnection, project: &Project, former_baseline_branch: &str) -> Result<()> {
+    let returning = store::baselines::last_on_branch(&mut *db, project.id, &project.baseline_branch).await?;
+    let is_switch = project.baseline_branch != former_baseline_branch && !returning.is_empty();
     let mut adopted = Vec::new();
     for (id, named, earlier) in store::baselines::placements(&mut *db, project.id).await? {
-        let now = branches::place(project, &named);
-        let is_for_baseline_branch = named.target_branch.as_ref() == Some(&project.baseline_branch);
-        if now != earlier && (now.on_protected_branch || now.release_branch.is_some() || is_for_baseline_branch) {
+        if let Some(now) = branches::place_again(project, &named, &earlier, is_switch) {
             store::baselines::set_placement(&mut *db, id, &now).await?;
             adopted.extend(now.on_protected_branch.then_some(id));
         }
     }
+    adopted.extend(returning.into_iter().filter(|_| is_switch));
     for id in adopted {
         let run = store::runs::reload(&mut *db, id).await?;
         if run.status.is_processed() && run.output_manifest.is_some() {
@@ -124,32 +124,4 @@ pub async fn get(
     let message = format!("there is no baseline, since the suite {suite} has had no run on {branch}{at}");
     let run = store::runs::reload(&app.db, id.ok_or(Error::new(ErrorKind::NotFound, message))?).await?;
     Ok(Baseline { files: left_by(app, &run).await?, run_id: run.id, commit: run.commit })
-}
-
-/// Each change of a file's meaning, newest first and through renames.
-pub async fn history(
-    app: &App,
-    project_id: ProjectId,
-    suite: &str,
-    path: &str,
-    window: Window,
-) -> Result<Page<HistoryEntry>> {
-    let (mut entries, mut next) = (Vec::<HistoryEntry>::new(), Some((path.to_owned(), ChangeId(i64::MAX))));
-    while let Some((path, before)) = next.take() {
-        for entry in store::baselines::history(&app.db, project_id, suite, &path, before).await? {
-            next = entry.old_path.clone().map(|old_path| (old_path, entry.change_id)).or(next);
-            // A change that waits for its decision is in every run until then. It came with the first, and the last has its fate.
-            match entries
-                .last_mut()
-                .filter(|later| (&later.meaning, &later.old_path) == (&entry.meaning, &entry.old_path))
-            {
-                Some(later) if entry.state == State::Pending => {
-                    (later.commit, later.created_at) = (entry.commit, entry.created_at)
-                }
-                Some(later) => *later = entry,
-                None => entries.push(entry),
-            }
-        }
-    }
-    Ok(window.page_of(entries))
 }

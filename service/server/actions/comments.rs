@@ -6,7 +6,7 @@ use crate::server::model::{CommentFilter, Error, Result, Window, names};
 use crate::server::store;
 use crate::wire::{Comment, NewComment, Page, Run};
 
-pub async fn add(app: &App, access: &Access, run: &Run, comment: &NewComment) -> Result<Comment> {
+async fn check(app: &App, run: &Run, comment: &NewComment) -> Result<()> {
     let invalid = |message: &str| Err(Error::invalid("invalid_request", message));
     let is_line = |line: &str| line.strip_prefix(['o', 'n']).is_some_and(|number| number.parse::<u32>().is_ok());
     names::check_comment(&comment.text)?;
@@ -21,10 +21,43 @@ pub async fn add(app: &App, access: &Access, run: &Run, comment: &NewComment) ->
         (_, Some(pattern), _) => drop(store::patterns::get(&app.db, run.id, pattern).await?),
         _ => {}
     }
-    store::comments::create(&app.db, run.id, comment, &access.caller.name()).await
+    Ok(())
+}
+
+pub async fn add(app: &App, access: &Access, run: &Run, comment: &NewComment) -> Result<Comment> {
+    check(app, run, comment).await?;
+    get(app, run, store::comments::create(&app.db, run.id, comment, &access.caller.name()).await?).await
+}
+
+/// For a form, which may be sent twice.
+pub async fn add_once(app: &App, access: &Access, run: &Run, comment: &NewComment) -> Result<Comment> {
+    check(app, run, comment).await?;
+    let (mut db, author) = (app.db.begin().await?, access.caller.name());
+    store::projects::lock(&mut db, run.project_id).await?;
+    let id = match store::comments::twin(&mut *db, run.id, comment, &author).await? {
+        Some(id) => id,
+        None => store::comments::create(&mut *db, run.id, comment, &author).await?,
+    };
+    db.commit().await?;
+    get(app, run, id).await
+}
+
+/// One of the run's comments, or of those that it has from its pull request's earlier runs.
+async fn get(app: &App, run: &Run, id: i64) -> Result<Comment> {
+    let filter = CommentFilter { earlier: true, ..CommentFilter::default() };
+    let found = store::comments::list(&app.db, run.id, &filter, id.saturating_sub(1), Some(1)).await?.pop();
+    found.filter(|comment| comment.id == id).ok_or_else(|| Error::not_found("comment"))
+}
+
+pub async fn resolve(app: &App, access: &Access, run: &Run, id: i64, is_resolved: bool) -> Result<Comment> {
+    let (comment, resolved_by) = (get(app, run, id).await?, is_resolved.then(|| access.caller.name()));
+    store::comments::set_resolved(&app.db, id, resolved_by.as_deref()).await?;
+    Ok(Comment { resolved_by, ..comment })
 }
 
 /// Oldest first.
 pub async fn list(app: &App, run: &Run, filter: &CommentFilter, window: Window) -> Result<Page<Comment>> {
-    store::comments::list(&app.db, run.id, filter, window).await
+    let comments =
+        store::comments::list(&app.db, run.id, filter, window.after().unwrap_or(0), Some(window.fetch_limit())).await?;
+    Ok(window.page_by_id(comments, |comment| comment.id))
 }

@@ -1,7 +1,7 @@
 //! Approving, rejecting and undoing.
 
 use super::{App, carrying, conclusion, events};
-use crate::server::model::{Access, Error, Result, Window, selection};
+use crate::server::model::{Access, Error, Result, Window, selection, sight};
 use crate::server::store::decisions::Record;
 use crate::server::store::{self, coverage};
 use crate::wire::{Decision, DecisionId, DecisionItem, DecisionKind, DecisionOutcome, NewDecision, Page, Run, RunId};
@@ -17,7 +17,10 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
     }
     let targets = store::decisions::targets(&mut db, run.id, request).await?;
     let subject = selection::subject(request, &targets)?;
-    let (items, skipped) = selection::cover(&targets, request);
+    let (items, skipped) = match request.seen.filter(|_| request.as_seen) {
+        Some(seen) => sight::cover(&targets, request, seen, &store::sight::record(&mut db, run.id, &targets).await?),
+        None => selection::cover(&targets, request),
+    };
     let mut decision = None;
     if !items.is_empty() {
         let (comment, key) = (request.comment.trim(), request.key.as_deref());

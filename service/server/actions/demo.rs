@@ -4,7 +4,7 @@ use crate::server::actions::App;
 use crate::server::actions::accounts;
 use crate::server::actions::uploads;
 use crate::server::model::Window;
-use crate::server::model::{Caller, Identity};
+use crate::server::model::{Caller, Identity, Issuer};
 use crate::server::model::{Error, Result};
 use crate::server::model::{Purpose, RunFilter};
 use crate::server::store;
@@ -41,7 +41,8 @@ pub async fn prepare(app: &App) -> Result<String> {
         tokio::time::sleep(std::time::Duration::from_millis(25)).await;
         run = store::runs::reload(&app.db, run.id).await?;
     }
-    accounts::issue_link(&app.db, Purpose::Demo, Some(reviewer.id), &format!("/runs/{}", run.id)).await
+    accounts::issue_link(&app.db, Purpose::Demo, Some(reviewer.id), &format!("/runs/{}", run.id), Issuer::default())
+        .await
 }
 
 async fn upload(app: &App, access: &crate::server::model::Access, pull_request: u32) -> Result<Run> {

@@ -11,6 +11,12 @@ use sqlx::PgConnection;
 /// Their own account, or a new one if the operator's rule admits them. An equal name or address never opens another's.
 pub async fn sign_in(app: &App, caller: &Caller, provider: &Provider, person: &Person) -> Result<User> {
     let label = &provider.label;
+    if let Some(name) = identities::former_owner(&app.db, &provider.issuer, &person.subject).await? {
+        return Err(Error::forbidden(format!(
+            "the account {name} has been reset; open the link that an admin has for you, or sign in with its new password \
+             and connect {label} again"
+        )));
+    }
     match identities::owner(&app.db, &provider.issuer, &person.subject).await? {
         Some(user) if person.meets_rule || !user.joined_by_rule => Ok(user),
         _ if !person.meets_rule && person.doubt.is_some() => {
@@ -40,6 +46,7 @@ pub async fn accept(
     person: &Person,
     secret: &str,
 ) -> Result<(User, String)> {
+    accounts::find_link(app, secret).await?;
     let mut db = app.db.begin().await?;
     let link = users::take_link(&mut *db, &secrets::hash(secret)).await?.ok_or_else(accounts::spent_link)?;
     let user = users::activate(&mut *db, link.user_id.ok_or_else(accounts::spent_link)?, false).await?;

@@ -1,18 +1,15 @@
-//! Projects, with their settings, members and tokens.
+//! Projects, with their settings and tokens.
 
 use super::{admin_log, baselines, events, retention};
 use crate::random;
 use crate::server::actions::App;
-use crate::server::actions::{accounts, secrets};
+use crate::server::actions::secrets;
 use crate::server::model::Window;
 use crate::server::model::{Access, Caller, Identity};
 use crate::server::model::{Error, Result};
-use crate::server::model::{Purpose, branches, names};
+use crate::server::model::{branches, names};
 use crate::server::store;
-use crate::wire::{
-    AddedMember, CreatedToken, LogEntry, Member, NewProject, NewToken, Page, Project, ProjectSettings, Role, Run,
-    Token, TokenId,
-};
+use crate::wire::{CreatedToken, LogEntry, NewProject, NewToken, Page, Project, ProjectSettings, Run, Token, TokenId};
 
 pub async fn create(app: &App, caller: &Caller, project: &NewProject) -> Result<Project> {
     caller.require_site_admin()?;
@@ -45,7 +42,7 @@ pub async fn update(app: &App, access: &Access, settings: &ProjectSettings) -> R
     let project = store::projects::update(&mut *db, access.project.id, settings).await?;
     let earlier = &access.project;
     if (&project.baseline_branch, &project.release_branches) != (&earlier.baseline_branch, &earlier.release_branches) {
-        baselines::adopt_earlier_runs(&mut db, &project).await?;
+        baselines::adopt_earlier_runs(&mut db, &project, &earlier.baseline_branch).await?;
         events::announce_statuses(&mut db, project.id).await?;
     }
     admin_log::commit_in(db, access, "project.update", &admin_log::differences(earlier, &project)?).await?;
@@ -62,40 +59,21 @@ pub async fn delete(app: &App, access: &Access) -> Result<()> {
     Ok(())
 }
 
-/// Gives someone a role. A new name gets an account and an invitation.
-pub async fn set_member(app: &App, access: &Access, name: &str, role: Role) -> Result<AddedMember> {
-    let mut db = app.db.begin().await?;
-    let is_new = store::users::create(&mut *db, names::check("an account", name)?, false).await?.is_some();
-    let user = store::users::by_name(&mut *db, name).await?.ok_or_else(|| Error::not_found("account"))?;
-    store::projects::set_member(&mut *db, access.project.id, user.id, role).await?;
-    let mut invitation_url = None;
-    // Whoever holds the link owns the account, and that may already have roles in other projects.
-    if is_new || user.invited && access.caller.is_site_admin() {
-        let destination = format!("/projects/{}", access.project.name);
-        let link = accounts::issue_link(&mut *db, Purpose::Invitation, Some(user.id), &destination).await?;
-        invitation_url = Some(access.caller.base_url.clone() + &link);
-    }
-    let action = if invitation_url.is_some() { "member.invite" } else { "member.set" };
-    admin_log::commit_in(db, access, action, &format!("{} as {role}", user.name)).await?;
-    Ok(AddedMember { member: Member { name: user.name, role, invited: user.invited }, invitation_url })
-}
-
-pub async fn remove_member(app: &App, access: &Access, name: &str) -> Result<()> {
-    let mut db = app.db.begin().await?;
-    if !store::projects::remove_member(&mut *db, access.project.id, name).await? {
-        return Err(Error::not_found("member"));
-    }
-    admin_log::commit_in(db, access, "member.remove", name).await
-}
-
 pub async fn create_token(app: &App, access: &Access, token: &NewToken) -> Result<CreatedToken> {
     names::check_line("a token's name", Some(&token.name))?;
     if token.expires_in_days == Some(0) {
         return Err(Error::invalid("invalid_request", "a token lasts one day at least"));
     }
+    let owner_id = access.caller.user().map(|user| user.id).filter(|_| token.personal);
+    if token.personal && owner_id.is_none() {
+        return Err(Error::invalid(
+            "invalid_request",
+            "a personal token is made by its owner, on the project's Settings page",
+        ));
+    }
     let (mut db, secret) = (app.db.begin().await?, format!("spvr_{}", random::secret()));
     let (hash, creator) = (secrets::hash(&secret), access.caller.name());
-    let details = store::tokens::create(&mut *db, access.project.id, token, &hash, &creator).await?;
+    let details = store::tokens::create(&mut *db, access.project.id, token, &hash, &creator, owner_id).await?;
     admin_log::commit_in(db, access, "token.create", &format!("{} as {}", token.name, token.role)).await?;
     Ok(CreatedToken { details, token: secret })
 }
@@ -118,10 +96,6 @@ pub async fn with_latest_runs(app: &App, caller: &Caller, window: Window) -> Res
         items.push((project, latest));
     }
     Ok(Page { items, next })
-}
-
-pub async fn members(app: &App, access: &Access, window: Window) -> Result<Page<Member>> {
-    store::projects::members(&app.db, access.project.id, window).await
 }
 
 pub async fn tokens(app: &App, access: &Access, window: Window) -> Result<Page<Token>> {

@@ -5,7 +5,7 @@ use crate::server::actions::App;
 use crate::server::actions::accounts;
 use crate::server::model::Caller;
 use crate::server::model::{Error, Result};
-use crate::server::model::{Purpose, User, Window, names};
+use crate::server::model::{Issuer, Purpose, User, Window, names};
 use crate::server::store::{self, users};
 use crate::wire::{Account, AccountSettings, Invitation, LogEntry, NewAccount, Page};
 use sqlx::PgTransaction;
@@ -36,7 +36,9 @@ pub async fn reset(app: &App, caller: &Caller, name: &str) -> Result<Invitation>
 
 async fn hand_out(mut db: PgTransaction<'_>, caller: &Caller, user: &User, action: &str) -> Result<Invitation> {
     let account = users::reset(&mut *db, user.id).await?;
-    let link = accounts::issue_link(&mut *db, Purpose::Invitation, Some(user.id), "/").await?;
+    accounts::end_lockout(&mut *db, user).await?;
+    let issuer = Issuer { user_id: caller.user().map(|own| own.id), project_id: None };
+    let link = accounts::issue_link(&mut *db, Purpose::Invitation, Some(user.id), "/", issuer).await?;
     let subject = format!("{}{}", user.name, if user.site_admin { ", a site admin" } else { "" });
     admin_log::commit(db, caller, None, action, &subject).await?;
     Ok(Invitation { account, invitation_url: caller.base_url.clone() + &link })

@@ -1,4 +1,4 @@
-//! The service's two cookies. Scripts cannot read them, and under HTTPS no other host can set them.
+//! The service's cookies. Scripts cannot read them, and under HTTPS no other host can set them.
 
 use axum::http::{HeaderMap, HeaderName, header};
 use axum_extra::extract::CookieJar;
@@ -6,6 +6,8 @@ use axum_extra::extract::CookieJar;
 pub const SESSION: Cookie = Cookie { name: "spirv_review_session", seconds: 30 * 24 * 3600 };
 /// Ties a provider's answer to the browser that asked for it.
 pub const SIGN_IN: Cookie = Cookie { name: "spirv_review_sign_in", seconds: 900 };
+/// What the next page is to say of the last step.
+pub const NOTICE: Cookie = Cookie { name: "spirv_review_notice", seconds: 60 };
 
 pub struct Cookie {
     name: &'static str,

@@ -20,6 +20,9 @@ pub struct Grant {
     pub name: String,
     pub project_id: ProjectId,
     pub role: Role,
+    /// Whose it is, if it is personal.
+    pub owner_id: Option<UserId>,
+    pub created_by: String,
     pub is_expired: bool,
     /// Whether its last use was noted within the last minute.
     pub is_use_noted: bool,
@@ -34,6 +37,14 @@ pub enum Purpose {
     Invitation,
     /// Signs in as the demo's reviewer, any number of times.
     Demo,
+}
+
+/// Who makes a link, which never opens more than they could grant.
+#[derive(Clone, Copy, Default)]
+pub struct Issuer {
+    pub user_id: Option<UserId>,
+    /// The project that they are an admin of, unless they are a site admin.
+    pub project_id: Option<ProjectId>,
 }
 
 pub struct Link {

@@ -30,6 +30,21 @@ pub fn place(project: &Project, named: &Named) -> Placement {
     Placement { on_protected_branch: is_protected && !named.is_pull_request, release_branch }
 }
 
+/// Where an earlier run belongs once the protected branches have changed, if that is elsewhere.
+///
+/// The runs of a branch that has become protected count as if it always had been. A former baseline branch hands its
+/// baselines on, as after a rename, unless the change `is_switch` to a branch that has runs of its own.
+pub fn place_again(project: &Project, named: &Named, earlier: &Placement, is_switch: bool) -> Option<Placement> {
+    let now = place(project, named);
+    let is_for_baseline_branch = named.target_branch.as_ref() == Some(&project.baseline_branch);
+    let placement = match earlier.on_protected_branch {
+        _ if now.on_protected_branch || now.release_branch.is_some() || is_for_baseline_branch => now,
+        true if is_switch => Placement { on_protected_branch: true, release_branch: named.branch.clone() },
+        _ => return None,
+    };
+    (placement != *earlier).then_some(placement)
+}
+
 pub fn check(baseline_branch: Option<&str>, release_branches: &[String]) -> Result<()> {
     names::check_line("the baseline branch", baseline_branch)?;
     if release_branches.len() > MOST_GLOBS {

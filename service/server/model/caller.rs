@@ -37,16 +37,20 @@ impl Caller {
         match &self.identity {
             Identity::Anonymous => "anonymous".to_owned(),
             Identity::User(user) => user.name.clone(),
+            Identity::Token(token) if token.owner_id.is_some() => {
+                format!("{} (token {})", token.created_by, token.name)
+            }
             Identity::Token(token) => format!("{} (token)", token.name),
             Identity::Job(job) => format!("{} (CI)", job.name),
             Identity::AdminToken => "site admin token".to_owned(),
         }
     }
 
-    /// Tells callers apart even if they share a name.
+    /// Tells callers apart even if they share a name. A personal token is its owner.
     pub fn key(&self) -> String {
         match &self.identity {
             Identity::User(user) => format!("user:{}", user.id),
+            Identity::Token(Grant { owner_id: Some(owner), .. }) => format!("user:{owner}"),
             Identity::Token(token) => format!("token:{}", token.id),
             Identity::Anonymous | Identity::Job(_) | Identity::AdminToken => self.name(),
         }

@@ -37,6 +37,21 @@ pub struct Folder {
     pub name: String,
     pub files: i64,
     pub pending: i64,
+    pub rejected: i64,
+}
+
+/// The part of a run that a page is about. With nothing set, it is the whole run.
+#[derive(Clone, Copy, Default)]
+pub struct Scope<'a> {
+    pub change: Option<ChangeId>,
+    pub pattern: Option<&'a str>,
+    pub variant: Option<&'a str>,
+}
+
+pub struct Rejection {
+    pub author: String,
+    pub comment: String,
+    pub subject: String,
 }
 
 /// A pattern's place in the order of review.

@@ -12,6 +12,8 @@ pub struct RunFilter {
     pub pull_request: Option<i64>,
     #[param(inline)]
     pub status: Option<Status>,
+    /// Only runs that no later one has replaced.
+    pub current: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize, utoipa::IntoParams)]
@@ -39,4 +41,7 @@ pub struct ChangeFilter {
 pub struct CommentFilter {
     pub change_id: Option<ChangeId>,
     pub pattern: Option<String>,
+    /// Also those of the pull request's earlier runs.
+    #[serde(default)]
+    pub earlier: bool,
 }

@@ -11,14 +11,16 @@ pub mod ci_jobs;
 mod error;
 mod filters;
 pub mod hints;
+pub mod history;
 mod limits;
 pub mod names;
 mod paging;
 pub mod selection;
+pub mod sight;
 pub mod states;
 pub mod uploads;
 
-pub use accounts::{Grant, Link, Purpose, User};
+pub use accounts::{Grant, Issuer, Link, Purpose, User};
 pub use caller::{Access, Caller, Identity};
 pub use error::{Error, ErrorKind, Result};
 pub use filters::{ChangeFilter, CommentFilter, RunFilter};

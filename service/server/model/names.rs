@@ -28,3 +28,9 @@ pub fn check_comment(text: &str) -> Result<()> {
         _ => Err(Error::invalid("invalid_request", "a comment may have 10,000 characters at most")),
     }
 }
+
+/// What a form can offer for its suite and branch fields.
+pub struct KnownNames {
+    pub suites: Vec<String>,
+    pub branches: Vec<String>,
+}

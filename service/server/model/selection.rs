@@ -23,6 +23,14 @@ pub struct Covered<'a> {
     pub variants: Vec<&'a str>,
 }
 
+impl<'a> Covered<'a> {
+    /// `covered` are some of `edits`, which are all those of one change.
+    pub fn of(edits: &[Target], covered: &[&'a Target]) -> Option<Covered<'a>> {
+        let variants = covered.iter().filter_map(|target| target.variant.as_deref()).collect();
+        Some(Covered { change_id: covered.first()?.change_id, whole: covered.len() == edits.len(), variants })
+    }
+}
+
 pub fn check(request: &NewDecision, run: &Run) -> Result<()> {
     names::check_comment(&request.comment)?;
     names::check_line("the key", request.key.as_deref())?;
@@ -32,6 +40,14 @@ pub fn check(request: &NewDecision, run: &Run) -> Result<()> {
     let given = [request.all, !request.paths.is_empty(), request.pattern.is_some(), request.variant.is_some()];
     if given.into_iter().filter(|&is_given| is_given).count() != 1 {
         return Err(Error::invalid("invalid_request", "give exactly one of all, paths, pattern and variant"));
+    }
+    if request.as_seen && request.seen.is_none()
+        || request.overrule && !(request.as_seen && request.kind == DecisionKind::Approve)
+    {
+        return Err(Error::invalid(
+            "invalid_request",
+            "as_seen needs seen, and overrule is for an approval with as_seen",
+        ));
     }
     require_processed(run)
 }
@@ -44,7 +60,7 @@ pub fn require_processed(run: &Run) -> Result<()> {
 }
 
 /// A decision on files or on the run selects all of a change's edits.
-fn is_selected(target: &Target, request: &NewDecision) -> bool {
+pub fn is_selected(target: &Target, request: &NewDecision) -> bool {
     match (&request.pattern, &request.variant) {
         (None, None) => true,
         (Some(_), _) => target.pattern == request.pattern,
@@ -68,6 +84,7 @@ pub fn subject(request: &NewDecision, targets: &[Target]) -> Result<String> {
         ([path, rest @ ..], ..) => format!("{path} and {} more", rest.len()),
         (_, Some(pattern), _) => format!("pattern {pattern}: {}", title()?),
         (_, _, Some(variant)) => format!("variant {variant}: {}", title()?),
+        _ if request.overrule => "all that was rejected".to_owned(),
         _ if request.only_pending => "all that was pending".to_owned(),
         _ => "the whole run".to_owned(),
     })
@@ -85,10 +102,7 @@ pub fn cover<'a>(targets: &'a [Target], request: &NewDecision) -> (Vec<Covered<'
         let selected = || edits.iter().filter(|target| is_selected(target, request));
         let covered: Vec<&Target> = selected().filter(|target| !is_unseen(target) && is_open(target)).collect();
         skipped += u64::from(selected().any(is_unseen));
-        if !covered.is_empty() {
-            let variants = covered.iter().filter_map(|target| target.variant.as_deref()).collect();
-            items.push(Covered { change_id: edits[0].change_id, whole: covered.len() == edits.len(), variants });
-        }
+        items.extend(Covered::of(edits, &covered));
     }
     (items, skipped)
 }

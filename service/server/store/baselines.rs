@@ -5,7 +5,8 @@ use crate::server::model::Result;
 use crate::server::model::baselines::Landmark;
 use crate::server::model::branches::{Named, Placement};
 use crate::server::model::changes::Sides;
-use crate::wire::{ChangeId, HistoryEntry, ProjectId, Run, RunId};
+use crate::server::model::history::{Appearance, Stop};
+use crate::wire::{ChangeId, Decider, HistoryEntry, ProjectId, Run, RunId};
 use sqlx::{query, query_as, query_scalar};
 
 /// The run that left the suite's current baseline on a release branch, or else on the baseline branch.
@@ -124,28 +125,71 @@ pub async fn accepted(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Sides>> {
     Ok(changes.fetch_all(db).await?)
 }
 
-/// Changes of meaning and renames that end at `path`, newest first.
-pub async fn history(
-    db: impl Db<'_>,
-    project_id: ProjectId,
-    suite: &str,
-    path: &str,
-    before: ChangeId,
-) -> Result<Vec<HistoryEntry>> {
-    let entries = query_as!(
-        HistoryEntry,
+/// The suite's runs on the baseline branch that have all their diffs, in the order of arrival.
+pub async fn stops(db: impl Db<'_>, project_id: ProjectId, suite: &str) -> Result<Vec<Stop>> {
+    let stops = query_as!(
+        Stop,
+        "select id as run, commit, partial from runs where project_id = $1 and suite = $2 and on_baseline_branch
+            and release_branch is null and status <> 'processing' and output_manifest is not null order by id",
+        project_id.0,
+        suite,
+    );
+    Ok(stops.fetch_all(db).await?)
+}
+
+/// Their changes of meaning and renames that end at `path`.
+pub async fn appearances(db: impl Db<'_>, project_id: ProjectId, suite: &str, path: &str) -> Result<Vec<Appearance>> {
+    let rows = query!(
         r#"select c.id as "change_id!", c.run_id as "run_id!", c.path as "path!", c.old_path, c.verdict as "verdict!",
             c.state as "state!", c.meaning as "meaning!", r.commit, r.created_at as "created_at!",
             d.author as "decided_by?", d.comment as "comment?", d.pull_request
         from changes c join runs r on r.id = c.run_id left join decisions d on d.id = c.decision_id
-        where c.path = $3 and c.meaning is not null and c.id < $4 and r.project_id = $1 and r.suite = $2
-            and r.on_baseline_branch and r.release_branch is null
-            and (c.verdict not in ('identical', 'equivalent') or c.verdict is not null and c.old_path is not null)
-        order by c.id desc"#,
+        where c.path = $3 and c.meaning is not null and r.project_id = $1 and r.suite = $2
+            and r.on_baseline_branch and r.release_branch is null and r.status <> 'processing'
+            and (c.verdict not in ('identical', 'equivalent') or c.verdict is not null and c.old_path is not null)"#,
         project_id.0,
         suite,
         path,
-        before.0,
     );
-    Ok(entries.fetch_all(db).await?)
+    let rows = rows.map(|row| Appearance {
+        meaning: row.meaning,
+        entry: HistoryEntry {
+            change_id: row.change_id,
+            run_id: row.run_id,
+            path: row.path,
+            old_path: row.old_path,
+            verdict: row.verdict,
+            state: row.state,
+            commit: row.commit,
+            decided_by: row.decided_by,
+            comment: row.comment,
+            pull_request: row.pull_request,
+            deciders: Vec::new(),
+            created_at: row.created_at,
+        },
+    });
+    Ok(rows.fetch_all(db).await?)
+}
+
+/// The standing decisions on any of these changes, oldest first.
+pub async fn deciders(db: impl Db<'_>, changes: &[ChangeId]) -> Result<Vec<Decider>> {
+    let deciders = query_as!(
+        Decider,
+        "select author as name, kind, comment, pull_request from decisions d
+        where id in (select decision_id from coverage v join decision_items i on i.id = v.item_id where v.change_id = any($1))
+            and not exists (select from decisions u where u.undoes = d.id) order by id",
+        changes as _,
+    );
+    Ok(deciders.fetch_all(db).await?)
+}
+
+/// The last run of each suite that arrived on this branch and has all its diffs.
+pub async fn last_on_branch(db: impl Db<'_>, project_id: ProjectId, branch: &str) -> Result<Vec<RunId>> {
+    let runs = query_scalar!(
+        r#"select max(id) as "id!: RunId" from runs where project_id = $1 and branch = $2 and pull_request is null
+            and status <> 'processing' and output_manifest is not null group by suite"#,
+        project_id.0,
+        branch,
+    );
+    Ok(runs.fetch_all(db).await?)
 }

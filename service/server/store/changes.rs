@@ -225,7 +225,7 @@ pub async fn folders(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, pare
     let folders = filtered!(
         Folder,
         r#"select split_part(substr(path, length($10::text) + 1), '/', 1) as "name!", count(*) as "files!",
-            count(*) filter (where state = 'pending') as "pending!"
+            count(*) filter (where state = 'pending') as "pending!", count(*) filter (where state = 'rejected') as "rejected!"
         from changes c where"#,
         "and starts_with(path, $10) and strpos(substr(path, length($10) + 1), '/') > 0 group by 1 order by 1 limit 300",
         run_id,
@@ -251,5 +251,17 @@ pub async fn interface_changes(db: impl Db<'_>, run_id: RunId, limit: i64) -> Re
 pub async fn count_new(db: impl Db<'_>, run_id: RunId) -> Result<i64> {
     let count =
         query_scalar!(r#"select count(*) as "count!" from changes where run_id = $1 and new_since_review"#, run_id.0);
+    Ok(count.fetch_one(db).await?)
+}
+
+/// The files whose state rests on a decision from another run.
+pub async fn count_carried(db: impl Db<'_>, run_id: RunId) -> Result<i64> {
+    let count = query_scalar!(
+        r#"select count(distinct change_id) as "count!" from (
+            select id as change_id, decision_id from changes where run_id = $1
+            union all select change_id, decision_id from edits where run_id = $1) decided
+        where decision_id in (select d.id from decisions d join runs r using (project_id, suite) where r.id = $1 and d.run_id <> $1)"#,
+        run_id.0
+    );
     Ok(count.fetch_one(db).await?)
 }

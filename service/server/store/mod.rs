@@ -25,7 +25,9 @@ pub mod projects;
 pub mod retention;
 pub mod runs;
 pub mod sealed;
+pub mod sight;
 pub mod tokens;
+pub mod used_forms;
 pub mod users;
 pub mod webhooks;
 

@@ -27,9 +27,13 @@ pub async fn admit(db: &PgPool, name_hash: &str, network: &str, most: u32) -> Re
     Ok(is_admitted)
 }
 
-pub async fn forget(db: impl Db<'_>, name_hash: &str, network: &str) -> Result<()> {
-    query!("delete from password_attempts where name_hash = $1 and network = $2", name_hash, network)
-        .execute(db)
-        .await?;
+pub async fn forget(db: impl Db<'_>, name_hash: &str, network: Option<&str>) -> Result<()> {
+    query!(
+        "delete from password_attempts where name_hash = $1 and ($2::text is null or network = $2)",
+        name_hash,
+        network
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }

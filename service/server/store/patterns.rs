@@ -106,14 +106,14 @@ pub async fn order(db: impl Db<'_>, run_id: RunId) -> Result<Vec<PatternTurn>> {
     Ok(turns.fetch_all(db).await?)
 }
 
-/// The files that have a pattern or one of its variants. Each variant's first file comes before any second, the
-/// commonest variant leading, so that stepping through them soon shows every kind.
+/// The files that have a pattern or one of its variants, those where it is pending first. Each variant's first file comes
+/// before any second, the commonest variant leading, so that stepping through them soon shows every kind.
 pub async fn examples(db: impl Db<'_>, run_id: RunId, pattern: &str, variant: Option<&str>) -> Result<Vec<ChangeId>> {
     let files = query_scalar!(
         "select change_id from (
-            select change_id, row_number() over (partition by variant order by change_id) as turn, count(*) over (partition by variant) as files
+            select change_id, state, row_number() over (partition by variant, state order by change_id) as turn, count(*) over (partition by variant) as files
             from edits where run_id = $1 and pattern = $2 and ($3::text is null or variant = $3)) e
-        group by 1 order by min(turn), max(files) desc, 1",
+        group by 1 order by bool_or(state = 'pending') desc, bool_or(state = 'rejected') desc, min(turn), max(files) desc, 1",
         run_id.0, pattern, variant,
     );
     Ok(files.fetch_all(db).await?)

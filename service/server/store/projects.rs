@@ -60,6 +60,17 @@ pub async fn update(db: impl Db<'_>, id: ProjectId, settings: &ProjectSettings) 
     Ok(update.fetch_one(db).await?)
 }
 
+/// The projects in which a user may decide. With `everything`, all.
+pub async fn reviewed_by(db: impl Db<'_>, user_id: UserId, everything: bool) -> Result<Vec<ProjectId>> {
+    let ids = query_scalar!(
+        "select id from projects p
+        where $2 or exists (select from members where project_id = p.id and user_id = $1 and role in ('reviewer', 'admin'))",
+        user_id.0,
+        everything,
+    );
+    Ok(ids.fetch_all(db).await?)
+}
+
 pub async fn ids(db: impl Db<'_>) -> Result<Vec<ProjectId>> {
     Ok(query_scalar!("select id from projects order by id").fetch_all(db).await?)
 }
@@ -85,8 +96,10 @@ pub async fn role_of(db: impl Db<'_>, project_id: ProjectId, user_id: UserId) ->
 pub async fn members(db: impl Db<'_>, project_id: ProjectId, window: Window) -> Result<Page<Member>> {
     let members = query_as!(
         Member,
-        "select u.name, m.role, u.invited from members m join users u on u.id = m.user_id
-        where m.project_id = $1 order by lower(u.name) offset $2 limit $3",
+        r#"select u.name, m.role, u.invited, u.disabled, exists (
+            select from sound_links join sign_in_links l using (secret_hash) where l.user_id = u.id and expires_at > now()) as "has_link!"
+        from members m join users u on u.id = m.user_id
+        where m.project_id = $1 order by lower(u.name) offset $2 limit $3"#,
         project_id.0,
         window.after(),
         window.fetch_limit(),

@@ -2,6 +2,7 @@
 
 use super::Db;
 use crate::server::model::branches::Placement;
+use crate::server::model::names::KnownNames;
 use crate::server::model::states::Tally;
 use crate::server::model::{DEFAULT_SUITE, Error, Result, RunFilter, Window};
 use crate::wire::{ContentHash, DecisionId, NewRun, Page, Pipeline, ProjectId, Run, RunId, Status, Summary};
@@ -18,6 +19,7 @@ macro_rules! select_runs {
                 r.merge_queue, r.patch_set, r.partial, r.shards, r.baseline_reason,
                 r.baseline_run_id, r.baseline_manifest, r.output_manifest, r.previous_run_id, r.summary, r.pending, r.approved,
                 r.rejected, r.error, r.created_at,
+                (select successor_id from successors where run_id = r.id) as "replaced_by: RunId",
                 coalesce((select max(id) from decisions where project_id = r.project_id), 0) as "last_decision!: DecisionId",
                 case when r.output_manifest is not null then '{}' else array(
                     select generate_series(1, r.shards) except select shard from run_parts where run_id = r.id and finished order by 1
@@ -108,6 +110,7 @@ pub async fn list(db: impl Db<'_>, project_id: ProjectId, filter: &RunFilter, wi
         "where r.project_id = $1 and ($2::bigint is null or r.id < $2) and ($4::text is null or suite = $4)
             and ($5::text is null or starts_with(commit, $5)) and ($6::text is null or branch = $6)
             and ($7::bigint is null or pull_request = $7) and ($8::text is null or status = $8)
+            and (not $9 or (select successor_id from successors where run_id = r.id) is null)
         order by r.id desc limit $3",
         project_id.0,
         window.after(),
@@ -116,9 +119,38 @@ pub async fn list(db: impl Db<'_>, project_id: ProjectId, filter: &RunFilter, wi
         filter.commit,
         filter.branch,
         filter.pull_request,
-        filter.status as _
+        filter.status as _,
+        filter.current == Some(true)
     );
     Ok(window.page_by_id(runs.fetch_all(db).await?, |run| run.id.0))
+}
+
+/// The runs of these projects that wait for a review, newest first. A push to a pull request's branch may make a second
+/// run without its number, which is left out, as are those that `reader` may not approve.
+pub async fn waiting(db: impl Db<'_>, project_ids: &[ProjectId], reader: &str, limit: i64) -> Result<Vec<Run>> {
+    let runs = select_runs!(
+        "where r.project_id = any($1) and r.status = 'pending' and (p.allow_self_approval or r.uploader_key <> $2)
+            and (select successor_id from successors where run_id = r.id) is null
+            and (r.pull_request is not null or r.on_baseline_branch or not exists (select from runs twin
+                where twin.project_id = r.project_id and twin.commit = r.commit and twin.suite = r.suite and twin.pull_request is not null))
+        order by r.id desc limit $3",
+        project_ids as _,
+        reader,
+        limit
+    );
+    Ok(runs.fetch_all(db).await?)
+}
+
+/// The suites and the branches of a project's recent runs.
+pub async fn known_names(db: impl Db<'_>, project_id: ProjectId) -> Result<KnownNames> {
+    let names = query_as!(
+        KnownNames,
+        r#"select coalesce(array_agg(distinct suite), '{}') as "suites!",
+            coalesce(array_agg(distinct branch) filter (where branch is not null), '{}') as "branches!"
+        from (select suite, branch from runs where project_id = $1 order by id desc limit 300) recent"#,
+        project_id.0,
+    );
+    Ok(names.fetch_one(db).await?)
 }
 
 pub async fn uploader_key(db: impl Db<'_>, id: RunId) -> Result<String> {

@@ -2,15 +2,16 @@
 
 use super::Db;
 use crate::server::model::{Grant, Result, Window};
-use crate::wire::{NewToken, Page, ProjectId, Token, TokenId};
+use crate::wire::{NewToken, Page, ProjectId, Token, TokenId, UserId};
 use sqlx::{query, query_as};
 
 pub async fn find(db: impl Db<'_>, secret_hash: &str) -> Result<Option<Grant>> {
     let grant = query_as!(
         Grant,
-        r#"select id, name, project_id, role, (expires_at <= now()) is true as "is_expired!",
+        r#"select id, name, project_id, role, owner_id, created_by, (expires_at <= now()) is true as "is_expired!",
             (last_used_at > now() - interval '1 minute') is true as "is_use_noted!"
-        from tokens where secret_hash = $1 and revoked_at is null"#,
+        from tokens where secret_hash = $1 and revoked_at is null
+            and not exists (select from users where users.id = owner_id and disabled)"#,
         secret_hash,
     );
     Ok(grant.fetch_optional(db).await?)
@@ -27,18 +28,20 @@ pub async fn create(
     token: &NewToken,
     secret_hash: &str,
     creator: &str,
+    owner_id: Option<UserId>,
 ) -> Result<Token> {
     let insert = query_as!(
         Token,
-        "insert into tokens (project_id, name, role, secret_hash, created_by, expires_at)
-        values ($1, $2, $3, $4, $5, now() + make_interval(days => $6))
-        returning id, name, role, created_by, created_at, expires_at, last_used_at, revoked_at",
+        "insert into tokens (project_id, name, role, secret_hash, created_by, expires_at, owner_id)
+        values ($1, $2, $3, $4, $5, now() + make_interval(days => $6), $7)
+        returning id, name, role, created_by, owner_id is not null as \"personal!\", created_at, expires_at, last_used_at, revoked_at",
         project_id.0,
         token.name,
         token.role as _,
         secret_hash,
         creator,
         token.expires_in_days.map(i32::from),
+        owner_id as _,
     );
     Ok(insert.fetch_one(db).await?)
 }
@@ -46,7 +49,7 @@ pub async fn create(
 pub async fn list(db: impl Db<'_>, project_id: ProjectId, window: Window) -> Result<Page<Token>> {
     let tokens = query_as!(
         Token,
-        "select id, name, role, created_by, created_at, expires_at, last_used_at, revoked_at from tokens
+        "select id, name, role, created_by, owner_id is not null as \"personal!\", created_at, expires_at, last_used_at, revoked_at from tokens
         where project_id = $1 and ($2::bigint is null or id < $2) order by id desc limit $3",
         project_id.0,
         window.after(),
@@ -59,7 +62,7 @@ pub async fn revoke(db: impl Db<'_>, project_id: ProjectId, id: TokenId) -> Resu
     let update = query_as!(
         Token,
         "update tokens set revoked_at = coalesce(revoked_at, now()) where project_id = $1 and id = $2
-        returning id, name, role, created_by, created_at, expires_at, last_used_at, revoked_at",
+        returning id, name, role, created_by, owner_id is not null as \"personal!\", created_at, expires_at, last_used_at, revoked_at",
         project_id.0,
         id.0,
     );

@@ -1,7 +1,7 @@
 //! Accounts, sessions and sign-in links.
 
 use super::Db;
-use crate::server::model::{Link, Purpose, Result, User, Window};
+use crate::server::model::{Issuer, Link, Purpose, Result, User, Window};
 use crate::wire::{Account, AccountSettings, Page, UserId};
 use sqlx::{PgConnection, query, query_as, query_scalar};
 
@@ -59,8 +59,8 @@ pub async fn update(db: impl Db<'_>, id: UserId, settings: &AccountSettings) -> 
 /// Takes away every way of signing in to an account.
 pub async fn reset(db: impl Db<'_>, id: UserId) -> Result<Account> {
     let update = account!(
-        "with ended as (delete from sessions where user_id = $1), unlinked as (delete from identities where user_id = $1)
-        update users set password_hash = null, invited = true where id = $1 returning",
+        "with ended as (delete from sessions where user_id = $1), unlinked as (update identities set revoked = true where user_id = $1)
+        update users set password_hash = null, invited = true, was_reset = was_reset or not invited where id = $1 returning",
         "", id.0
     );
     Ok(update.fetch_one(db).await?)
@@ -114,14 +114,17 @@ pub async fn replace_link(
     purpose: Purpose,
     user_id: Option<UserId>,
     destination: &str,
+    issuer: Issuer,
 ) -> Result<()> {
     let insert = query!(
         "with replaced as (delete from sign_in_links where purpose = $2 and user_id is not distinct from $3)
-        insert into sign_in_links values ($1, $2, $3, $4, now() + interval '7 days')",
+        insert into sign_in_links values ($1, $2, $3, $4, now() + interval '7 days', $5, $6)",
         secret_hash,
         purpose as _,
         user_id as _,
         destination,
+        issuer.project_id as _,
+        issuer.user_id as _,
     );
     insert.execute(db).await?;
     Ok(())
@@ -143,8 +146,29 @@ pub async fn take_link(db: impl Db<'_>, secret_hash: &str) -> Result<Option<Link
     let delete = query_as!(
         Link,
         "delete from sign_in_links where secret_hash = $1 and expires_at > now() and purpose <> 'demo'
+            and secret_hash in (select secret_hash from sound_links where secret_hash = $1)
         returning purpose, user_id, destination, (select name from users where id = user_id) as user_name",
         secret_hash,
     );
     Ok(delete.fetch_optional(db).await?)
+}
+
+/// Whether a link opens no more than whoever made it could grant now.
+pub async fn is_link_sound(db: impl Db<'_>, secret_hash: &str) -> Result<bool> {
+    let is_sound =
+        query_scalar!(r#"select exists (select from sound_links where secret_hash = $1) as "found!""#, secret_hash);
+    Ok(is_sound.fetch_one(db).await?)
+}
+
+pub async fn has_sound_link(db: impl Db<'_>, id: UserId) -> Result<bool> {
+    let has_one = query_scalar!(
+        r#"select exists (select from sound_links join sign_in_links l using (secret_hash)
+            where l.user_id = $1 and expires_at > now()) as "found!""#,
+        id.0
+    );
+    Ok(has_one.fetch_one(db).await?)
+}
+
+pub async fn was_reset(db: impl Db<'_>, id: UserId) -> Result<bool> {
+    Ok(query_scalar!("select was_reset from users where id = $1", id.0).fetch_one(db).await?)
 }

@@ -1,5 +1,6 @@
 //! Lays a diff out for `templates/diff.html`, which the pages and `diff --format html` share.
 
+use super::stretches::{self, Stretch};
 use super::syntax;
 use super::{Count, printable, side_by_side};
 use crate::wire::{Comment, State};
@@ -8,10 +9,10 @@ use spirv_review_engine::{Change, Line, Section, TokenKind};
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-/// About how many bytes of HTML one part of a diff may have.
-const PART_WEIGHT: usize = 280_000;
 /// How many lines one click on a gap shows.
 const EXPANSION: usize = 20;
+/// A longer gap is not offered whole.
+const LONGEST_EXPANSION: usize = 2000;
 const MOST_DEFINITIONS: usize = 300;
 
 /// What to show of a diff, and how.
@@ -41,8 +42,8 @@ pub struct Layout<'a> {
     pub line_link: Option<String>,
     /// Keeps the anchors of several diffs on one page apart.
     pub anchor_prefix: String,
-    /// The form that comments on the selected line belong to.
-    pub comment_form: Option<&'a str>,
+    /// Where a comment on the selected line is sent, with the rest of the page's form.
+    pub comment_action: Option<&'a str>,
 }
 
 #[derive(Template)]
@@ -110,18 +111,9 @@ fn has_anchor(line: &Line, anchor: &str) -> bool {
     number.is_some() && number == if anchor.starts_with('o') { line.old } else { line.new }
 }
 
-/// Lines of one section that are shown together.
-struct Stretch {
-    section: usize,
-    /// Where the section starts among the lines of all.
-    offset: usize,
-    lines: Range<usize>,
-    part: usize,
-}
-
 impl<'a> DiffView<'a> {
     pub fn new(sections: &[Section], layout: Layout<'a>) -> DiffView<'a> {
-        let stretches = layout.stretches(sections);
+        let stretches = stretches::of(sections, &layout);
         let parts = stretches.last().map_or(1, |last| last.part + 1);
         let has_line = |stretch: &&Stretch| {
             layout.line.is_some_and(|anchor| {
@@ -159,6 +151,12 @@ impl<'a> DiffView<'a> {
         self.blocks.is_empty()
     }
 
+    pub fn shows(&self, comment: &Comment) -> bool {
+        let hunks =
+            self.blocks.iter().filter_map(|block| if let Block::Hunk(hunk) = block { Some(hunk) } else { None });
+        hunks.flat_map(|hunk| &hunk.rows).flat_map(|row| &row.comments).any(|shown| shown.id == comment.id)
+    }
+
     fn gap(&mut self, offset: usize, lines: Range<usize>, has_above: bool, has_below: bool) {
         let Some(base) = self.layout.view_link.as_ref().filter(|_| !lines.is_empty()) else { return };
         let link = |more: Range<usize>| {
@@ -171,7 +169,7 @@ impl<'a> DiffView<'a> {
             links.extend(has_above.then(|| ("↓ 20 more", link(lines.start..lines.start + EXPANSION))));
             links.extend(has_below.then(|| ("↑ 20 more", link(lines.end - EXPANSION..lines.end))));
         }
-        links.push(("Show all", link(lines.clone())));
+        links.extend((lines.len() <= LONGEST_EXPANSION).then(|| ("Show all", link(lines.clone()))));
         self.blocks.push(Block::Gap(lines.len(), links));
     }
 
@@ -212,45 +210,13 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn is_wanted(&self, line: &Line) -> bool {
+    pub(super) fn is_wanted(&self, line: &Line) -> bool {
         line.is_changed() && self.is_chosen(line) && !(self.hide_debug && line.debug)
     }
 
-    fn is_pinned(&self, line: &Line) -> bool {
+    pub(super) fn is_pinned(&self, line: &Line) -> bool {
         let commented = self.comments.iter().filter_map(|comment| comment.line.as_deref());
         self.line.into_iter().chain(commented).any(|anchor| has_anchor(line, anchor))
-    }
-
-    fn stretches(&self, sections: &[Section]) -> Vec<Stretch> {
-        let (mut stretches, mut offset, mut weight, mut part) = (Vec::<Stretch>::new(), 0, 0, 0);
-        for (index, section) in sections.iter().enumerate() {
-            let mut is_shown = vec![false; section.lines.len()];
-            let expanded = self.expanded.iter().map(|range| {
-                range.start.saturating_sub(offset)..range.end.saturating_sub(offset).min(section.lines.len())
-            });
-            for range in section
-                .hunks(self.context, |line| self.is_wanted(line) || self.is_pinned(line))
-                .into_iter()
-                .chain(expanded)
-            {
-                is_shown.get_mut(range).unwrap_or_default().fill(true);
-            }
-            for (at, line) in section.lines.iter().enumerate().filter(|(at, _)| is_shown[*at]) {
-                let own = (260 + 4 * line.text.len()) * if self.split && !line.is_changed() { 2 } else { 1 };
-                weight += own + 2 * self.line_link.as_ref().map_or(0, String::len);
-                if weight > PART_WEIGHT && !self.is_whole && !stretches.is_empty() {
-                    (weight, part) = (own, part + 1);
-                }
-                match stretches.last_mut() {
-                    Some(last) if (last.section, last.lines.end, last.part) == (index, at, part) && !line.after_gap => {
-                        last.lines.end += 1
-                    }
-                    _ => stretches.push(Stretch { section: index, offset, lines: at..at + 1, part }),
-                }
-            }
-            offset += section.lines.len();
-        }
-        stretches
     }
 
     fn state(&self, line: &Line) -> Option<State> {
@@ -259,8 +225,10 @@ impl<'a> Layout<'a> {
 
     fn hunk(&self, section: &Section, stretch: &Stretch) -> Hunk<'a> {
         let all = &section.lines[stretch.lines.clone()];
-        let lines: Vec<&Line> =
-            all.iter().filter(|line| !(self.hide_debug && line.debug && line.is_changed())).collect();
+        let lines: Vec<&Line> = all
+            .iter()
+            .filter(|line| !(self.hide_debug && line.debug && line.is_changed()) || self.is_pinned(line))
+            .collect();
         let changed = || lines.iter().filter(|line| line.is_changed());
         let decided: Option<Vec<State>> = changed().map(|line| self.state(line)).collect();
         let decided = decided.and_then(|states| states.into_iter().max());

@@ -10,6 +10,7 @@ pub mod pager;
 pub mod patterns;
 pub mod rule;
 mod side_by_side;
+mod stretches;
 mod summary;
 pub mod syntax;
 pub mod terminal;

@@ -8,6 +8,7 @@ pub use pages::{
 
 use super::{App, diffs};
 use crate::server::model::changes::Folder;
+use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, ChangeFilter, Error, Result, RunFilter, Window, hints};
 use crate::server::store;
 use crate::wire::{Change, ChangeId, ContentHash, Hint, Page, Pattern, Run, Until};
@@ -21,6 +22,10 @@ const LOOK_INTERVALS: (Duration, Duration) = (Duration::from_millis(20), Duratio
 pub async fn runs(app: &App, access: &Access, filter: &RunFilter, window: Window) -> Result<Page<Run>> {
     let Page { items, next } = store::runs::list(&app.db, access.project.id, filter, window).await?;
     Ok(Page { items: items.into_iter().map(|run| access.caller.linked(run)).collect(), next })
+}
+
+pub async fn known_names(app: &App, access: &Access) -> Result<KnownNames> {
+    store::runs::known_names(&app.reads, access.project.id).await
 }
 
 /// The run once it is as `until` says, or as it is when `patience` is used up.

@@ -1,7 +1,7 @@
 //! All that one page of a run shows, loaded at once.
 
 use crate::server::actions::{App, diffs};
-use crate::server::model::changes::{FileEdit, InterfaceChange, Neighbours, PatternTurn};
+use crate::server::model::changes::{FileEdit, InterfaceChange, Neighbours, PatternTurn, Rejection, Scope};
 use crate::server::model::{ChangeFilter, CommentFilter, Error, Result, Window};
 use crate::server::store;
 use crate::wire::{Change, ChangeId, Comment, Decision, Hint, Page, Pattern, Run, State};
@@ -9,7 +9,6 @@ use spirv_review_engine::{FileDiff, Verdict};
 
 const PATTERNS_PER_PAGE: u32 = 40;
 const VARIANTS_PER_PAGE: u32 = 50;
-const MOST_COMMENTS: u32 = 200;
 /// How many files or decisions a run's summary lists under one heading.
 const LISTED: u32 = 25;
 /// A pattern is rare if it is in no more than this share of the files that need review.
@@ -32,13 +31,15 @@ pub struct RunView {
     pub odd_file_count: usize,
     pub interface: Vec<InterfaceChange>,
     pub new_files: i64,
+    pub carried_files: i64,
+    pub rejections: Vec<Rejection>,
     pub files: Page<Change>,
     pub decisions: Vec<Decision>,
     pub comments: Vec<Comment>,
 }
 
 pub async fn run_view(app: &App, run: &Run, cursors: &SummaryCursors) -> Result<RunView> {
-    let (db, id, every_file, every_comment) = (&app.reads, run.id, ChangeFilter::default(), CommentFilter::default());
+    let (db, id, every_file) = (&app.reads, run.id, ChangeFilter::default());
     let (order, patterns, one_offs, interface, new_files, files, decisions, comments) = tokio::try_join!(
         store::patterns::order(db, id),
         store::patterns::list(db, id, 2..=i64::MAX, Window::new(cursors.patterns, PATTERNS_PER_PAGE)),
@@ -47,7 +48,7 @@ pub async fn run_view(app: &App, run: &Run, cursors: &SummaryCursors) -> Result<
         store::changes::count_new(db, id),
         store::changes::list(db, id, &every_file, Window::new(None, 2 * LISTED)),
         store::decisions::list(db, run.project_id, Some(id), Window::new(None, LISTED)),
-        store::comments::list(db, id, &every_comment, Window::new(None, MOST_COMMENTS)),
+        comments(app, run, Scope::default()),
     )?;
     let reviewable = run.pending + run.approved + run.rejected;
     let is_rare = |turn: &&PatternTurn| turn.files == 1 || 100 * turn.files <= RARE_PERCENT * reviewable;
@@ -61,10 +62,22 @@ pub async fn run_view(app: &App, run: &Run, cursors: &SummaryCursors) -> Result<
         odd_file_count: odd.len(),
         interface,
         new_files,
+        carried_files: if run.previous_run_id.is_some() { store::changes::count_carried(db, id).await? } else { 0 },
+        rejections: rejections(app, run, Scope::default()).await?,
         files,
         decisions: decisions.items,
-        comments: comments.items,
+        comments,
     })
+}
+
+/// With those of the pull request's earlier runs.
+async fn comments(app: &App, run: &Run, scope: Scope<'_>) -> Result<Vec<Comment>> {
+    let filter = CommentFilter { change_id: scope.change, pattern: scope.pattern.map(str::to_owned), earlier: true };
+    store::comments::list(&app.reads, run.id, &filter, 0, None).await
+}
+
+async fn rejections(app: &App, run: &Run, scope: Scope<'_>) -> Result<Vec<Rejection>> {
+    if run.rejected == 0 { Ok(Vec::new()) } else { store::sight::rejections(&app.reads, run.id, scope).await }
 }
 
 pub struct ChangeView {
@@ -76,6 +89,7 @@ pub struct ChangeView {
     pub neighbours: Neighbours,
     pub decisions: Vec<Decision>,
     pub hints: Vec<Hint>,
+    pub rejections: Vec<Rejection>,
     pub comments: Vec<Comment>,
 }
 
@@ -88,18 +102,19 @@ pub async fn change_view(
     with_raw_diff: bool,
 ) -> Result<ChangeView> {
     let (db, change) = (&app.reads, super::change(app, run, id).await?);
-    let own_comments = CommentFilter { change_id: Some(id), pattern: None };
-    let (stored, edits, neighbours, decisions, hints, comments) = tokio::try_join!(
+    let scope = Scope { change: Some(id), ..Scope::default() };
+    let (stored, edits, neighbours, decisions, hints, rejections, comments) = tokio::try_join!(
         store::diffs::of_change(db, id),
         store::patterns::of_change(db, id),
         store::changes::neighbours(db, run.id, filter, id),
         store::decisions::on_change(db, id),
         super::hints(app, run, &change),
-        store::comments::list(db, run.id, &own_comments, Window::new(None, MOST_COMMENTS)),
+        rejections(app, run, scope),
+        comments(app, run, scope),
     )?;
     let diff = stored.unwrap_or_else(|| FileDiff::empty(Verdict::Changed));
     let raw_diff = if with_raw_diff { Some(diffs::as_text(app, run.project_id, &change).await?) } else { None };
-    Ok(ChangeView { change, diff, raw_diff, edits, neighbours, decisions, hints, comments: comments.items })
+    Ok(ChangeView { change, diff, raw_diff, edits, neighbours, decisions, hints, rejections, comments })
 }
 
 pub struct PatternView {
@@ -113,6 +128,7 @@ pub struct PatternView {
     pub examples: usize,
     pub change: Change,
     pub diff: FileDiff,
+    pub rejections: Vec<Rejection>,
     pub comments: Vec<Comment>,
 }
 
@@ -125,14 +141,15 @@ pub async fn pattern_view(
     example: usize,
     variants_from: Option<i64>,
 ) -> Result<PatternView> {
-    let (db, own_comments) = (&app.reads, CommentFilter { change_id: None, pattern: Some(id.to_owned()) });
-    let (pattern, variants, would_finish, order, examples, comments) = tokio::try_join!(
+    let (db, scope) = (&app.reads, Scope { change: None, pattern: Some(id), variant });
+    let (pattern, variants, would_finish, order, examples, rejections, comments) = tokio::try_join!(
         store::patterns::get(db, run.id, id),
         store::patterns::variants(db, run.id, id, Window::new(variants_from, VARIANTS_PER_PAGE)),
         store::patterns::would_finish(db, run.id, id),
         store::patterns::order(db, run.id),
         store::patterns::examples(db, run.id, id, variant),
-        store::comments::list(db, run.id, &own_comments, Window::new(None, MOST_COMMENTS)),
+        rejections(app, run, scope),
+        comments(app, run, scope),
     )?;
     let example = example.min(examples.len().saturating_sub(1));
     let change_id = *examples.get(example).ok_or_else(|| Error::not_found("variant"))?;
@@ -148,7 +165,8 @@ pub async fn pattern_view(
         examples: examples.len(),
         change,
         diff,
-        comments: comments.items,
+        rejections,
+        comments,
     })
 }
 

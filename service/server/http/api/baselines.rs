@@ -51,7 +51,13 @@ pub async fn history(
     Query(window): Query<Window>,
 ) -> Result<Json<Page<HistoryEntry>>> {
     let access = caller.project(&app, &name, Role::Viewer).await?;
-    baselines::history(&app, access.project.id, file.suite.as_deref().unwrap_or(DEFAULT_SUITE), &file.path, window)
-        .await
-        .map(Json)
+    crate::server::actions::history::of_file(
+        &app,
+        access.project.id,
+        file.suite.as_deref().unwrap_or(DEFAULT_SUITE),
+        &file.path,
+        window,
+    )
+    .await
+    .map(Json)
 }

@@ -6,7 +6,8 @@ use crate::server::model::Caller;
 use crate::server::model::Result;
 use crate::server::model::{CommentFilter, Window};
 use crate::wire::{
-    Comment, Decision, DecisionId, DecisionItem, DecisionOutcome, NewComment, NewDecision, Page, Role, RunId,
+    Comment, Decision, DecisionId, DecisionItem, DecisionOutcome, NewComment, NewDecision, Page, Resolution, Role,
+    RunId,
 };
 use axum::Json;
 use axum::extract::{Path, Query, State};
@@ -95,4 +96,17 @@ pub async fn comment(
 ) -> Result<(StatusCode, Json<Comment>)> {
     let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
     Ok((StatusCode::CREATED, Json(actions::comments::add(&app, &access, &run, &comment).await?)))
+}
+
+/// Resolve a comment, or open it again (reviewer)
+#[utoipa::path(patch, path = "/runs/{run}/comments/{comment}", params(("run" = i64, Path), ("comment" = i64, Path)),
+    request_body = Resolution, responses((status = OK, body = Comment)))]
+pub async fn resolve(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, comment)): Path<(RunId, i64)>,
+    Json(resolution): Json<Resolution>,
+) -> Result<Json<Comment>> {
+    let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
+    actions::comments::resolve(&app, &access, &run, comment, resolution.resolved).await.map(Json)
 }

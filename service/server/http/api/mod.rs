@@ -45,6 +45,7 @@ pub fn router(app: &App) -> (Router<App>, utoipa::openapi::OpenApi) {
         .routes(routes!(contents::limits))
         .routes(routes!(projects::members))
         .routes(routes!(projects::set_member, projects::remove_member))
+        .routes(routes!(projects::invite_again))
         .routes(routes!(projects::tokens, projects::create_token))
         .routes(routes!(projects::revoke_token))
         .routes(routes!(integrations::forge, integrations::set_forge, integrations::remove_forge))
@@ -78,6 +79,7 @@ pub fn router(app: &App) -> (Router<App>, utoipa::openapi::OpenApi) {
         .routes(routes!(decisions::of_project))
         .routes(routes!(decisions::items))
         .routes(routes!(decisions::comments, decisions::comment))
+        .routes(routes!(decisions::resolve))
         .merge(uploads.layer(super::upload_limit(app)));
     let (router, mut document) =
         OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", routes).split_for_parts();

@@ -1,7 +1,7 @@
 //! Routes for projects, their members and their tokens.
 
-use crate::server::actions::App;
 use crate::server::actions::projects;
+use crate::server::actions::{App, members};
 use crate::server::model::Caller;
 use crate::server::model::Result;
 use crate::server::model::Window;
@@ -63,7 +63,7 @@ pub async fn members(
     Path(name): Path<String>,
     Query(window): Query<Window>,
 ) -> Result<Json<Page<Member>>> {
-    projects::members(&app, &caller.project(&app, &name, Role::Admin).await?, window).await.map(Json)
+    members::members(&app, &caller.project(&app, &name, Role::Admin).await?, window).await.map(Json)
 }
 
 /// Give someone a role, and invite them if they have no account (admin)
@@ -75,7 +75,7 @@ pub async fn set_member(
     Path((name, user)): Path<(String, String)>,
     Json(membership): Json<Membership>,
 ) -> Result<Json<AddedMember>> {
-    projects::set_member(&app, &caller.project(&app, &name, Role::Admin).await?, &user, membership.role).await.map(Json)
+    members::set_member(&app, &caller.project(&app, &name, Role::Admin).await?, &user, membership.role).await.map(Json)
 }
 
 /// Remove a member (admin)
@@ -86,7 +86,7 @@ pub async fn remove_member(
     caller: Caller,
     Path((name, user)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    projects::remove_member(&app, &caller.project(&app, &name, Role::Admin).await?, &user).await?;
+    members::remove_member(&app, &caller.project(&app, &name, Role::Admin).await?, &user).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -126,4 +126,15 @@ pub async fn revoke_token(
     Path((name, id)): Path<(String, TokenId)>,
 ) -> Result<Json<Token>> {
     projects::revoke_token(&app, &caller.project(&app, &name, Role::Admin).await?, id).await.map(Json)
+}
+
+/// Give an invited member a new link, in place of any earlier one (admin)
+#[utoipa::path(post, path = "/projects/{project}/members/{user}/invitation", params(("project" = String, Path), ("user" = String, Path)),
+    responses((status = OK, body = AddedMember)))]
+pub async fn invite_again(
+    State(app): State<App>,
+    caller: Caller,
+    Path((name, user)): Path<(String, String)>,
+) -> Result<Json<AddedMember>> {
+    members::invite_again(&app, &caller.project(&app, &name, Role::Admin).await?, &user).await.map(Json)
 }

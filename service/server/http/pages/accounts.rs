@@ -1,6 +1,6 @@
 //! Signing in and out, links that start an account, and changing a password.
 
-use super::{Chrome, Parameters, local, render};
+use super::{Chrome, Parameters, after_sign_in, form_guard, render};
 use crate::server::actions::App;
 use crate::server::actions::accounts;
 use crate::server::http::cookies;
@@ -61,7 +61,7 @@ fn again(problem: &Error, page: &impl Template) -> Result<Response> {
 
 pub async fn enter(app: &App, caller: &Caller, user: &User, destination: &str) -> Result<Response> {
     let cookie = cookies::SESSION.set(&accounts::start_session(app, user).await?, &caller.base_url);
-    Ok(([cookie], Redirect::to(local(destination))).into_response())
+    Ok(([cookie], Redirect::to(&after_sign_in(destination))).into_response())
 }
 
 pub async fn sign_in_page(
@@ -149,7 +149,11 @@ pub async fn account_page(State(app): State<App>, chrome: Chrome) -> Result<Resp
 pub async fn change_password(State(app): State<App>, chrome: Chrome, Form(fields): Form<Fields>) -> Result<Response> {
     let user = own_account(&chrome)?;
     match accounts::change_password(&app, &chrome.caller, user, fields.current_password, fields.password).await {
-        Ok(()) => enter(&app, &chrome.caller, user, "/").await,
+        Ok(()) => Ok(form_guard::with_notice(
+            enter(&app, &chrome.caller, user, "/").await?,
+            "Your password is changed.",
+            &chrome.caller.base_url,
+        )),
         Err(problem) => again(&problem, &account(&app, &chrome, Some(&problem)).await?),
     }
 }

@@ -3,14 +3,13 @@
 use super::{Chrome, Moment, Parameters, render};
 use crate::server::actions::App;
 use crate::server::actions::users;
-use crate::server::model::Caller;
 use crate::server::model::Result;
 use crate::server::model::Window;
 use crate::wire::{Account, AccountSettings, Invitation, LogEntry, NewAccount, Page};
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
-use axum::response::{Redirect, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 
 #[derive(Template)]
 #[template(path = "admin_accounts.html")]
@@ -50,14 +49,25 @@ pub async fn reset(State(app): State<App>, chrome: Chrome, Path(name): Path<Stri
     show(&app, chrome, None, Some(invitation)).await
 }
 
+#[derive(serde::Deserialize)]
+pub struct Switch {
+    site_admin: Option<bool>,
+    disabled: Option<bool>,
+}
+
 pub async fn update(
     State(app): State<App>,
-    caller: Caller,
+    chrome: Chrome,
     Path(name): Path<String>,
-    Form(settings): Form<AccountSettings>,
-) -> Result<Redirect> {
-    users::update(&app, &caller, &name, &settings).await?;
-    Ok(Redirect::to("/admin"))
+    Form(Switch { site_admin, disabled }): Form<Switch>,
+) -> Result<Response> {
+    let account = users::update(&app, &chrome.caller, &name, &AccountSettings { site_admin, disabled }).await?;
+    // The link that a project's admin holds must not open a site admin's account, so it gives way to a new one.
+    if account.invited && site_admin == Some(true) && !account.disabled {
+        let invitation = users::reset(&app, &chrome.caller, &name).await?;
+        return show(&app, chrome, None, Some(invitation)).await;
+    }
+    Ok(Redirect::to("/admin").into_response())
 }
 
 pub async fn log(State(app): State<App>, chrome: Chrome, Parameters(window): Parameters<Window>) -> Result<Response> {

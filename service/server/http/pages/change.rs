@@ -2,12 +2,12 @@
 
 use super::run::filter_query;
 use super::run_bar::{RunBar, RunPage};
-use super::{Chrome, Moment, Parameters, open_ended, render, with_parameters};
+use super::{Chrome, Moment, Parameters, at_line, open_ended, render, with_parameters};
 use crate::server::actions::App;
 use crate::server::actions::browse::{self, ChangeView};
 use crate::server::model::ChangeFilter;
 use crate::server::model::Result;
-use crate::server::model::changes::{FileEdit, Neighbours};
+use crate::server::model::changes::{FileEdit, Neighbours, Rejection};
 use crate::tool::report::html::{DiffView, Layout};
 use crate::tool::report::{Count, Printable};
 use crate::wire::{Change, ChangeId, Comment, Decision, Hint, RunId, State as ReviewState, Verdict};
@@ -26,7 +26,7 @@ pub struct View {
     pub hide_debug: bool,
     /// Expanded context, as `10-30,80-95`.
     show: String,
-    line: Option<String>,
+    pub line: Option<String>,
     part: Option<usize>,
     /// The pattern whose lines are marked.
     light: Option<String>,
@@ -59,10 +59,7 @@ impl View {
 
     /// This page with one choice reversed.
     pub fn toggled(&self, chrome: &Chrome, name: &str, is_set: bool) -> String {
-        with_parameters(
-            &chrome.here,
-            &[(name, if is_set { "" } else { "true" }), ("show", ""), ("part", ""), ("line", "")],
-        )
+        at_line(with_parameters(&chrome.here, &[(name, if is_set { "" } else { "true" }), ("show", ""), ("part", "")]))
     }
 }
 
@@ -81,6 +78,7 @@ struct ChangePage<'a> {
     query: String,
     decisions: Vec<Decision>,
     hints: Vec<Hint>,
+    rejections: Vec<Rejection>,
     comments: &'a [Comment],
 }
 
@@ -101,6 +99,11 @@ impl ChangePage<'_> {
         self.diff.lines().filter(|line| line.is_changed() && line.debug).count()
     }
 
+    /// Whether approving would do anything, given that rejections stand.
+    fn has_unrejected(&self) -> bool {
+        self.rejections.is_empty() || self.edits.iter().any(|edit| edit.state == ReviewState::Pending)
+    }
+
     fn after_decision(&self) -> String {
         self.neighbours.next_pending.map_or_else(|| self.bar.path(), |id| self.link(&id))
     }
@@ -113,7 +116,7 @@ pub async fn page(
     Parameters(view): Parameters<View>,
     Parameters(filter): Parameters<ChangeFilter>,
 ) -> Result<Response> {
-    let ChangeView { change, diff, raw_diff, mut edits, neighbours, decisions, hints, comments } =
+    let ChangeView { change, diff, raw_diff, mut edits, neighbours, decisions, hints, rejections, comments } =
         browse::change_view(&app, &bar.run, id, &filter, view.raw).await?;
     let by_variant: HashMap<&str, ReviewState> = edits.iter().map(|edit| (edit.variant.as_str(), edit.state)).collect();
     let states: Vec<ReviewState> = diff
@@ -121,11 +124,14 @@ pub async fn page(
         .iter()
         .map(|edit| by_variant.get(edit.variant.as_str()).copied().unwrap_or(ReviewState::Pending))
         .collect();
-    let comment_form = bar.can_review().then_some("line-comment");
+    let comments_path = bar.path() + "/comments";
+    let comment_action = bar.can_review().then_some(comments_path.as_str());
+    let on_lines: Vec<Comment> =
+        comments.iter().filter(|comment| !comment.outdated && comment.raw == view.raw).cloned().collect();
     let is_lit = |&(_, edit): &(u32, &Edit)| view.light.as_ref() == Some(&edit.pattern);
     let lit = (0..).zip(&diff.edits).filter(is_lit).map(|(index, _)| index).collect();
     let layout =
-        Layout { lit, states: &states, comments: &comments, comment_form, ..view.layout(&chrome.here, &chrome.here) };
+        Layout { lit, states: &states, comments: &on_lines, comment_action, ..view.layout(&chrome.here, &chrome.here) };
     let diff_view = DiffView::new(&raw_diff.as_ref().unwrap_or(&diff).sections, layout);
 
     edits.sort_by(|a, b| (a.state, &a.pattern).cmp(&(b.state, &b.pattern)));
@@ -148,6 +154,7 @@ pub async fn page(
         query,
         decisions,
         hints,
+        rejections,
         comments,
     })
 }

@@ -1,90 +1,158 @@
-//! The forms that decide, undo and comment. Each leads on to a page that says what was done.
+//! The one form of a run's page, which decides and comments, and the forms that undo and resolve.
+//!
+//! All that can be typed on a page belongs to that one form, so it is sent whichever button is pressed.
 
-use super::{local, with_parameters};
-use crate::server::actions::App;
-use crate::server::actions::{browse, comments, decisions};
-use crate::server::model::Caller;
-use crate::server::model::Result;
-use crate::wire::{ChangeId, DecisionId, DecisionKind, DecisionOutcome, NewComment, NewDecision, Role, RunId};
+use super::{Parameters, local, with_parameters};
+use crate::server::actions::{App, browse, comments, decisions};
+use crate::server::model::{Access, Caller, Error, Result};
+use crate::wire::{
+    ChangeId, Comment, ContentHash, DecisionId, DecisionKind, DecisionOutcome, NewComment, NewDecision, Role, Run,
+    RunId,
+};
 use axum::Form;
 use axum::extract::{Path, State};
 use axum::response::Redirect;
 
-#[derive(serde::Deserialize)]
-pub struct DecisionFields {
-    kind: DecisionKind,
-    #[serde(default)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Button {
+    Approve,
+    Reject,
+    Overrule,
+}
+
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Fields {
+    kind: Option<Button>,
     all: bool,
     change: Option<ChangeId>,
     pattern: Option<String>,
     variant: Option<String>,
-    #[serde(default)]
     only_pending: bool,
-    /// A page must say how fresh it was.
-    seen: DecisionId,
-    #[serde(default)]
+    seen: Option<DecisionId>,
+    /// The reason for the decision.
     comment: String,
+    /// A comment on what the page is about, or on `line` if there is no `line_text`.
+    text: String,
+    line_text: Option<String>,
+    line: Option<String>,
+    raw: bool,
     here: String,
     next: String,
 }
 
-fn tell(destination: &str, outcome: &DecisionOutcome, from: &str) -> Redirect {
+/// A button in the list of variants decides its own, and stays on the page.
+#[derive(serde::Deserialize)]
+pub struct Listed {
+    variant: Option<String>,
+    #[serde(default)]
+    only_pending: bool,
+}
+
+fn tell(destination: &str, outcome: &DecisionOutcome, more: &[(&str, &str)]) -> Redirect {
     let done = outcome.decision.as_ref().map(|decision| decision.id.to_string()).unwrap_or_default();
     let skipped = if outcome.skipped > 0 { outcome.skipped.to_string() } else { String::new() };
-    Redirect::to(&with_parameters(local(destination), &[("done", &done), ("skipped", &skipped), ("from", from)]))
+    Redirect::to(&with_parameters(local(destination), &[&[("done", &*done), ("skipped", &skipped)], more].concat()))
 }
 
 pub async fn decide(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<RunId>,
-    Form(fields): Form<DecisionFields>,
+    Parameters(listed): Parameters<Listed>,
+    Form(mut fields): Form<Fields>,
 ) -> Result<Redirect> {
     let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
-    let DecisionFields { kind, all, change, pattern, variant, only_pending, seen, comment, here, next } = fields;
-    let paths = match change {
+    if listed.variant.is_some() {
+        (fields.variant, fields.only_pending, fields.next) = (listed.variant, listed.only_pending, fields.here.clone());
+    }
+    let (button, seen) =
+        fields.kind.zip(fields.seen).ok_or_else(|| Error::invalid("invalid_request", "the form is incomplete"))?;
+    let paths = match fields.change {
         Some(change) => vec![browse::change(&app, &run, change).await?.path],
         None => Vec::new(),
     };
-    let decision =
-        NewDecision { kind, all, paths, pattern, variant, only_pending, seen: Some(seen), comment, key: None };
+    let mut decision = NewDecision {
+        kind: if button == Button::Reject { DecisionKind::Reject } else { DecisionKind::Approve },
+        all: fields.all,
+        paths,
+        pattern: fields.pattern.clone().filter(|_| fields.variant.is_none()),
+        variant: fields.variant.clone(),
+        only_pending: fields.only_pending,
+        seen: Some(seen),
+        as_seen: true,
+        overrule: button == Button::Overrule,
+        comment: fields.comment.clone(),
+        key: None,
+    };
+    // The same button of the same page is one decision, however often it is pressed.
+    decision.key = Some(ContentHash::of(&serde_json::to_vec(&(access.caller.key(), &decision))?).to_string());
     let outcome = decisions::decide(&app, &access, &run, &decision).await?;
+    post_comments(&app, &access, &run, &fields).await?;
+    let unused_reason = if outcome.decision.is_none() { fields.comment.as_str() } else { "" };
     // After a clash, the reviewer should see what the other one decided.
-    Ok(tell(if outcome.skipped > 0 { &here } else { &next }, &outcome, &here))
+    let is_settled =
+        outcome.skipped == 0 && outcome.decision.as_ref().is_some_and(|decision| decision.undone_by.is_none());
+    Ok(tell(
+        if is_settled { &fields.next } else { &fields.here },
+        &outcome,
+        &[("from", &fields.here), ("reason", unused_reason)],
+    ))
 }
 
-#[derive(serde::Deserialize)]
-pub struct UndoFields {
-    next: String,
-}
-
-pub async fn undo(
-    State(app): State<App>,
-    caller: Caller,
-    Path((id, decision)): Path<(RunId, DecisionId)>,
-    Form(fields): Form<UndoFields>,
-) -> Result<Redirect> {
-    let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
-    Ok(tell(&fields.next, &decisions::undo(&app, &access, &run, decision).await?, ""))
-}
-
-#[derive(serde::Deserialize)]
-pub struct CommentFields {
-    text: String,
-    change: Option<ChangeId>,
-    pattern: Option<String>,
-    line: Option<String>,
-    next: String,
+/// Returns the last of them.
+async fn post_comments(app: &App, access: &Access, run: &Run, fields: &Fields) -> Result<Option<Comment>> {
+    let texts = match &fields.line_text {
+        Some(line_text) => vec![(&fields.text, None), (line_text, fields.line.clone())],
+        None => vec![(&fields.text, fields.line.clone())],
+    };
+    let mut posted = None;
+    for (text, line) in texts.into_iter().filter(|(text, _)| !text.trim().is_empty()) {
+        let (pattern, raw) = (fields.pattern.clone(), fields.raw && line.is_some());
+        let comment = NewComment { text: text.clone(), change_id: fields.change, pattern, line, raw };
+        posted = Some(comments::add_once(app, access, run, &comment).await?);
+    }
+    Ok(posted)
 }
 
 pub async fn comment(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<RunId>,
-    Form(fields): Form<CommentFields>,
+    Form(fields): Form<Fields>,
 ) -> Result<Redirect> {
     let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
-    let CommentFields { text, change, pattern, line, next } = fields;
-    let comment = comments::add(&app, &access, &run, &NewComment { text, change_id: change, pattern, line }).await?;
-    Ok(Redirect::to(&format!("{}#comment-{}", local(&next), comment.id)))
+    let comment = post_comments(&app, &access, &run, &fields).await?;
+    let comment = comment.ok_or_else(|| Error::invalid("invalid_request", "the comment is empty"))?;
+    let page = local(if fields.here.is_empty() { &fields.next } else { &fields.here });
+    Ok(Redirect::to(&format!("{}#comment-{}", with_parameters(page, &[("reason", &fields.comment)]), comment.id)))
+}
+
+#[derive(serde::Deserialize)]
+pub struct Step {
+    next: String,
+    #[serde(default)]
+    resolved: bool,
+}
+
+pub async fn undo(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, decision)): Path<(RunId, DecisionId)>,
+    Form(step): Form<Step>,
+) -> Result<Redirect> {
+    let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
+    Ok(tell(&step.next, &decisions::undo(&app, &access, &run, decision).await?, &[]))
+}
+
+pub async fn resolve(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, comment)): Path<(RunId, i64)>,
+    Form(step): Form<Step>,
+) -> Result<Redirect> {
+    let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
+    comments::resolve(&app, &access, &run, comment, step.resolved).await?;
+    Ok(Redirect::to(&format!("{}#comment-{comment}", local(&step.next))))
 }

@@ -2,9 +2,11 @@
 
 use super::{Chrome, Moment, Parameters, render};
 use crate::server::actions::App;
-use crate::server::actions::{baselines, browse};
+use crate::server::actions::browse;
+use crate::server::actions::history::{self, Absence};
 use crate::server::model::Access;
 use crate::server::model::Window;
+use crate::server::model::names::KnownNames;
 use crate::server::model::{DEFAULT_SUITE, Result};
 use crate::tool::report::html::{DiffView, Layout};
 use crate::tool::report::{Count, Printable};
@@ -33,6 +35,8 @@ struct History<'a> {
     path: &'a str,
     entries: Vec<(HistoryEntry, FileDiff)>,
     next: Option<i64>,
+    absence: Option<Absence>,
+    known: KnownNames,
 }
 
 impl History<'_> {
@@ -52,7 +56,7 @@ pub async fn page(
 ) -> Result<Response> {
     let access = chrome.caller.clone().project(&app, &name, Role::Viewer).await?;
     let (suite, path) = (file.suite.as_deref().unwrap_or(DEFAULT_SUITE), file.path.as_deref().unwrap_or_default());
-    let page = baselines::history(&app, access.project.id, suite, path, Window::new(window.cursor, PAGE_SIZE)).await?;
+    let page = history::of_file(&app, access.project.id, suite, path, Window::new(window.cursor, PAGE_SIZE)).await?;
     let mut entries = Vec::new();
     for entry in page.items {
         let mut diff =
@@ -60,5 +64,18 @@ pub async fn page(
         diff.sections.iter_mut().for_each(|section| section.keep_around(3, |line| line.is_changed()));
         entries.push((entry, diff));
     }
-    render(&History { chrome, access, suite, path, entries, next: page.next })
+    let absence = match entries.is_empty() && !path.is_empty() {
+        true => Some(history::absence(&app, access.project.id, suite, path).await?),
+        false => None,
+    };
+    render(&History {
+        absence,
+        known: browse::known_names(&app, &access).await?,
+        chrome,
+        access,
+        suite,
+        path,
+        entries,
+        next: page.next,
+    })
 }

@@ -34,7 +34,13 @@ fn place(access: &Access) -> String {
     format!("/projects/{}/integrations", access.project.name)
 }
 
-async fn show(app: &App, access: Access, cursor: Option<i64>, secret: Option<String>) -> Result<Response> {
+async fn show(
+    app: &App,
+    chrome: Chrome,
+    access: Access,
+    cursor: Option<i64>,
+    secret: Option<String>,
+) -> Result<Response> {
     let (forge, undelivered, trusted, webhooks, deliveries) = tokio::try_join!(
         integrations::forge(app, &access),
         notifications::undelivered(app, &access),
@@ -42,17 +48,18 @@ async fn show(app: &App, access: Access, cursor: Option<i64>, secret: Option<Str
         integrations::webhooks(app, &access),
         integrations::deliveries(app, &access, Window::new(cursor, 50))
     )?;
-    let chrome = Chrome { caller: access.caller.clone(), here: place(&access) };
+    let chrome = Chrome { here: place(&access), ..chrome };
     render(&Integrations { chrome, access, forge, undelivered, trusted, webhooks, deliveries, secret })
 }
 
 pub async fn page(
     State(app): State<App>,
-    caller: Caller,
+    chrome: Chrome,
     Path(name): Path<String>,
     Parameters(window): Parameters<Window>,
 ) -> Result<Response> {
-    show(&app, caller.project(&app, &name, Role::Admin).await?, window.cursor, None).await
+    let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
+    show(&app, chrome, access, window.cursor, None).await
 }
 
 pub async fn set_forge(
@@ -72,13 +79,13 @@ pub async fn remove_forge(State(app): State<App>, caller: Caller, Path(name): Pa
 
 pub async fn add_webhook(
     State(app): State<App>,
-    caller: Caller,
+    chrome: Chrome,
     Path(name): Path<String>,
     Form(webhook): Form<NewWebhook>,
 ) -> Result<Response> {
-    let access = caller.project(&app, &name, Role::Admin).await?;
+    let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
     let created = integrations::add_webhook(&app, &access, &webhook).await?;
-    show(&app, access, None, Some(created.secret)).await
+    show(&app, chrome, access, None, Some(created.secret)).await
 }
 
 pub async fn remove_webhook(

@@ -4,6 +4,7 @@ mod accounts;
 mod admin;
 mod change;
 mod compare;
+mod form_guard;
 mod forms;
 mod history;
 mod integrations;
@@ -75,6 +76,9 @@ pub fn router(app: &App, api: serde_json::Value) -> Router<App> {
         .route("/runs/{run}/decisions", post(forms::decide))
         .route("/runs/{run}/decisions/{decision}/undo", post(forms::undo))
         .route("/runs/{run}/comments", post(forms::comment))
+        .route("/runs/{run}/comments/{comment}", post(forms::resolve))
+        .route("/projects/{project}/members/{user}/invitation", post(settings::invite_again))
+        .route_layer(axum::middleware::from_fn_with_state(app.clone(), form_guard::guard))
         .route("/static/{version}/{name}", get(asset))
 }
 
@@ -83,15 +87,19 @@ pub struct Chrome {
     caller: Caller,
     /// This page's path and query.
     here: String,
+    /// What to say of the last step.
+    notice: Option<String>,
 }
 
 impl FromRequestParts<App> for Chrome {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Chrome> {
+        let caller = Caller::from_request_parts(parts, app).await?;
         Ok(Chrome {
+            notice: form_guard::notice(&parts.headers, &caller.base_url).filter(|_| parts.method == Method::GET),
             here: parts.uri.path_and_query().map_or("/", |path| path.as_str()).to_owned(),
-            caller: Caller::from_request_parts(parts, app).await?,
+            caller,
         })
     }
 }
@@ -114,7 +122,7 @@ impl Chrome {
 }
 
 /// Parameters that tell of the last step, and that no link from the page should repeat.
-const PASSING: [&str; 3] = ["done", "skipped", "from"];
+const PASSING: [&str; 4] = ["done", "skipped", "from", "reason"];
 
 /// `url` with these parameters set, or removed where the value is empty.
 fn with_parameters(url: &str, changes: &[(&str, &str)]) -> String {
@@ -142,16 +150,33 @@ fn local(destination: &str) -> &str {
     if is_local { destination } else { "/" }
 }
 
-/// A query in which a form's empty fields count as not given.
+/// `url`, scrolled to the line that it selects.
+fn at_line(url: String) -> String {
+    let line = url.split(['?', '&']).find_map(|parameter| parameter.strip_prefix("line="));
+    match line.filter(|line| line.bytes().all(|byte| byte.is_ascii_alphanumeric())) {
+        Some(line) => format!("{url}#{line}"),
+        None => url,
+    }
+}
+
+/// Signing in never leads to signing in, or to the link that was just used for it.
+fn after_sign_in(destination: &str) -> String {
+    let is_way_in = ["/sign-in", "/welcome/"].iter().any(|start| destination.starts_with(start));
+    at_line(if is_way_in { "/" } else { local(destination) }.to_owned())
+}
+
+/// A query whose values are trimmed, and in which a form's empty fields count as not given.
 pub struct Parameters<T>(T);
 
 impl<T: DeserializeOwned> FromRequestParts<App> for Parameters<T> {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> std::result::Result<Self, Refusal> {
-        let given: Vec<&str> =
-            parts.uri.query().unwrap_or_default().split('&').filter(|pair| !pair.ends_with('=')).collect();
-        let parameters = serde_urlencoded::from_str(&given.join("&"));
+        let pairs: Vec<(String, String)> =
+            serde_urlencoded::from_str(parts.uri.query().unwrap_or_default()).unwrap_or_default();
+        let given: Vec<_> =
+            pairs.iter().map(|(name, value)| (name, value.trim())).filter(|(_, value)| !value.is_empty()).collect();
+        let parameters = serde_urlencoded::from_str(&serde_urlencoded::to_string(given).unwrap_or_default());
         parameters.map(Parameters).map_err(|error| {
             Refusal::from_status(StatusCode::BAD_REQUEST, &format!("the address is not understood: {error}"))
         })
@@ -191,7 +216,7 @@ pub fn error(caller: Option<Caller>, request: &Parts, error: &Refusal) -> Respon
         return Redirect::to(&with_parameters("/sign-in", &[("next", &here)])).into_response();
     }
     let caller = caller.unwrap_or_default();
-    (error.status, render(&ErrorPage { chrome: Chrome { caller, here }, error })).into_response()
+    (error.status, render(&ErrorPage { chrome: Chrome { caller, here, notice: None }, error })).into_response()
 }
 
 const ASSETS: [(&str, &str, &str); 5] = [

@@ -6,7 +6,7 @@ use super::{Chrome, Moment, Parameters, open_ended, render, with_parameters};
 use crate::server::actions::App;
 use crate::server::actions::browse::{self, PatternView};
 use crate::server::model::Result;
-use crate::server::model::changes::PatternTurn;
+use crate::server::model::changes::{PatternTurn, Rejection};
 use crate::tool::report::html::{DiffView, Layout};
 use crate::tool::report::rule::RuleView;
 use crate::tool::report::{Count, Printable};
@@ -48,6 +48,7 @@ struct PatternPage<'a> {
     diff_view: DiffView<'a>,
     /// How many of the example's edits are shown, and how many others it has.
     edits: (usize, usize),
+    rejections: Vec<Rejection>,
     comments: Vec<Comment>,
 }
 
@@ -59,6 +60,11 @@ impl PatternPage<'_> {
     fn rule(&self) -> RuleView<'_> {
         let variant_link = open_ended(with_parameters(&self.example_link("", 0), &[("example", "")])) + "variant=";
         RuleView { lines: &self.pattern.rule, holes: &self.pattern.holes, variant_link }
+    }
+
+    /// Where the buttons beside a variant send the page's form.
+    fn variant_action(&self, variant: &Pattern) -> String {
+        format!("{}/decisions?variant={}&only_pending={}", self.bar.path(), variant.id, variant.pending > 0)
     }
 
     fn after_decision(&self) -> String {
@@ -80,7 +86,7 @@ pub async fn page(
     Parameters(view): Parameters<View>,
     Parameters(choice): Parameters<Choice>,
 ) -> Result<Response> {
-    let PatternView { pattern, variants, would_finish, order, example, examples, change, diff, comments } =
+    let PatternView { pattern, variants, would_finish, order, example, examples, change, diff, rejections, comments } =
         browse::pattern_view(&app, &bar.run, &id, choice.variant.as_deref(), choice.example, choice.variants).await?;
     let is_own = |edit: &spirv_review_engine::Edit| {
         edit.pattern == id && choice.variant.as_ref().is_none_or(|variant| *variant == edit.variant)
@@ -112,6 +118,7 @@ pub async fn page(
         diff,
         diff_view,
         edits,
+        rejections,
         comments,
     })
 }

@@ -1,9 +1,10 @@
-//! The list of projects, and a project's runs and decisions.
+//! The front page, and a project's runs and decisions.
 
 use super::{Chrome, Moment, Parameters, render};
 use crate::server::actions;
 use crate::server::actions::App;
 use crate::server::model::Result;
+use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, Caller};
 use crate::server::model::{RunFilter, Window};
 use crate::tool::report::{Count, Printable};
@@ -20,6 +21,7 @@ const PAGE_SIZE: u32 = 50;
 #[template(path = "projects.html")]
 struct Projects {
     chrome: Chrome,
+    waiting: Vec<Vec<Run>>,
     /// Each with its latest run.
     projects: Vec<(Project, Option<Run>)>,
     next: Option<i64>,
@@ -31,7 +33,7 @@ pub async fn list(State(app): State<App>, chrome: Chrome, Parameters(window): Pa
     if items.is_empty() {
         chrome.caller.require_signed_in()?;
     }
-    render(&Projects { chrome, projects: items, next })
+    render(&Projects { waiting: actions::inbox::waiting(&app, &chrome.caller).await?, chrome, projects: items, next })
 }
 
 pub async fn create(State(app): State<App>, caller: Caller, Form(project): Form<NewProject>) -> Result<Redirect> {
@@ -44,6 +46,7 @@ struct Runs {
     chrome: Chrome,
     access: Access,
     filter: RunFilter,
+    known: KnownNames,
     runs: Page<Run>,
 }
 
@@ -51,12 +54,14 @@ pub async fn runs(
     State(app): State<App>,
     chrome: Chrome,
     Path(name): Path<String>,
-    Parameters(filter): Parameters<RunFilter>,
+    Parameters(mut filter): Parameters<RunFilter>,
     Parameters(window): Parameters<Window>,
 ) -> Result<Response> {
     let access = chrome.caller.clone().project(&app, &name, Role::Viewer).await?;
+    // A run that has been replaced waits for nobody.
+    filter.current = filter.current.or(Some(filter.status == Some(Status::Pending)));
     let runs = actions::browse::runs(&app, &access, &filter, Window::new(window.cursor, PAGE_SIZE)).await?;
-    render(&Runs { chrome, access, filter, runs })
+    render(&Runs { known: actions::browse::known_names(&app, &access).await?, chrome, access, filter, runs })
 }
 
 #[derive(Template)]

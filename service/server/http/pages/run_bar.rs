@@ -1,12 +1,12 @@
 //! What every page of a run starts with: the run, its progress, and the decision just made.
 
-use super::{Chrome, Parameters, local};
+use super::{Chrome, Parameters, local, with_parameters};
 use crate::server::actions::App;
 use crate::server::actions::{decisions, notifications};
 use crate::server::http::refusal::Refusal;
 use crate::server::model::Access;
 use crate::server::model::Error;
-use crate::wire::{Decision, DecisionId, Role, Run, RunId, Undelivered};
+use crate::wire::{Comment, Decision, DecisionId, Role, Run, RunId, Undelivered};
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 
@@ -15,11 +15,13 @@ pub struct RunBar {
     pub run: Run,
     /// The decision that led to this page.
     pub done: Option<Decision>,
-    /// In how many files it left someone else's newer decision alone.
+    /// In how many files it left a contrary decision standing.
     pub skipped: u64,
     /// The caller's last decision in the run that can be undone, and where that leads.
     pub undo: Option<(DecisionId, String)>,
     pub undelivered: Vec<Undelivered>,
+    /// A reason that was typed on the last page and has not been used.
+    pub reason: String,
 }
 
 #[derive(serde::Deserialize)]
@@ -32,6 +34,8 @@ struct LastStep {
     done: Option<DecisionId>,
     skipped: Option<u64>,
     from: Option<String>,
+    #[serde(default)]
+    reason: String,
 }
 
 /// A run's page has a frame of both.
@@ -60,12 +64,26 @@ impl FromRequestParts<App> for RunPage {
                 skipped: step.skipped.unwrap_or(0),
                 undo: last.map(|id| (id, back)),
                 undelivered,
+                reason: step.reason,
             },
         ))
     }
 }
 
 impl RunBar {
+    /// Where a comment is shown with what it is about.
+    pub fn link_to(&self, comment: &Comment) -> String {
+        let run = if comment.outdated { comment.run_id } else { self.run.id };
+        let page = match (comment.change_id, &comment.pattern) {
+            (Some(change), _) => format!("/runs/{run}/changes/{change}"),
+            (None, Some(pattern)) => format!("/runs/{run}/patterns/{pattern}"),
+            (None, None) => format!("/runs/{run}"),
+        };
+        let place =
+            [("raw", if comment.raw { "true" } else { "" }), ("line", comment.line.as_deref().unwrap_or_default())];
+        format!("{}#comment-{}", with_parameters(&page, &place), comment.id)
+    }
+
     pub fn can_review(&self) -> bool {
         self.access.role >= Role::Reviewer && self.run.status.is_processed()
     }

@@ -1,16 +1,17 @@
 //! A project's settings, members and tokens.
 
-use super::{Chrome, Moment, Parameters, render};
-use crate::server::actions::App;
+use super::{Chrome, Moment, Parameters, form_guard, render};
 use crate::server::actions::projects;
+use crate::server::actions::{App, browse, members};
 use crate::server::model::Window;
+use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, Caller};
 use crate::server::model::{Error, Result};
-use crate::wire::{LogEntry, Member, NewToken, Page, ProjectSettings, Role, Token, TokenId};
+use crate::wire::{AddedMember, LogEntry, Member, NewToken, Page, Project, ProjectSettings, Role, Token, TokenId};
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
-use axum::response::{Redirect, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use clap::ValueEnum;
 
 #[derive(Template)]
@@ -21,6 +22,9 @@ struct Settings {
     members: Vec<Member>,
     tokens: Vec<Token>,
     log: Page<LogEntry>,
+    known: KnownNames,
+    /// The settings as JSON, which the form sends back to say what it showed.
+    shown: String,
     /// What to do with a secret that is shown this once, and the secret.
     secret: Option<(String, String)>,
 }
@@ -32,11 +36,12 @@ async fn show(
     cursor: Option<i64>,
     secret: Option<(String, String)>,
 ) -> Result<Response> {
-    let members = projects::members(app, &access, Window::new(None, 1000)).await?.items;
+    let members = members::members(app, &access, Window::new(None, 1000)).await?.items;
     let tokens = projects::tokens(app, &access, Window::new(None, 1000)).await?.items;
     let log = projects::log(app, &access, Window::new(cursor, 20)).await?;
     let chrome = Chrome { here: format!("/projects/{}/settings", access.project.name), ..chrome };
-    render(&Settings { chrome, access, members, tokens, log, secret })
+    let (known, shown) = (browse::known_names(app, &access).await?, serde_json::to_string(&access.project)?);
+    render(&Settings { known, shown, chrome, access, members, tokens, log, secret })
 }
 
 fn back(access: &Access) -> Redirect {
@@ -64,6 +69,7 @@ pub struct SettingsForm {
     review_debug_only: bool,
     review_equivalent: bool,
     allow_self_approval: bool,
+    shown: String,
 }
 
 pub async fn update(
@@ -73,13 +79,18 @@ pub async fn update(
     Form(form): Form<SettingsForm>,
 ) -> Result<Redirect> {
     let access = caller.project(&app, &name, Role::Admin).await?;
+    // Only what its user changed is saved, so that an older tab undoes nobody's work.
+    let shown: Option<Project> = serde_json::from_str(&form.shown).ok();
+    let shown = shown.as_ref().unwrap_or(&access.project);
+    let changed = |now: bool, before: bool| (now != before).then_some(now);
+    let release_branches = form.release_branches.map(|globs| globs.split_whitespace().map(str::to_owned).collect());
     let settings = ProjectSettings {
-        baseline_branch: form.baseline_branch.map(|branch| branch.trim().to_owned()),
-        release_branches: form.release_branches.map(|globs| globs.split_whitespace().map(str::to_owned).collect()),
-        public: Some(form.public),
-        review_debug_only: Some(form.review_debug_only),
-        review_equivalent: Some(form.review_equivalent),
-        allow_self_approval: Some(form.allow_self_approval),
+        baseline_branch: form.baseline_branch.filter(|branch| *branch != shown.baseline_branch),
+        release_branches: release_branches.filter(|globs| *globs != shown.release_branches),
+        public: changed(form.public, shown.public),
+        review_debug_only: changed(form.review_debug_only, shown.review_debug_only),
+        review_equivalent: changed(form.review_equivalent, shown.review_equivalent),
+        allow_self_approval: changed(form.allow_self_approval, shown.allow_self_approval),
     };
     projects::update(&app, &access, &settings).await?;
     Ok(back(&access))
@@ -89,6 +100,8 @@ pub async fn update(
 pub struct MemberFields {
     name: String,
     role: Role,
+    #[serde(default)]
+    confirmed: bool,
 }
 
 pub async fn set_member(
@@ -98,10 +111,37 @@ pub async fn set_member(
     Form(fields): Form<MemberFields>,
 ) -> Result<Response> {
     let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
-    let added = projects::set_member(&app, &access, fields.name.trim(), fields.role).await?;
-    let advice =
-        format!("Send this link to {}. It opens their account, works once, and expires in 7 days.", added.member.name);
-    show(&app, chrome, access, None, added.invitation_url.map(|url| (advice, url))).await
+    let is_own = access.caller.user().is_some_and(|own| own.name.eq_ignore_ascii_case(&fields.name) && !own.site_admin);
+    if is_own && fields.role < Role::Admin && !fields.confirmed {
+        let question = format!("You would be a {} here, and could not make yourself an admin again.", fields.role);
+        return Err(Error::new(form_guard::UNCONFIRMED, question));
+    }
+    let added = members::set_member(&app, &access, &fields.name, fields.role).await?;
+    if is_own && fields.role < Role::Admin {
+        return Ok(Redirect::to(&format!("/projects/{name}")).into_response());
+    }
+    show_member(&app, chrome, access, added).await
+}
+
+pub async fn invite_again(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path((name, user)): Path<(String, String)>,
+) -> Result<Response> {
+    let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
+    let added = members::invite_again(&app, &access, &user).await?;
+    show_member(&app, chrome, access, added).await
+}
+
+async fn show_member(app: &App, mut chrome: Chrome, access: Access, added: AddedMember) -> Result<Response> {
+    let Member { name, role, invited, has_link, .. } = &added.member;
+    let lack = if *invited && !has_link { " They have no link that works; a site admin can make one." } else { "" };
+    chrome.notice = Some(format!("{name} has the role {role}.{lack}"));
+    let advice = format!(
+        "Send this link to {}. It opens their account, works once, and expires in 7 days. No earlier link works now.",
+        name
+    );
+    show(app, chrome, access, None, added.invitation_url.map(|url| (advice, url))).await
 }
 
 pub async fn remove_member(
@@ -110,8 +150,9 @@ pub async fn remove_member(
     Path((name, user)): Path<(String, String)>,
 ) -> Result<Redirect> {
     let access = caller.project(&app, &name, Role::Admin).await?;
-    projects::remove_member(&app, &access, &user).await?;
-    Ok(back(&access))
+    members::remove_member(&app, &access, &user).await?;
+    let is_own = access.caller.user().is_some_and(|own| own.name.eq_ignore_ascii_case(&user) && !own.site_admin);
+    Ok(if is_own { Redirect::to("/") } else { back(&access) })
 }
 
 pub async fn create_token(
@@ -124,8 +165,7 @@ pub async fn create_token(
     // The form says "never" with a zero.
     token.expires_in_days.take_if(|days| *days == 0);
     let created = projects::create_token(&app, &access, &token).await?;
-    let advice =
-        format!("Copy the token {} now, and give it to CI as SPIRV_REVIEW_TOKEN. It is not shown again.", token.name);
+    let advice = format!("Copy the token {} now, and set it as SPIRV_REVIEW_TOKEN. It is not shown again.", token.name);
     show(&app, chrome, access, None, Some((advice, created.token))).await
 }
 

@@ -1,0 +1,94 @@
+//! A file's history on the baseline branch, in the order of the commits and not of their uploads.
+
+use crate::wire::{ChangeId, HistoryEntry, Meaning, RunId, State};
+use std::collections::HashMap;
+
+/// A run on the baseline branch.
+pub struct Stop {
+    pub run: RunId,
+    pub commit: Option<String>,
+    pub partial: bool,
+}
+
+/// The order of a branch's runs. Those of one commit share a place.
+pub struct Order {
+    places: HashMap<RunId, usize>,
+    /// For each place, whether a run there compared all files.
+    is_complete: Vec<bool>,
+}
+
+impl Order {
+    /// `stops` are in the order of arrival, and `ancestors` are those of the newest commit, nearest first. A commit that
+    /// is not among them is taken to be older than all that are.
+    pub fn new(stops: &[Stop], ancestors: &[String]) -> Order {
+        let heights: HashMap<&str, usize> = ancestors.iter().rev().map(String::as_str).zip(1..).collect();
+        let mut first_runs: HashMap<&str, RunId> = HashMap::new();
+        let mut keyed: Vec<((usize, RunId), &Stop)> = Vec::new();
+        for stop in stops {
+            let commit = stop.commit.as_deref();
+            let first_run = commit.map_or(stop.run, |commit| *first_runs.entry(commit).or_insert(stop.run));
+            keyed.push(((commit.and_then(|commit| heights.get(commit)).copied().unwrap_or(0), first_run), stop));
+        }
+        keyed.sort_by_key(|&(key, _)| key);
+        let mut order = Order { places: HashMap::new(), is_complete: Vec::new() };
+        for (place, of_commit) in keyed.chunk_by(|a, b| a.0 == b.0).enumerate() {
+            order.places.extend(of_commit.iter().map(|(_, stop)| (stop.run, place)));
+            order.is_complete.push(of_commit.iter().any(|(_, stop)| !stop.partial));
+        }
+        order
+    }
+
+    pub fn place(&self, run: RunId) -> usize {
+        self.places.get(&run).copied().unwrap_or(0)
+    }
+
+    fn has_complete_run_between(&self, earlier: usize, later: usize) -> bool {
+        self.is_complete.get(earlier + 1..later).is_some_and(|between| between.contains(&true))
+    }
+}
+
+/// A change to the file as one run showed it.
+pub struct Appearance {
+    pub entry: HistoryEntry,
+    pub meaning: Meaning,
+}
+
+/// One landing of a change, and all the runs that showed it.
+pub struct Landing {
+    pub entry: HistoryEntry,
+    pub changes: Vec<ChangeId>,
+    pub place: usize,
+    last_place: usize,
+    meaning: Meaning,
+}
+
+/// Oldest first. A change that waits for its decision is in every run until then, and so may be one whose run overtook
+/// another. It came with the first of them.
+pub fn landings(mut appearances: Vec<Appearance>, order: &Order) -> Vec<Landing> {
+    appearances.sort_by_key(|each| (order.place(each.entry.run_id), each.entry.change_id));
+    let mut landings: Vec<Landing> = Vec::new();
+    for Appearance { entry, meaning } in appearances {
+        let place = order.place(entry.run_id);
+        // An accepted change can only go by another change, and any other goes when a run no longer has it.
+        let goes_on = |landing: &&mut Landing| {
+            let is_still_there =
+                landing.entry.state == State::Approved || !order.has_complete_run_between(landing.last_place, place);
+            (&landing.meaning, &landing.entry.old_path) == (&meaning, &entry.old_path) && is_still_there
+        };
+        match landings.last_mut().filter(goes_on) {
+            Some(landing) => {
+                landing.changes.push(entry.change_id);
+                landing.last_place = place;
+                if landing.entry.state != State::Approved {
+                    landing.entry = HistoryEntry {
+                        commit: landing.entry.commit.take(),
+                        created_at: landing.entry.created_at,
+                        ..entry
+                    };
+                }
+            }
+            None => landings.push(Landing { changes: vec![entry.change_id], entry, place, last_place: place, meaning }),
+        }
+    }
+    landings
+}

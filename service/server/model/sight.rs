@@ -1,0 +1,134 @@
+//! Binds a decision to what its author saw.
+//!
+//! Decisions are only ever appended, so the ID of the newest one names a moment, and what a page offered at that moment
+//! can be worked out again.
+
+use super::selection::{Covered, Target, is_selected};
+use crate::wire::{ChangeId, DecisionId, DecisionKind, NewDecision, State};
+use std::collections::{HashMap, HashSet};
+
+/// A decision that applies to a change, or did until it was undone.
+pub struct Applied {
+    pub id: DecisionId,
+    pub kind: DecisionKind,
+    pub undone_by: Option<DecisionId>,
+    /// The variants that it covers, unless it covers the whole change.
+    pub variants: Option<HashSet<String>>,
+}
+
+/// What is known of the changes that a decision touches, beyond their states.
+#[derive(Default)]
+pub struct Record {
+    pub applied: HashMap<ChangeId, Vec<Applied>>,
+    /// The edits that are rejected in the run that has replaced this one, which an approval here would carry over to.
+    pub rejected_later: HashSet<(ChangeId, Option<String>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fate {
+    Covered,
+    NotOffered,
+    /// A contrary decision stands, and its author is to be told.
+    Held,
+}
+
+fn fate(target: &Target, request: &NewDecision, seen: DecisionId, record: &Record) -> Fate {
+    let covers = |applied: &&Applied| {
+        let variants = applied.variants.as_ref();
+        variants.is_none_or(|variants| target.variant.as_ref().is_some_and(|variant| variants.contains(variant)))
+    };
+    let applied = || record.applied.get(&target.change_id).into_iter().flatten().filter(covers);
+    let stood = |each: &&Applied| each.id <= seen && each.undone_by.is_none_or(|undo| undo > seen);
+    let then = applied().filter(stood).max_by_key(|each| each.id);
+    let was_rejected = then.is_some_and(|each| each.kind == DecisionKind::Reject);
+    let is_as_it_was = then.map(|each| each.id) == target.decision_id;
+    let is_rejected_later = || record.rejected_later.contains(&(target.change_id, target.variant.clone()));
+    // An approval that joined an overruling one would outlast its undo.
+    let is_overruled = || applied().any(|each| each.kind == DecisionKind::Reject && each.undone_by.is_none());
+    match (request.kind, target.state) {
+        _ if request.overrule && !was_rejected => Fate::NotOffered,
+        _ if request.only_pending && !request.overrule && then.is_some() => Fate::NotOffered,
+        (DecisionKind::Approve, State::Rejected) if request.overrule && is_as_it_was && !is_rejected_later() => {
+            Fate::Covered
+        }
+        (DecisionKind::Approve, State::Rejected) => Fate::Held,
+        (DecisionKind::Approve, _) if is_rejected_later() => Fate::Held,
+        (DecisionKind::Approve, _) if !request.overrule && is_overruled() => Fate::NotOffered,
+        (DecisionKind::Reject, State::Approved) if !is_as_it_was => Fate::Held,
+        _ => Fate::Covered,
+    }
+}
+
+/// What the decision covers in each change, and in how many a contrary one stands.
+pub fn cover<'a>(
+    targets: &'a [Target],
+    request: &NewDecision,
+    seen: DecisionId,
+    record: &Record,
+) -> (Vec<Covered<'a>>, u64) {
+    let (mut items, mut held) = (Vec::new(), 0);
+    for edits in targets.chunk_by(|a, b| a.change_id == b.change_id) {
+        let selected = edits.iter().filter(|target| is_selected(target, request));
+        let fates: Vec<(&Target, Fate)> =
+            selected.map(|target| (target, fate(target, request, seen, record))).collect();
+        held += u64::from(fates.iter().any(|&(_, fate)| fate == Fate::Held));
+        let covered: Vec<&Target> =
+            fates.iter().filter(|&&(_, fate)| fate == Fate::Covered).map(|&(target, _)| target).collect();
+        items.extend(Covered::of(edits, &covered));
+    }
+    (items, held)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Fate::{Covered, Held, NotOffered};
+
+    /// `history` has a letter for each decision on one edit: approve, reject, or undo the one before. `|` is when the page
+    /// was loaded.
+    fn fate_after(history: &str, button: &str) -> Fate {
+        let (mut applied, seen) = (Vec::<Applied>::new(), DecisionId(history.find('|').unwrap() as i64));
+        for (id, letter) in (0..).map(DecisionId).zip(history.chars()) {
+            match letter {
+                'a' => applied.push(Applied { id, kind: DecisionKind::Approve, undone_by: None, variants: None }),
+                'r' => applied.push(Applied { id, kind: DecisionKind::Reject, undone_by: None, variants: None }),
+                'u' => applied.last_mut().unwrap().undone_by = Some(id),
+                _ => {}
+            }
+        }
+        let newest = applied.iter().rfind(|each| each.undone_by.is_none());
+        let state = newest.map_or(State::Pending, |each| {
+            if each.kind == DecisionKind::Approve { State::Approved } else { State::Rejected }
+        });
+        let (change_id, decision_id) = (ChangeId(1), newest.map(|each| each.id));
+        let target =
+            Target { change_id, path: String::new(), pattern: None, variant: None, title: None, state, decision_id };
+        let kind = if button.starts_with("reject") { "reject" } else { "approve" };
+        let request = serde_json::json!({"kind": kind, "only_pending": button.ends_with("the rest"), "overrule": button == "overrule"});
+        let record = Record { applied: [(change_id, applied)].into(), ..Record::default() };
+        fate(&target, &serde_json::from_value(request).unwrap(), seen, &record)
+    }
+
+    #[test]
+    fn a_button_decides_what_it_offered_and_only_overruling_ends_a_rejection() {
+        for (history, button, expected) in [
+            ("|", "approve", Covered),
+            ("|r", "reject the rest", Covered),
+            ("|a", "approve the rest", Covered),
+            ("|r", "approve the rest", Held),
+            ("|a", "reject the rest", Held),
+            ("a|", "reject", Covered),
+            ("r|", "approve", Held),
+            ("r|", "approve the rest", NotOffered),
+            ("r|u", "approve the rest", NotOffered),
+            ("ra|u", "approve", Held),
+            ("ra|", "approve", NotOffered),
+            ("r|", "overrule", Covered),
+            ("r|r", "overrule", Held),
+            ("|r", "overrule", NotOffered),
+            ("|", "overrule", NotOffered),
+        ] {
+            assert_eq!(fate_after(history, button), expected, "{button} after {history}");
+        }
+    }
+}

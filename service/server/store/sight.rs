@@ -1,0 +1,59 @@
+//! The decisions that a reviewer has seen, or must be shown.
+
+use super::Db;
+use crate::server::model::Result;
+use crate::server::model::changes::{Rejection, Scope};
+use crate::server::model::selection::Target;
+use crate::server::model::sight::{Applied, Record};
+use crate::wire::{ChangeId, DecisionId, RunId};
+use sqlx::{PgConnection, query, query_as};
+
+pub async fn record(db: &mut PgConnection, run_id: RunId, targets: &[Target]) -> Result<Record> {
+    let mut changes: Vec<ChangeId> = targets.iter().map(|target| target.change_id).collect();
+    changes.dedup();
+    let applied = query!(
+        r#"select v.change_id, i.decision_id, i.kind, i.whole, i.variants, i.undone_by as "undone_by: DecisionId"
+        from coverage v, lateral (
+            select i.decision_id, d.kind, i.whole, i.variants, (select id from decisions u where u.undoes = d.id) as undone_by
+            from decision_items i join decisions d on d.id = i.decision_id where i.id = v.item_id limit 1) i
+        where v.change_id = any($1)"#,
+        &changes as _,
+    );
+    let mut record = Record::default();
+    for row in applied.fetch_all(&mut *db).await? {
+        let variants = (!row.whole).then(|| row.variants.into_iter().collect());
+        let applied = Applied { id: row.decision_id, kind: row.kind, undone_by: row.undone_by, variants };
+        record.applied.entry(row.change_id).or_default().push(applied);
+    }
+    let rejected_later = query!(
+        r#"select own.id as "id!", e.variant as "variant?"
+        from changes later left join edits e on e.change_id = later.id,
+            lateral (select id, meaning from changes where run_id = $1 and path = later.path limit 1) own
+        where later.run_id = (select successor_id from successors where run_id = $1) and later.state = 'rejected'
+            and own.meaning = later.meaning and coalesce(e.state, later.state) = 'rejected'
+            and (select run_id from decisions where id = coalesce(e.decision_id, later.decision_id)) > $1"#,
+        run_id.0,
+    );
+    record.rejected_later.extend(rejected_later.map(|row| (row.id, row.variant)).fetch_all(db).await?);
+    Ok(record)
+}
+
+/// Every standing rejection of an edit that is rejected now, oldest first.
+pub async fn rejections(db: impl Db<'_>, run_id: RunId, scope: Scope<'_>) -> Result<Vec<Rejection>> {
+    let rejections = query_as!(
+        Rejection,
+        r#"select d.author as "author!", d.comment as "comment!", d.subject as "subject!" from decisions d
+        where d.kind = 'reject' and not exists (select from decisions u where u.undoes = d.id) and d.id in (
+            select i.decision_id from changes c left join edits e on e.change_id = c.id
+                join coverage v on v.change_id = c.id join decision_items i on i.id = v.item_id
+            where c.run_id = $1 and c.state = 'rejected' and coalesce(e.state, c.state) = 'rejected'
+                and (i.whole or e.variant = any(i.variants)) and ($2::bigint is null or c.id = $2)
+                and ($3::text is null or e.pattern = $3) and ($4::text is null or e.variant = $4))
+        order by d.id"#,
+        run_id.0,
+        scope.change as _,
+        scope.pattern,
+        scope.variant,
+    );
+    Ok(rejections.fetch_all(db).await?)
+}
