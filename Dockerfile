@@ -3,9 +3,9 @@ WORKDIR /source
 COPY . .
 RUN cargo build --release --locked
 
-FROM debian:bookworm-slim
+FROM debian:trixie-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates curl \
+    && apt-get install -y --no-install-recommends ca-certificates curl spirv-tools \
     && rm -r /var/lib/apt/lists/*
 COPY --from=build /source/target/release/spirv-review /usr/local/bin/
 # The key to the stored forge tokens and webhook secrets is kept here, unless SPIRV_REVIEW_SECRET_KEY is set.

@@ -26,6 +26,9 @@ inputs:
       Succeed while changes wait for review or are rejected. Set this only once the service's commit status is a
       required check.
     default: "false"
+  install-validator:
+    description: Install spirv-val and spirv-opt if they are missing, for later steps that run `spirv-review diff --validate`
+    default: "true"
   github-token:
     description: In a workflow_run job, finds the number of a fork's pull request
     default: ${{ github.token }}
@@ -49,6 +52,9 @@ runs:
       env:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
+    - if: inputs.install-validator == 'true'
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/action/validator"'
     - id: upload
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/upload"'

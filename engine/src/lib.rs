@@ -16,6 +16,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod assemble;
 mod canonical;
 mod check;
 mod dialect;
@@ -23,6 +24,7 @@ mod diff;
 mod grammar;
 mod hash;
 mod matching;
+mod measure;
 mod model;
 mod module;
 mod number;
@@ -31,12 +33,17 @@ mod read;
 mod render;
 mod rules;
 mod script;
+mod search;
 
+pub use assemble::{AssemblyError, Binary, assemble};
+pub use diff::trace::{lines_of, trace};
 pub use diff::{Options, compare, compare_as_text};
 pub use grammar::{Grammar, GrammarError};
+pub use measure::{Measure, Measures, measure};
 pub use model::{
     Change, Edit, FileDiff, Hole, Line, ModuleDiff, Note, Reason, Section, Side, Size, Token, TokenKind, Verdict,
 };
+pub use search::{Query, search};
 
 use read::{Document, Part, Source};
 

@@ -33,6 +33,9 @@ pub struct Arguments {
     /// With --seen, approve what was rejected then, and nothing else
     #[arg(long, requires = "seen")]
     overrule: bool,
+    /// Leave out the files that are newly invalid
+    #[arg(long, conflicts_with = "paths")]
+    except_invalid: bool,
     /// Why
     #[arg(long, short = 'm', default_value = "", hide_default_value = true)]
     comment: String,
@@ -41,7 +44,19 @@ pub struct Arguments {
 }
 
 pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
-    let Arguments { run, all, paths, pattern, variant, only_pending, seen, overrule, comment, connection } = arguments;
+    let Arguments {
+        run,
+        all,
+        paths,
+        pattern,
+        variant,
+        only_pending,
+        seen,
+        overrule,
+        except_invalid,
+        comment,
+        connection,
+    } = arguments;
     let (paths, pattern, variant) = (paths.clone(), pattern.clone(), variant.clone());
     let (comment, key) = (comment.clone(), Some(random::secret()));
     let decision = NewDecision {
@@ -54,6 +69,7 @@ pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
         seen: seen.map(DecisionId),
         as_seen: seen.is_some(),
         overrule: *overrule,
+        except_invalid: *except_invalid,
         comment,
         key,
     };
@@ -62,6 +78,7 @@ pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
         Some(decision) => format!("{} {} ({})", kind.past_tense(), decision.subject, decision.files.of("file")),
         None => "There was nothing to decide".to_owned(),
     };
+    outcome.warning.iter().for_each(|warning| eprintln!("warning: {}", crate::tool::report::printable(warning)));
     let held = (outcome.skipped > 0).then(|| format!("A contrary decision stands in {}", outcome.skipped.of("file")));
     connection.print(&outcome, [done].into_iter().chain(held).chain(status::describe(&outcome.run)))?;
     Ok(0)

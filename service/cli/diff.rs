@@ -1,18 +1,21 @@
 //! `diff`: compares files, folders or revisions, with no service.
 
-use super::{ERROR, GrammarArguments, complain};
+use super::local::{LocalArguments, Place};
+use super::{ERROR, complain};
 use crate::paths::PathFilter;
+use crate::tool::comparison::Comparison;
 use crate::tool::inputs::{FilePair, Input, folders, git, patch, renames};
+use crate::tool::report::evidence::Growths;
 use crate::tool::report::examples::Examples;
 use crate::tool::report::markdown::{self, ListedPattern, Overview};
 use crate::tool::report::pager::{self, Output};
-use crate::tool::report::patterns::{Patterns, edit_groups};
+use crate::tool::report::patterns::{Pattern, Patterns, edit_groups};
 use crate::tool::report::terminal::Terminal;
 use crate::tool::report::{FileReport, export};
 use crate::wire::Summary;
 use anyhow::bail;
 use rayon::prelude::*;
-use spirv_review_engine::{Grammar, Options, compare};
+use spirv_review_engine::{Grammar, Verdict, measure};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -43,8 +46,6 @@ pub struct Arguments {
     /// Leave out the paths that match
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
-    #[command(flatten)]
-    grammar: GrammarArguments,
     /// Do not match variables by descriptor set and binding; a change of those still shows
     #[arg(long)]
     ignore_set_binding: bool,
@@ -53,6 +54,8 @@ pub struct Arguments {
     ignore_location: bool,
     #[command(flatten)]
     view: View,
+    #[command(flatten)]
+    local: LocalArguments,
 }
 
 #[derive(clap::Args)]
@@ -66,6 +69,12 @@ struct View {
     /// Show each kind of edit once, as a rule with an example
     #[arg(long)]
     patterns: bool,
+    /// With the patterns, list the unchanged files that still have the code that each replaces
+    #[arg(long)]
+    missed: bool,
+    /// The order of the files
+    #[arg(long, value_enum, value_name = "ORDER", default_value_t = Order::Path)]
+    sort: Order,
     /// Unchanged lines to show around each change
     #[arg(long, short = 'U', value_name = "N", default_value_t = 3)]
     context: usize,
@@ -102,6 +111,20 @@ struct View {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Order {
+    /// By path, and those whose source changed too last
+    Path,
+    /// Those that gained the most instructions first
+    Growth,
+}
+
+impl View {
+    fn shows_patterns(&self) -> bool {
+        self.patterns || self.missed
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     Text,
     Json,
@@ -112,36 +135,40 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
-    let (view, grammar) = (&arguments.view, arguments.grammar.load()?);
+    let (view, settings) = (&arguments.view, arguments.local.settings()?);
+    let mut comparison = arguments.local.comparison(&settings, &arguments.place())?;
+    let grammar = comparison.options.grammar;
     let driver_pair = git::driver_pair(&arguments.paths).filter(|_| arguments.git.is_none());
     let is_driver = driver_pair.is_some();
     let mut pairs = driver_pair.map_or_else(|| arguments.pairs(grammar), |pair| Ok(vec![pair]))?;
     let filter = PathFilter::new(&arguments.include, &arguments.exclude)?;
     pairs.retain(|pair| filter.accepts(&pair.path));
+    sort(&mut pairs, view.sort, &comparison);
 
-    let mut options = Options::default();
-    (options.grammar, options.context, options.raw_ids, options.id_map) =
-        (grammar, Some(view.context.max(usize::from(view.format == Format::Text))), view.raw_id, view.with_id_map);
+    let options = &mut comparison.options;
+    (options.context, options.raw_ids, options.id_map) =
+        (Some(view.context.max(usize::from(view.format == Format::Text))), view.raw_id, view.with_id_map);
     (options.ignore_set_binding, options.ignore_location) = (arguments.ignore_set_binding, arguments.ignore_location);
-    options.edits = view.format != Format::Text || view.patterns;
+    options.edits = view.format != Format::Text || view.shows_patterns();
     options.lines = !(view.format == Format::Text && view.stat);
     options.tokens = matches!(view.format, Format::Text | Format::Html);
     let printer = Printer::new(view, &pairs);
     let mut output = Output::new(view.format == Format::Text && !view.no_pager && !is_driver);
-    let mut found = Found::default();
+    let (mut found, mut unchanged) = (Found::default(), Vec::new());
     output.print(if view.format == Format::Json { "{\"files\":[" } else { "" })?;
     for batch in pairs.chunks(BATCH) {
-        let compare_one = |pair| report(pair, &options).map(|mut report| (printer.file(&mut report), report));
+        let compare_one = |pair| comparison.report(pair).map(|mut report| (printer.file(&mut report), report));
         let outcomes: Vec<_> = if let [pair] = batch {
             vec![compare_one(pair)]
         } else {
             batch.par_iter().with_max_len(1).map(compare_one).collect()
         };
-        for outcome in outcomes {
+        for (pair, outcome) in batch.iter().zip(outcomes) {
             match outcome {
                 Ok((text, report)) => {
                     output.print(if view.format == Format::Json && found.summary.files() > 0 { ",\n" } else { "" })?;
                     output.print(&text)?;
+                    unchanged.extend(report.diff.verdict.is_same().then_some(pair));
                     found.add(report, view);
                 }
                 Err(error) => found.errors.push(error),
@@ -149,14 +176,41 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         }
     }
     if !is_driver || view.format != Format::Text {
-        output.print(&printer.end(&mut found, grammar)?)?;
+        let mut patterns = std::mem::take(&mut found.patterns).by_reach();
+        if view.missed {
+            comparison.find_missed(&mut patterns, &unchanged)?;
+        }
+        found.summary.outliers = std::mem::take(&mut found.growths).outliers();
+        output.print(&printer.end(&found, patterns, grammar)?)?;
     }
     output.finish()?;
     found.errors.iter().for_each(complain);
     Ok(if found.errors.is_empty() { u8::from(found.differs && !is_driver) } else { ERROR })
 }
 
+fn sort(pairs: &mut [FilePair], order: Order, comparison: &Comparison) {
+    let size = |input: &Input| {
+        let file = input.read().ok().flatten().unwrap_or_default();
+        measure(&file, comparison.options.grammar).instructions as i64
+    };
+    let has_changed_source =
+        |pair: &FilePair| matches!(comparison.sources.find(pair), Ok(Some((_, [old, new]))) if old != new);
+    match order {
+        Order::Growth => pairs.par_sort_by_cached_key(|pair| size(&pair.old) - size(&pair.new)),
+        Order::Path if comparison.sources.trees.is_some() => pairs.par_sort_by_cached_key(has_changed_source),
+        Order::Path => {}
+    }
+}
+
 impl Arguments {
+    fn place(&self) -> Place<'_> {
+        match (&self.git, &self.patch, &self.paths[..]) {
+            (Some(revisions), ..) => Place::Git(revisions),
+            (_, None, [old, new]) if old.is_dir() && new.is_dir() => Place::Folders(old, new),
+            _ => Place::Nowhere,
+        }
+    }
+
     fn pairs(&self, grammar: &Grammar) -> anyhow::Result<Vec<FilePair>> {
         let mut pairs = match (&self.git, &self.patch, &self.paths[..]) {
             (Some(revisions), _, paths) => git::pairs(revisions, paths)?,
@@ -175,17 +229,13 @@ impl Arguments {
     }
 }
 
-fn report(pair: &FilePair, options: &Options) -> anyhow::Result<FileReport> {
-    let diff = compare(pair.old.read()?.as_deref(), pair.new.read()?.as_deref(), options);
-    Ok(FileReport::new(pair.path.clone(), pair.old_path.clone(), diff))
-}
-
 /// What is still needed of the files that have been printed.
 #[derive(Default)]
 struct Found {
     summary: Summary,
     patterns: Patterns,
     examples: Examples,
+    growths: Growths,
     /// Each interface change, with its number of files.
     interface: BTreeMap<String, u64>,
     /// Only a page needs them all at once.
@@ -198,13 +248,20 @@ impl Found {
     fn add(&mut self, report: FileReport, view: &View) {
         self.summary.add_diff(&report.diff, view.hide_debug);
         self.patterns.add(&report.path, edit_groups(&report.diff), &report.diff.rules);
+        if report.diff.verdict != Verdict::Identical {
+            self.summary.evidence.add(&report.path, &report.evidence, report.has_changed_source());
+            self.patterns.add_evidence(&report.path, &report.patterns, &report.evidence, report.has_changed_source());
+        }
+        if !report.diff.verdict.is_same() {
+            self.growths.add(&report.path, &report.diff.measures);
+        }
         if matches!(view.format, Format::Text | Format::Html) {
             self.examples.add(&report.diff, view.context);
         }
         for sentence in report.diff.interface.iter().filter(|_| view.format == Format::Markdown) {
             *self.interface.entry(sentence.clone()).or_default() += 1;
         }
-        self.differs |= !report.diff.verdict.is_same();
+        self.differs |= !report.diff.verdict.is_same() || report.evidence.is_newly_invalid();
         self.reports.extend((view.format == Format::Html).then_some(report));
     }
 }
@@ -242,13 +299,13 @@ impl<'a> Printer<'a> {
                 json
             }
             Format::Text if self.view.stat => self.terminal.stat_line(report, self.name_width),
-            Format::Text if !self.view.patterns => self.terminal.file(report, self.is_single),
+            Format::Text if !self.view.shows_patterns() => self.terminal.file(report, self.is_single),
             Format::Text | Format::Html | Format::Markdown => String::new(),
         }
     }
 
-    fn end(&self, found: &mut Found, grammar: &Grammar) -> anyhow::Result<String> {
-        let (summary, patterns) = (&found.summary, std::mem::take(&mut found.patterns).by_reach());
+    fn end(&self, found: &Found, patterns: Vec<Pattern>, grammar: &Grammar) -> anyhow::Result<String> {
+        let summary = &found.summary;
         let errors: Vec<String> = found.errors.iter().map(|error| format!("{error:#}")).collect();
         Ok(match self.view.format {
             Format::Json => {
@@ -276,7 +333,8 @@ impl<'a> Printer<'a> {
             }
             Format::Text => {
                 let opcodes = if self.view.stat { self.terminal.opcode_table(summary) } else { String::new() };
-                opcodes + &self.terminal.patterns(&patterns, &found.examples) + &self.terminal.summary(summary)
+                let alarm = if patterns.is_empty() { String::new() } else { self.terminal.alarm(summary) };
+                alarm + &opcodes + &self.terminal.patterns(&patterns, &found.examples) + &self.terminal.summary(summary)
             }
         })
     }

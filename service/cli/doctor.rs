@@ -140,7 +140,7 @@ fn in_git(
     let folder =
         settings.expectations.as_ref().or(settings.outputs.as_ref()).context("set outputs in spirv-review.toml")?;
     let files = expectations::at(repository, &base.commit, &built, folder, &PathFilter::new(&[], &settings.ignore)?)?;
-    let suffix = settings.expected_suffix.as_deref().or(settings.output_suffix.as_deref()).unwrap_or_default();
+    let suffix = settings.suffixes().1;
     let chosen: Vec<_> = files.iter().filter(|(path, _)| path.ends_with(suffix)).collect();
     ensure!(
         !chosen.is_empty() || files.is_empty(),

@@ -5,7 +5,10 @@ mod connection;
 mod decide;
 mod diff;
 mod doctor;
+mod grep;
+mod history;
 mod init;
+mod local;
 mod normalize;
 #[cfg(feature = "server")]
 mod operator;
@@ -31,8 +34,13 @@ const ERROR: u8 = 2;
 #[derive(Parser)]
 #[command(name = "spirv-review", version, max_term_width = 110)]
 enum Command {
-    Diff(diff::Arguments),
+    Diff(Box<diff::Arguments>),
     Normalize(normalize::Arguments),
+    /// Show the commit that gave each line of a file its meaning, through renumberings and renames
+    Blame(history::Arguments),
+    /// List the commits that changed a file's meaning, with their rules
+    Log(history::Arguments),
+    Grep(grep::Arguments),
     #[cfg(feature = "server")]
     #[command(flatten)]
     Operator(operator::Command),
@@ -61,6 +69,9 @@ pub fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Normalize(arguments) => normalize::run(&arguments),
+        Command::Blame(arguments) => history::blame(&arguments),
+        Command::Log(arguments) => history::log(&arguments),
+        Command::Grep(arguments) => grep::run(&arguments),
         #[cfg(feature = "server")]
         Command::Operator(command) => operator::run(command),
         Command::Project(command) => project::run(&command),
@@ -92,6 +103,12 @@ fn complain(error: &anyhow::Error) {
 fn print(text: &str) -> anyhow::Result<()> {
     let mut output = Output::new(false);
     output.print(text).and_then(|()| output.finish()).context("cannot write the output")
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum PlainFormat {
+    Text,
+    Json,
 }
 
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use super::connection::{Connection, run_id};
 use crate::tool::report::Count;
-use crate::wire::{Run, Status, Until};
+use crate::wire::{Run, Status, Until, Validation};
 
 /// Show where a run stands
 ///
@@ -46,6 +46,11 @@ pub fn exit_status(run: &Run) -> u8 {
 pub fn describe(run: &Run) -> Vec<String> {
     let mut lines = vec![format!("Run {} of {}: {}", run.id, run.project, run.status)];
     lines.extend(run.error.clone());
+    let evidence = &run.summary.evidence;
+    lines.extend(evidence.alarm());
+    lines.extend(
+        evidence.listed(Validation::NewlyInvalid).iter().map(|file| format!("  {}: {}", file.path, file.message)),
+    );
     if run.status == Status::Uploading && run.shards > 1 {
         lines.push(format!("Waiting for shard {} of {}", run.missing_shard_list(), run.shards));
     }
@@ -55,6 +60,11 @@ pub fn describe(run: &Run) -> Vec<String> {
             run.summary.verdict_sentence(),
             run.summary.size_sentence(),
         ]);
+        lines.extend(run.summary.further_sentences());
+        lines.extend(evidence.why_not_validated().map(|reason| format!("Not validated: {reason}")));
+        lines.extend(
+            run.validating.then(|| "Validation is still running, and the run cannot pass before it ends".to_owned()),
+        );
         lines.push(format!(
             "{} pending, {} approved, {} rejected",
             run.pending.spelled(),

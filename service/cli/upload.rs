@@ -6,12 +6,12 @@ use crate::client::Client;
 use crate::client::ci::config::Suite;
 use crate::client::ci::detect::{self, Origin};
 use crate::client::ci::git_base::{self, Question};
-use crate::client::ci::{expectations, repository::Repository};
+use crate::client::ci::{expectations, repository::Repository, sources};
 use crate::client::upload::{Contents, upload};
 use crate::paths::PathFilter;
 use crate::random;
 use crate::tool::inputs::{Input, folders};
-use crate::wire::{NewRun, Project, Shard, Status, Until};
+use crate::wire::{Checks, NewRun, Project, Shard, Sources, Status, Until};
 use anyhow::{Context, bail, ensure};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -101,12 +101,13 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         shard: arguments.shard,
         partial: settings.partial,
         ignore: settings.ignore.clone(),
+        checks: Some(settings.checks()?).filter(|checks| *checks != Checks::default()),
         ..NewRun::default()
     };
     if origin.from_fork {
         folders::refuse_links(folder)?;
     }
-    let expected = settings.expected_suffix.as_deref().or(settings.output_suffix.as_deref()).unwrap_or_default();
+    let (output_suffix, expected) = settings.suffixes();
     let filter = PathFilter::new(&[], &settings.ignore)?;
     let select = |files: Files, suffix: &str| -> Files {
         let renamed = files
@@ -114,12 +115,21 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
             .filter_map(|(path, input)| Some((path.strip_suffix(suffix)?.to_owned() + expected, input)));
         renamed.filter(|(path, _)| filter.accepts(path)).collect()
     };
-    let outputs = select(files(folder)?, settings.output_suffix.as_deref().unwrap_or(expected));
+    let outputs = select(files(folder)?, output_suffix);
     ensure!(!outputs.is_empty(), "{} holds no files to upload; did the compiler run?", folder.display());
     let on_release_branch = settings.git_base.is_some() && is_on_release_branch(&client, &project, &origin)?;
-    let baseline = baseline(&settings, folder, &origin, on_release_branch, &mut run)?;
+    let Baseline { files: baseline, commits } = baseline(&settings, folder, &origin, on_release_branch, &mut run)?;
+    let baseline = baseline.map(|files| select(files, expected));
     let (mut contents, limits) = (Contents::default(), client.get(&["limits"], &())?);
-    run.baseline = baseline.map(|files| contents.add(select(files, expected), &limits)).transpose()?;
+    if !settings.sources.is_empty() {
+        let (old, new) = shaders(&settings, folder, commits.as_ref(), origin.from_fork, baseline.as_ref(), &outputs)?;
+        if new.is_empty() {
+            eprintln!("warning: the rules for sources find no shader");
+        }
+        let baseline = old.map(|files| contents.add(files, &limits)).transpose()?;
+        run.sources = Some(Sources { rules: settings.sources.clone(), baseline, outputs: contents.add(new, &limits)? });
+    }
+    run.baseline = baseline.map(|files| contents.add(files, &limits)).transpose()?;
     run.outputs = contents.add(outputs, &limits)?;
 
     let run = upload(&client, &project, &run, &contents, &limits)?;
@@ -161,6 +171,20 @@ fn is_on_release_branch(client: &Client, project: &str, origin: &Origin) -> anyh
     }
 }
 
+#[derive(Default)]
+struct Baseline {
+    /// `None` for the service's own.
+    files: Option<Files>,
+    commits: Option<Commits>,
+}
+
+/// Where a baseline in git is, and what was built.
+struct Commits {
+    root: std::path::PathBuf,
+    base: String,
+    built: String,
+}
+
 /// The expectations to send and where they are from, or else the history by which the service finds its own.
 fn baseline(
     settings: &Suite,
@@ -168,7 +192,7 @@ fn baseline(
     origin: &Origin,
     on_release_branch: bool,
     run: &mut NewRun,
-) -> anyhow::Result<Option<Files>> {
+) -> anyhow::Result<Baseline> {
     if let Some(folder) = &settings.baseline {
         let is_same_folder = folder.canonicalize().is_ok_and(|folder| outputs.canonicalize().ok() == Some(folder));
         let suffixes = settings.output_suffix.as_ref().zip(settings.expected_suffix.as_ref());
@@ -176,10 +200,10 @@ fn baseline(
             !is_same_folder || suffixes.is_some_and(|(output, expected)| output != expected),
             "the baseline is the outputs themselves, which would always pass; --git-base compares them with git's copy"
         );
-        return files(folder).map(Some);
+        return Ok(Baseline { files: Some(files(folder)?), commits: None });
     }
     let repository = match Repository::open() {
-        Err(_) if settings.git_base.is_none() && origin.build.is_none() => return Ok(None),
+        Err(_) if settings.git_base.is_none() && origin.build.is_none() => return Ok(Baseline::default()),
         opened => {
             opened.context("the baseline is found through git's history, so this needs to run in the repository")?
         }
@@ -190,7 +214,7 @@ fn baseline(
     let Some(reference) = &settings.git_base else {
         (run.ancestors, run.more_ancestors) =
             built.map(|built| repository.ancestors(&built)).transpose()?.unwrap_or_default();
-        return Ok(None);
+        return Ok(Baseline::default());
     };
     let built = built.or_else(|| repository.resolve("HEAD")).context("the repository has no commit")?;
     if origin.pull_request.is_none() {
@@ -204,7 +228,33 @@ fn baseline(
     run.baseline_reason = Some(format!("The expectations in git at {:.10}, {}", base.commit, base.why));
     let (folder, filter) =
         (settings.expectations.as_deref().unwrap_or(outputs), PathFilter::new(&[], &settings.ignore)?);
-    expectations::at(&repository, &base.commit, &built, folder, &filter).map(Some)
+    let files = Some(expectations::at(&repository, &base.commit, &built, folder, &filter)?);
+    Ok(Baseline { files, commits: Some(Commits { root: repository.root, base: base.commit, built }) })
+}
+
+/// The shaders of the baseline, if it is sent, and those of the outputs. A fork's are taken only from git, where no link can
+/// lead to the job's secrets.
+fn shaders(
+    settings: &Suite,
+    folder: &Path,
+    commits: Option<&Commits>,
+    from_fork: bool,
+    baseline: Option<&Files>,
+    outputs: &Files,
+) -> anyhow::Result<(Option<Files>, Files)> {
+    let (rules, home) = (settings.source_rules()?, settings.expectations.as_deref().unwrap_or(folder));
+    let old_paths = || baseline.into_iter().flat_map(Files::keys);
+    let Some(Commits { root, base, built }) = commits else {
+        let old = settings.baseline.as_deref().map(|folder| sources::in_folders(&rules, old_paths(), &[folder]));
+        let folders = Vec::from_iter(Some(home).filter(|_| !from_fork).into_iter().chain(settings.baseline.as_deref()));
+        return Ok((old, sources::in_folders(&rules, outputs.keys(), &folders)));
+    };
+    let inside = expectations::inside(root, home)?;
+    let new = match from_fork {
+        true => sources::in_git(&rules, outputs.keys(), root, built, &inside)?,
+        false => sources::in_folders(&rules, outputs.keys(), &[home]),
+    };
+    Ok((Some(sources::in_git(&rules, old_paths(), root, base, &inside)?), new))
 }
 
 fn files(folder: &Path) -> anyhow::Result<Files> {

@@ -158,7 +158,7 @@ impl Client {
 
     /// The service holds each reply back until the run is that far, for a while.
     pub fn wait(&self, mut run: Run, until: Until) -> anyhow::Result<Run> {
-        while !until.is_met_by(run.status) {
+        while !until.is_met_by(&run) {
             run = self.get(&["runs", &run.id.to_string()], &[("wait", "25"), ("until", &until.to_string())])?;
         }
         Ok(run)

@@ -28,6 +28,9 @@ messages! {
         /// With `as_seen`: approve what was rejected then, and nothing else.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub overrule: bool,
+        /// An approval of all, a pattern or a variant leaves out newly invalid files, also those that prove so later.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub except_invalid: bool,
         #[serde(default)]
         pub comment: String,
         /// Requests with the same key are one decision, so that one can be repeated.
@@ -39,6 +42,8 @@ messages! {
         pub decision: Option<Decision>,
         /// The number of files that were left alone because of a contrary decision.
         pub skipped: u64,
+        /// What there is to know about newly invalid files that an approval in bulk has covered or left out.
+        pub warning: Option<String>,
         pub run: Run,
     }
 

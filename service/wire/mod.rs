@@ -92,12 +92,18 @@ impl DecisionKind {
 impl Run {
     /// Where the run stands, in a few words.
     pub fn headline(&self) -> String {
+        let newly_invalid = self.summary.evidence.validation.get(&Validation::NewlyInvalid).copied().unwrap_or(0);
         match self.status {
             Status::Uploading if self.shards > 1 => format!("Waiting for all {} shards", self.shards),
             Status::Uploading => "Uploading".to_owned(),
             Status::Processing => "Computing the diffs".to_owned(),
+            Status::Pending if self.pending == 0 => "Validating the changes".to_owned(),
+            Status::Pending if newly_invalid > 0 => {
+                format!("Changes are waiting for review, {newly_invalid} newly invalid")
+            }
             Status::Pending => "Changes are waiting for review".to_owned(),
             Status::Rejected => "Changes were rejected".to_owned(),
+            Status::Passed if newly_invalid > 0 => format!("All changes are approved, {newly_invalid} newly invalid"),
             Status::Passed if self.approved > 0 => "All changes are approved".to_owned(),
             Status::Passed => "Nothing needs review".to_owned(),
             Status::Failed => "The run failed".to_owned(),
@@ -143,6 +149,7 @@ macro_rules! messages {
 mod admin;
 mod ci;
 mod decisions;
+mod evidence;
 mod ids;
 mod integrations;
 mod projects;
@@ -152,6 +159,7 @@ mod runs;
 pub use admin::*;
 pub use ci::*;
 pub use decisions::*;
+pub use evidence::*;
 pub use ids::*;
 #[cfg(feature = "server")]
 pub use integrations::*;

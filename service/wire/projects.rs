@@ -28,6 +28,7 @@ messages! {
         pub review_debug_only: Option<bool>,
         pub review_equivalent: Option<bool>,
         pub allow_self_approval: Option<bool>,
+        pub allow_bulk_invalid: Option<bool>,
     }
 
     pub struct NewToken {
@@ -71,6 +72,9 @@ messages! {
         pub review_debug_only: bool,
         pub review_equivalent: bool,
         pub allow_self_approval: bool,
+        /// Whether the API's approvals of all, a pattern or a variant cover newly invalid files.
+        #[serde(default)]
+        pub allow_bulk_invalid: bool,
         pub created_at: DateTime<Utc>,
     }
 

@@ -1,8 +1,10 @@
 //! Runs, their baselines and their changes.
 
 use super::{ChangeId, ContentHash, DecisionId, DecisionKind, ProjectId, RunId, State, Status, Verdict};
+use super::{Checks, Evidence, EvidenceSummary, Outlier, Source, Sources};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use spirv_review_engine::Measures;
 use std::collections::BTreeMap;
 
 messages! {
@@ -52,6 +54,10 @@ messages! {
         /// Globs of paths that are no part of the comparison.
         #[serde(default)]
         pub ignore: Vec<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub checks: Option<Checks>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub sources: Option<Sources>,
     }
 
     #[derive(PartialEq)]
@@ -93,6 +99,11 @@ messages! {
         pub opcodes: BTreeMap<String, i64>,
         /// The number of files with an interface change.
         pub interface_files: u64,
+        /// The `instructions`, `words`, `blocks` and `memory_accesses` of the files that differ, as `old` and `new`.
+        #[cfg_attr(feature = "server", schema(value_type = Object))]
+        pub measures: Measures,
+        pub outliers: Vec<Outlier>,
+        pub evidence: EvidenceSummary,
     }
 
     /// What the engine found for a change.
@@ -108,6 +119,9 @@ messages! {
         pub text_diff_lines: u64,
         /// The opcodes in changed lines, and how their number changed.
         pub opcodes: BTreeMap<String, i64>,
+        /// The file's `instructions`, `words`, `blocks` and `memory_accesses`, as `old` and `new`.
+        #[cfg_attr(feature = "server", schema(value_type = Object))]
+        pub measures: Measures,
     }
 
     /// What stands in a hole of a rule, or in several that always agree.
@@ -175,6 +189,11 @@ messages! {
         /// The newest run that has taken its place, as after another push to its pull request.
         pub replaced_by: Option<RunId>,
         pub summary: Summary,
+        /// Whether its diffs are there and their validation is not. It cannot pass until that ends.
+        #[serde(default)]
+        pub validating: bool,
+        #[serde(default)]
+        pub checks: Checks,
         /// The number of changes in each state.
         pub pending: i64,
         pub approved: i64,
@@ -198,6 +217,9 @@ messages! {
         pub verdict: Option<Verdict>,
         #[serde(flatten)]
         pub findings: Findings,
+        #[serde(flatten)]
+        pub evidence: Evidence,
+        pub source: Option<Source>,
         pub patterns: Vec<String>,
         pub state: State,
         /// The newest decision that the state rests on, who made it, and in which run.
@@ -289,7 +311,15 @@ impl HoleValues {
 }
 
 impl Until {
-    pub fn is_met_by(self, status: Status) -> bool {
-        if self == Until::Decided { status.is_decided() } else { status.is_processed() }
+    /// A run that waits for nothing but its validation is worth waiting for, since it is about to pass.
+    pub fn is_met_by(self, run: &Run) -> bool {
+        let is_about_to_pass = run.status == Status::Pending && run.validating && run.pending == 0;
+        if self == Until::Decided { run.status.is_decided() } else { run.status.is_processed() && !is_about_to_pass }
+    }
+}
+
+impl Change {
+    pub fn has_changed_source(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.changed)
     }
 }

@@ -50,7 +50,9 @@ fn from_the_first_start_to_an_approved_run() {
         .follow("Summary")
         .sees(".log", "maintainer rejected fragment/blur_vec4.spvasm")
         .sees(".log", "needs a layout change");
-    browser.click("#whole-run .approve").sees(".progress", "25 of 25").sees("#status", "rejected");
+    browser.click("#whole-run .approve").sees(".progress", "24 of 25").sees("#invalid", "1 file is newly invalid");
+    browser.click("#invalid a").sees(".complaint", "Validation failed").click("#decide .approve");
+    browser.sees(".progress", "25 of 25").sees("#status", "rejected");
     browser.sees("#rejections", "needs a layout change").click(".overrule").sees("#status", "passed");
     service.cli(&["status", "1"]).exits(0);
 }
@@ -59,7 +61,8 @@ fn from_the_first_start_to_an_approved_run() {
 fn a_run_is_reviewed_by_keyboard_alone() {
     let (service, browser) = (demo_service(), Browser::open(Setup::default()));
     browser.go(&service.link("demo")).press("?").sees("#keys", "Undo your last decision").press(&Key::Escape);
-    browser.press("j").press(&Key::Enter).sees("h1", "UMin");
+    browser.press("g").sees("h1", "tonemap_vec3").sees("#validation", "Validation failed").sees(".source", "SATURATE");
+    browser.press("a").sees("h1", "UMin");
     browser.press("n").sees("#example", "Example 2 of 15").press("s").sees(".actions", "Unified");
     browser.press("j").sees("h1", "FClamp").press("k").sees("h1", "UMin");
     browser.press("r").sees("#status", "rejected").press("u").sees("#status", "pending").sees("h1", "UMin");
@@ -94,7 +97,7 @@ fn a_run_is_reviewed_with_javascript_off() {
         .click("#variants + ul .approve")
         .sees(".last-step", "Approved variant");
     browser.click("[data-key=u]").sees(".progress", "0 of 25").follow("← Previous").sees("h1", "UMin");
-    for decided in ["15 of 25", "23 of 25", "24 of 25", "25 of 25"] {
+    for decided in ["15 of 25", "22 of 25", "23 of 25", "24 of 25", "25 of 25"] {
         browser.click("#decide .approve").sees(".progress", decided);
     }
     browser
@@ -134,6 +137,12 @@ fn no_page_has_a_serious_accessibility_violation_in_light_or_dark() {
     let make_admin = |is_admin| service.api("PATCH /users/demo-reviewer", serde_json::json!({"site_admin": is_admin}));
     service.cli(&["reject", "1", "--path", "compute/sum_vec3.spvasm", "-m", "wrong clamp"]).exits(0);
     service.cli(&["approve", "1", "--path", "compute/sum_vec2.spvasm"]).exits(0);
+    for (old, new) in [("OpFAdd", "OpFMul"), ("OpFMul", "OpFSub")] {
+        let sides = folder(&[("old/a", &shader(old, 0, 1)), ("new/a", &shader(new, 0, 1))]);
+        service
+            .shell(sides.path(), "spirv-review upload new --baseline old --project demo --branch main --wait")
+            .exits(3);
+    }
     let report =
         Output::of(command().arg("diff").args([demo("baseline"), demo("outputs")]).args(["--format", "html"])).stdout;
     let exported = folder(&[("report.html", &report)]);
@@ -152,10 +161,14 @@ fn no_page_has_a_serious_accessibility_violation_in_light_or_dark() {
         "/projects/demo",
         "/projects/demo/decisions",
         "/projects/demo/settings",
+        "/projects/demo/size",
+        "/projects/demo/blame?path=a",
     ];
     let run_pages = [
         "/runs/1?done=1",
         "/runs/1/files",
+        "/runs/1/search?words=FClamp",
+        "/runs/1/changes/23",
         &pattern,
         "/runs/1/changes/1?line=n90",
         "/runs/1/changes/16?split=true&raw=true",

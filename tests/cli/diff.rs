@@ -128,7 +128,7 @@ fn folders_can_be_filtered_summed_up_and_grouped() {
         .says("32 files: 25 changed, 7 equivalent");
     demo_diff(&["--include", "sum_*", "--exclude", "*vec2*"]).says("3 files: 3 changed");
     demo_diff(&["--patterns"])
-        .says("Replace FMax and FMin with FClamp\n8 edits in 8 files")
+        .says("Replace FMax and FMin with FClamp\n7 edits in 7 files")
         .says("example: compute/sum_vec3.spvasm");
     let columns = demo_diff(&["--side-by-side", "--width", "70"]).stdout;
     assert!(

@@ -13,6 +13,7 @@ mod compatibility;
 mod database;
 mod decisions;
 #[cfg(target_os = "linux")]
+mod evidence;
 mod faults;
 mod file_history;
 mod forges;

@@ -46,7 +46,10 @@ site-admin  POST /api/v1/users/{user}/reset
 viewer      GET /projects/{project}
 viewer      GET /projects/{project}/decisions
 viewer      GET /projects/{project}/history
+viewer      GET /projects/{project}/blame
+viewer      GET /projects/{project}/size
 viewer      GET /runs/{run}
+viewer      GET /runs/{run}/search
 viewer      GET /runs/{run}/next
 viewer      GET /runs/{run}/files
 viewer      GET /runs/{run}/changes/{change}
@@ -68,6 +71,8 @@ viewer      GET /api/v1/runs/{run}/changes/{change}/diff
 viewer      GET /api/v1/runs/{run}/changes/{change}/hints
 viewer      GET /api/v1/runs/{run}/patterns
 viewer      GET /api/v1/runs/{run}/patterns/{pattern}/variants
+viewer      GET /api/v1/runs/{run}/patterns/{pattern}/evidence
+viewer      GET /api/v1/runs/{run}/search
 viewer      GET /api/v1/runs/{run}/decisions
 viewer      GET /api/v1/runs/{run}/comments
 uploader    POST /api/v1/projects/{project}/runs

@@ -29,6 +29,8 @@ pub fn isolated(mut command: Command) -> Command {
     }
     command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").env("NO_PROXY", "*");
     command.env("RUST_LOG", "error");
+    // Only the tests of evidence depend on which of Khronos's tools are installed.
+    command.env("SPIRV_REVIEW_SPIRV_VAL", "/nowhere/spirv-val").env("SPIRV_REVIEW_SPIRV_OPT", "/nowhere/spirv-opt");
     command
 }
 
@@ -114,6 +116,32 @@ pub fn shader(opcode: &str, location: u32, first_id: u32) -> String {
          %H = OpLabel\n%I = OpLoad %E %B\n%J = {opcode} %E %I %G\nOpStore %B %J\nOpReturn\nOpFunctionEnd\n"
     );
     ('A'..='J').zip(first_id..).fold(text, |text, (letter, id)| text.replace(&format!("%{letter}"), &format!("%{id}")))
+}
+
+/// The same shader made valid, but for the opcode: OpFAdd and OpFMul fit its operands, and OpIAdd does not.
+pub fn valid_shader(opcode: &str, first_id: u32) -> String {
+    let mode = format!("OpExecutionMode %{first_id} OriginUpperLeft\nOpName");
+    format!("; Version: 1.3\n{}", shader(opcode, 0, first_id).replace("OpName", &mode))
+}
+
+/// Flags that name the installed spirv-val and spirv-opt, or `None` if the test is to be skipped.
+pub fn khronos_tools() -> Option<[&'static str; 2]> {
+    let is_installed = Command::new("spirv-val").arg("--version").output().is_ok();
+    assert!(is_installed || std::env::var_os("SPIRV_REVIEW_REQUIRE_TOOLS").is_none(), "spirv-val is not installed");
+    if !is_installed {
+        eprintln!("skipped: spirv-val is not installed");
+    }
+    is_installed.then_some(["--spirv-val=spirv-val", "--spirv-opt=spirv-opt"])
+}
+
+/// A program that stands in for spirv-val, with this script for each module.
+pub fn fake_validator(folder: &Path, script: &str) -> String {
+    let file = folder.join("spirv-val");
+    // A file that this process has open for writing could not be run.
+    let text = format!("#!/bin/sh\n[ \"$1\" = --version ] && echo 'SPIRV-Tools v2020.1' && exit\n{script}\n");
+    Output::of(Command::new("sh").args(["-c", "printf %s \"$1\" >\"$0\"; chmod +x \"$0\""]).arg(&file).arg(text))
+        .exits(0);
+    format!("--spirv-val={}", file.display())
 }
 
 pub struct Service {

@@ -7,10 +7,12 @@ mod marks;
 mod pair;
 mod source;
 pub(crate) mod text;
+pub(crate) mod trace;
 
 use crate::check::Unconfirmed;
 use crate::grammar::Grammar;
 use crate::matching::Distrust;
+use crate::measure::{Measure, Measures};
 use crate::model::{Change, FileDiff, Note, Reason, Side, Verdict};
 use crate::module::{Module, Spelling};
 use crate::read::{Document, Part, Remark, Source, mentioned_ids};
@@ -127,6 +129,7 @@ fn with_documents(
     let [old_document, new_document] = sources.each_ref().map(|source| Document::read(source, options.grammar));
     let sides = Sides { old: old_document, new: new_document, is_present: [old.is_some(), new.is_some()] };
     let mut diff = compare(&sides);
+    diff.measures = Measures { old: Measure::of_document(&sides.old), new: Measure::of_document(&sides.new) };
     diff.text_diff_lines = estimate::text_diff_lines(&sides.old, &sides.new);
     for line in diff.sections.iter_mut().flat_map(|section| &mut section.lines) {
         diff.size.count(line.change, line.debug);

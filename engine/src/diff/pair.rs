@@ -58,6 +58,11 @@ pub(super) fn compare(
         (_, None) => rules::add_whole_module(&pair, Side::Old, diff),
         _ => rules::add_module_edits(&pair, diff),
     };
+    for (site, owner) in &owners.instructions {
+        let measures = &mut diff.edits[owner.edit as usize].measures;
+        let measure = if site.side == Side::Old { &mut measures.old } else { &mut measures.new };
+        measure.count(pair[site.side].program, site.position);
+    }
     diff.sections.push(lines::section(&pair, title, options.context, &owners));
     Ok(())
 }

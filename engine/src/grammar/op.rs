@@ -126,3 +126,16 @@ pub fn is_annotation(opcode: u32) -> bool {
 pub fn is_plain_constant(opcode: u32) -> bool {
     matches!(opcode, CONSTANT | CONSTANT_TRUE | CONSTANT_FALSE | CONSTANT_NULL | CONSTANT_COMPOSITE)
 }
+
+pub fn accesses_memory(opcode: u32) -> bool {
+    const SPANS: [(Op, Op); 5] = [
+        (Op::Load, Op::CopyMemorySized),
+        (Op::ImageRead, Op::ImageWrite),
+        (Op::AtomicLoad, Op::AtomicXor),
+        (Op::AtomicFlagTestAndSet, Op::ImageSparseRead),
+        (Op::CooperativeMatrixLoadKHR, Op::CooperativeMatrixStoreKHR),
+    ];
+    const FLOAT_ATOMICS: [Op; 3] = [Op::AtomicFMinEXT, Op::AtomicFMaxEXT, Op::AtomicFAddEXT];
+    SPANS.iter().any(|&(first, last)| (first as u32..=last as u32).contains(&opcode))
+        || FLOAT_ATOMICS.iter().any(|&atomic| atomic as u32 == opcode)
+}

@@ -5,6 +5,7 @@ mod lines;
 
 pub use lines::{Change, Line, Section, Token, TokenKind};
 
+use crate::measure::Measures;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
@@ -133,6 +134,9 @@ pub struct FileDiff {
     /// How many lines changed, whether or not they were asked for.
     #[serde(default)]
     pub size: Size,
+    /// How large each file's modules are. Identical files are not measured.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub measures: Measures,
 }
 
 /// Numbers of changed lines.
@@ -183,6 +187,7 @@ impl FileDiff {
             edits,
             rules,
             size,
+            measures: Measures::default(),
         }
     }
 
@@ -311,6 +316,9 @@ pub struct Edit {
     /// The values of the rule's holes. One that stands for untouched code has none.
     #[serde(default, skip_serializing_if = "is_default")]
     pub holes: Vec<Hole>,
+    /// How large the instructions are that it removes, and those that it adds.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub measures: Measures,
 }
 
 /// What stands in one of a rule's holes.

@@ -152,9 +152,7 @@ impl<'a, 'g> Builder<'a, 'g> {
 
     /// Data such as `OpConstantDataKHR`'s may be written as a string.
     fn words_from_string(&mut self, text: &[u8]) {
-        let mut bytes = text.to_vec();
-        bytes.resize(text.len() / 4 * 4 + 4, 0);
-        bytes.as_chunks().0.iter().for_each(|&word| self.push(Class::Integer, u32::from_le_bytes(word)));
+        crate::assemble::string_words(text).for_each(|word| self.push(Class::Integer, word));
     }
 
     /// A constant's first operand is its type, and a switch's is its selector.

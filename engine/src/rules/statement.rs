@@ -36,7 +36,8 @@ impl Statement {
     pub fn add_to(self, diff: &mut FileDiff) -> u32 {
         let Ids { pattern, variant } = self.ids();
         diff.rules.entry(pattern.clone()).or_insert(self.rule);
-        diff.edits.push(Edit { pattern, variant, title: self.title, detail: detail(&self.holes), holes: self.holes });
+        let (title, detail) = (self.title, detail(&self.holes));
+        diff.edits.push(Edit { pattern, variant, title, detail, holes: self.holes, ..Edit::default() });
         diff.edits.len() as u32 - 1
     }
 }

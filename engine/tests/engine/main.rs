@@ -1,6 +1,7 @@
 //! The engine, tested through its public functions.
 
 mod damage;
+mod evidence;
 mod formats;
 mod generator;
 mod oracle;

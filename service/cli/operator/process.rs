@@ -44,6 +44,8 @@ pub struct ProcessArguments {
     #[command(flatten)]
     grammar: GrammarArguments,
     #[command(flatten)]
+    tools: crate::tool::evidence::ToolArguments,
+    #[command(flatten)]
     limits: LimitArguments,
 }
 
@@ -83,6 +85,7 @@ impl ProcessArguments {
                 db: store::open(options.clone()).await?,
                 reads: store::open_for_reading(options),
                 grammar,
+                tools: self.tools.find().into(),
                 public_url: self.public_url.as_ref().map(|url| url.as_str().trim_end_matches('/').into()),
                 admin_token_hash: None,
                 outbound: crate::server::outside::guard::Outbound { allowed: self.allow_target.clone().into() },
@@ -95,6 +98,9 @@ impl ProcessArguments {
                 stop: stop.clone(),
                 new_jobs: Default::default(),
             };
+            if let Err(reason) = &app.tools.validator {
+                tracing::warn!("changes will not be validated: {reason}");
+            }
             vault::seal_stored(&app).await?;
             let tasks = TaskTracker::new();
             let cores = std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));

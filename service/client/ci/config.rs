@@ -1,5 +1,8 @@
 //! `spirv-review.toml`: the settings that CI would otherwise repeat.
 
+use crate::tool::evidence;
+use crate::tool::inputs::sources::SourceRules;
+use crate::wire::Checks;
 use anyhow::{Context, bail};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -35,6 +38,18 @@ pub struct Suite {
     /// Files that are missing from the outputs are not removals
     #[arg(long)]
     pub partial: bool,
+    /// Where each expectation's shader is, as '*.out=../*'; both paths start at the folder of expectations
+    #[arg(long = "source", value_name = "RULE")]
+    pub sources: Vec<String>,
+    /// The environment to validate for, such as vulkan1.1 [default: that of each module's version]
+    #[arg(long, value_name = "ENV")]
+    pub target_env: Option<String>,
+    /// A flag for spirv-val; may be repeated
+    #[arg(long = "validator-flag", value_name = "FLAG", allow_hyphen_values = true)]
+    pub validator_flags: Vec<String>,
+    /// Say of each change whether it is the same after spirv-opt
+    #[arg(long, alias = "optimize")]
+    pub optimise: bool,
 }
 
 impl Suite {
@@ -50,7 +65,33 @@ impl Suite {
             expected_suffix: self.expected_suffix.or(fallback.expected_suffix),
             ignore: [fallback.ignore, self.ignore].concat(),
             partial: self.partial || fallback.partial,
+            sources: [self.sources, fallback.sources].concat(),
+            target_env: self.target_env.or(fallback.target_env),
+            validator_flags: [fallback.validator_flags, self.validator_flags].concat(),
+            optimise: self.optimise || fallback.optimise,
         }
+    }
+
+    /// The suffix of the outputs, and that of the expectations. Either defaults to the other.
+    pub fn suffixes(&self) -> (&str, &str) {
+        let (output, expected) = (self.output_suffix.as_deref(), self.expected_suffix.as_deref());
+        (output.or(expected).unwrap_or_default(), expected.or(output).unwrap_or_default())
+    }
+
+    pub fn expectations_folder(&self) -> Option<&Path> {
+        self.baseline.as_deref().or(self.expectations.as_deref()).or(self.outputs.as_deref())
+    }
+
+    pub fn checks(&self) -> anyhow::Result<Checks> {
+        let validator_flags =
+            self.validator_flags.iter().flat_map(|flag| flag.split_whitespace()).map(str::to_owned).collect();
+        let checks = Checks { target_env: self.target_env.clone(), validator_flags, optimise: self.optimise };
+        evidence::check_settings(&checks).map_err(anyhow::Error::msg)?;
+        Ok(checks)
+    }
+
+    pub fn source_rules(&self) -> anyhow::Result<SourceRules> {
+        SourceRules::new(&self.sources).map_err(anyhow::Error::msg)
     }
 }
 
@@ -96,6 +137,11 @@ impl Config {
             }
         }
         Ok(config)
+    }
+
+    /// The settings for all suites.
+    pub fn common(&self) -> &Suite {
+        &self.common
     }
 
     pub fn project(&self, given: Option<&str>) -> anyhow::Result<String> {

@@ -35,7 +35,7 @@ pub fn at(
 }
 
 /// The folder's path from the root, with a slash after each part. The folder need not exist.
-fn inside(root: &Path, folder: &Path) -> anyhow::Result<String> {
+pub fn inside(root: &Path, folder: &Path) -> anyhow::Result<String> {
     let absolute = std::path::absolute(folder)?;
     let real =
         absolute.ancestors().find_map(|part| Some(part.canonicalize().ok()?.join(absolute.strip_prefix(part).ok()?)));

@@ -6,4 +6,5 @@ pub mod expectations;
 pub mod git_base;
 pub mod id_token;
 pub mod repository;
+pub mod sources;
 pub mod survey;

@@ -1,9 +1,9 @@
 //! What happens once a run has all its diffs: it is summed up, and earlier decisions are carried over to it.
 
-use super::{baselines, carrying, diffs, events};
+use super::{baselines, carrying, diffs, events, evidence};
 use crate::server::actions::App;
 use crate::server::model::Result;
-use crate::server::store::{self, jobs::Job};
+use crate::server::store::{self, jobs::Job, jobs::Task};
 use crate::wire::{Project, Run};
 
 /// With this many changes, a run is slow under plans that were made without it.
@@ -28,14 +28,20 @@ pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Res
     let mut patterns = store::patterns::gather(&app.db, run.id).await?.by_reach();
     patterns.iter_mut().flat_map(|pattern| &mut pattern.holes).for_each(|hole| hole.truncate(STORED_HOLE_VALUES));
 
+    let rest = evidence::begin(app, run).await?;
+
     let mut db = app.db.begin().await?;
     store::projects::lock(&mut db, project.id).await?;
     if store::jobs::complete(&mut *db, job).await? {
         store::runs::set_findings(&mut db, run.id, &summary, error.as_deref()).await?;
         store::patterns::save(&mut *db, run.id, &patterns).await?;
+        evidence::hand_over(&mut db, run, rest).await?;
         carrying::into_new_run(&mut db, run).await?;
         if run.on_baseline_branch {
             baselines::advance(&mut db, run).await?;
+        }
+        if run.on_baseline_branch && run.release_branch.is_none() && !run.partial {
+            store::jobs::enqueue(&mut db, run, &[Task::Measure]).await?;
         }
     }
     events::commit(app, db, project.id).await

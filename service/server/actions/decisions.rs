@@ -17,15 +17,24 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
     }
     let targets = store::decisions::targets(&mut db, run.id, request).await?;
     let subject = selection::subject(request, &targets)?;
-    let (items, skipped) = match request.seen.filter(|_| request.as_seen) {
+    let (mut items, skipped) = match request.seen.filter(|_| request.as_seen) {
         Some(seen) => sight::cover(&targets, request, seen, &store::sight::record(&mut db, run.id, &targets).await?),
         None => selection::cover(&targets, request),
     };
+    let is_in_bulk = request.kind == DecisionKind::Approve && request.paths.is_empty();
+    let except_invalid = is_in_bulk && (request.except_invalid || !access.project.allow_bulk_invalid);
+    let invalid = if is_in_bulk { store::evidence::newly_invalid(&mut *db, run.id).await? } else { Default::default() };
+    let warning = selection::mind_invalid(&mut items, &invalid, except_invalid, is_in_bulk && run.validating);
     let mut decision = None;
     if !items.is_empty() {
         let (comment, key) = (request.comment.trim(), request.key.as_deref());
-        let record =
-            Record { kind: request.kind, files: items.len() as i64, key, ..record(access, run.id, &subject, comment) };
+        let record = Record {
+            kind: request.kind,
+            files: items.len() as i64,
+            key,
+            except_invalid,
+            ..record(access, run.id, &subject, comment)
+        };
         let decision = decision.insert(store::decisions::append(&mut db, &record).await?);
         store::decisions::add_items(&mut db, decision, &items).await?;
         carrying::from_decision(&mut db, decision.id, run).await?;
@@ -40,7 +49,7 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
         carrying::from_decision(&mut db, decision.id, run).await?;
         events::commit(app, db, run.project_id).await?;
     }
-    outcome(app, access, run, decision, skipped).await
+    Ok(DecisionOutcome { warning, ..outcome(app, access, run, decision, skipped).await? })
 }
 
 /// Undoes a decision wherever it applies, however many files it covered.
@@ -72,7 +81,18 @@ pub async fn undo(app: &App, access: &Access, run: &Run, decision_id: DecisionId
 
 fn record<'a>(access: &Access, run_id: RunId, subject: &'a str, comment: &'a str) -> Record<'a> {
     let (author, author_key) = (access.caller.name(), access.caller.key());
-    Record { run_id, kind: DecisionKind::Undo, undoes: None, subject, files: 0, author, author_key, comment, key: None }
+    Record {
+        run_id,
+        kind: DecisionKind::Undo,
+        undoes: None,
+        subject,
+        files: 0,
+        author,
+        author_key,
+        comment,
+        key: None,
+        except_invalid: false,
+    }
 }
 
 async fn outcome(
@@ -82,7 +102,12 @@ async fn outcome(
     decision: Option<Decision>,
     skipped: u64,
 ) -> Result<DecisionOutcome> {
-    Ok(DecisionOutcome { decision, skipped, run: access.caller.linked(store::runs::reload(&app.db, run.id).await?) })
+    Ok(DecisionOutcome {
+        decision,
+        skipped,
+        warning: None,
+        run: access.caller.linked(store::runs::reload(&app.db, run.id).await?),
+    })
 }
 
 async fn check_self_approval(app: &App, access: &Access, run: &Run, kind: DecisionKind) -> Result<()> {

@@ -8,11 +8,12 @@ use crate::server::model::{Caller, Identity, Issuer};
 use crate::server::model::{Error, Result};
 use crate::server::model::{Purpose, RunFilter};
 use crate::server::store;
-use crate::wire::{ContentHash, Manifest, NewRun, Role, Run, Status};
+use crate::wire::{ContentHash, Manifest, NewRun, Role, Run, Sources, Status};
 use include_dir::{Dir, File, include_dir};
 
 static BASELINE: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo/baseline");
 static OUTPUTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo/outputs");
+static SHADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo/shaders");
 
 const PROJECT: &str = "demo";
 const REVIEWER: &str = "demo-reviewer";
@@ -53,6 +54,7 @@ async fn upload(app: &App, access: &crate::server::model::Access, pull_request: 
     };
     let contents = files(&BASELINE)
         .chain(files(&OUTPUTS))
+        .chain(SHADERS.files())
         .map(|file| (ContentHash::of(file.contents()), file.contents().to_vec()));
     uploads::store_contents(app, access, contents.collect()).await?;
     let (branch, pull_request) = (Some("clamp-buffer-indices".to_owned()), Some(pull_request));
@@ -62,9 +64,21 @@ async fn upload(app: &App, access: &crate::server::model::Access, pull_request: 
         baseline: Some(manifest(&BASELINE)),
         baseline_reason: Some("The demo compiler's expectations before this pull request".to_owned()),
         outputs: manifest(&OUTPUTS),
+        sources: Some(sources()),
         ..NewRun::default()
     };
     uploads::finish(app, access, uploads::start(app, access, run).await?.run, 1).await
+}
+
+/// Each shader is compiled once for each type of element.
+fn sources() -> Sources {
+    let stages = [("compute", "comp"), ("fragment", "frag"), ("vertex", "vert")];
+    let rule = |(folder, stage)| {
+        ["float", "vec2", "vec3", "vec4"].map(|element| format!("{folder}/*_{element}.spvasm=*.{stage}"))
+    };
+    let shaders: Manifest =
+        SHADERS.files().map(|file| (file.path().display().to_string(), ContentHash::of(file.contents()))).collect();
+    Sources { rules: stages.into_iter().flat_map(rule).collect(), baseline: Some(shaders.clone()), outputs: shaders }
 }
 
 fn files(folder: &'static Dir) -> impl Iterator<Item = &'static File<'static>> {

@@ -5,10 +5,12 @@ use crate::server::model::changes::Sides;
 use crate::server::model::{Error, Result};
 use crate::server::store::diffs::{Digest, NewDiff};
 use crate::server::store::{self, contents::Packed};
+use crate::tool::evidence::of_markers;
+use crate::tool::inputs::renames::changed_share;
 use crate::tool::report::patterns::{EditGroup, edit_groups};
 use crate::tool::report::printable;
 use crate::wire::{self, ChangeId, ContentHash, Findings, Meaning, ProjectId};
-use spirv_review_engine::{FileDiff, Grammar, Options, TokenKind, compare, compare_as_text, meaning_hash};
+use spirv_review_engine::{FileDiff, Grammar, Options, Reason, TokenKind, compare, compare_as_text, meaning_hash};
 use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use tokio::task::spawn_blocking;
@@ -78,8 +80,13 @@ pub async fn compute(app: &App, project_id: ProjectId, change_ids: &[ChangeId], 
         let edits = edit_groups(&diff).into_iter().map(storable).collect();
         let rules =
             diff.rules.iter().map(|(id, rule)| (id.clone(), rule.iter().map(|line| printable(line).into()).collect()));
+        let marked = diff
+            .reasons
+            .contains(&Reason::Text)
+            .then(|| of_markers([old, new]))
+            .filter(|found| found.validation.is_some());
         let digest =
-            Digest { verdict: diff.verdict, findings: findings(&diff), edits, rules: rules.collect(), meaning };
+            Digest { verdict: diff.verdict, findings: findings(&diff), edits, rules: rules.collect(), marked, meaning };
         Ok(NewDiff {
             old_hash: change.old_hash.clone(),
             new_hash: change.new_hash.clone(),
@@ -117,6 +124,32 @@ async fn measure<Id: Copy + Send + 'static, T: Send + 'static>(
     Ok(found)
 }
 
+/// What `work` finds in each of these files, in the same order.
+pub async fn read_each<T: Send + 'static>(
+    app: &App,
+    project_id: ProjectId,
+    hashes: &[&ContentHash],
+    work: impl Fn(&[u8]) -> T + Clone + Send + 'static,
+) -> Result<Vec<T>> {
+    let alone = |hash: &&ContentHash| Sides {
+        id: (),
+        path: hash.to_string(),
+        old_path: None,
+        old_hash: None,
+        new_hash: Some((*hash).clone()),
+    };
+    let mut found = Vec::new();
+    for batch in batches_of(app, hashes.iter().map(alone).collect()).await? {
+        let work = work.clone();
+        for ((), outcome) in
+            for_each(app, project_id, batch, move |_, _, file| Ok(work(file.unwrap_or_default()))).await?
+        {
+            found.push(outcome?);
+        }
+    }
+    Ok(found)
+}
+
 /// The meaning of each change that has one.
 pub async fn meanings<Id: Copy + Send + 'static>(
     app: &App,
@@ -131,10 +164,7 @@ pub async fn meanings<Id: Copy + Send + 'static>(
 pub async fn changed_shares(app: &App, project_id: ProjectId, changes: Vec<Sides<usize>>) -> Result<Vec<(usize, f64)>> {
     let mut options = Options::default();
     options.grammar = app.grammar;
-    let share = move |old: Option<&[u8]>, new: Option<&[u8]>| {
-        let diff = compare(old, new, &options);
-        diff.lines().filter(|line| line.is_changed()).count() as f64 / diff.lines().count().max(1) as f64
-    };
+    let share = move |old: Option<&[u8]>, new: Option<&[u8]>| changed_share(&compare(old, new, &options));
     measure(app, project_id, changes, share).await
 }
 
@@ -171,6 +201,7 @@ fn findings(diff: &FileDiff) -> Findings {
         added_lines: diff.size.added,
         text_diff_lines: diff.text_diff_lines,
         opcodes,
+        measures: diff.measures,
     }
 }
 

@@ -17,12 +17,18 @@ pub async fn commit(app: &App, mut db: PgTransaction<'_>, project_id: ProjectId)
 
 pub async fn announce_statuses(db: &mut PgConnection, project_id: ProjectId) -> Result<()> {
     for run in store::runs::take_unannounced(db, project_id).await? {
-        if store::forges::get(&mut *db, project_id).await?.is_some() {
-            queue_for_forge(db, project_id, run.id).await?;
-        }
+        tell_forge(db, project_id, run.id).await?;
         publish(db, project_id, &format!("run.{}", run.status), &json!({ "run": run })).await?;
     }
     Ok(())
+}
+
+/// Does nothing if the project has no forge.
+pub async fn tell_forge(db: &mut PgConnection, project_id: ProjectId, run_id: RunId) -> Result<()> {
+    match store::forges::get(&mut *db, project_id).await? {
+        Some(_) => queue_for_forge(db, project_id, run_id).await,
+        None => Ok(()),
+    }
 }
 
 pub async fn queue_for_forge(db: &mut PgConnection, project_id: ProjectId, run_id: RunId) -> Result<()> {

@@ -65,7 +65,8 @@ async fn status(app: &App, to: &Connection<'_>, place: &Run) -> Result<Option<Fa
     let pipeline = store::runs::pipeline(&app.db, place.id).await?;
     let decisive = checks::decisive(store::runs::sharing_status(&app.db, place).await?);
     let Some((subject, run)) = status_subject(place, pipeline.as_ref()).zip(decisive) else { return Ok(None) };
-    let shown = format!("{} {}", run.id, run.status);
+    let alarm = run.summary.evidence.alarm().map(|alarm| format!(" {alarm}")).unwrap_or_default();
+    let shown = format!("{} {}{alarm}", run.id, run.status);
     let posted = store::forges::post(&app.db, run.project_id, &subject).await?;
     if posted.is_some_and(|post| post.body_hash.as_ref() == Some(&shown)) {
         return Ok(None);
@@ -126,6 +127,11 @@ async fn subjects(db: &sqlx::PgPool, run: &Run) -> Result<Vec<String>> {
 
 /// What the forge has not taken of a run's status and comment.
 pub async fn undelivered_of_run(app: &App, run: &Run) -> Result<Vec<Undelivered>> {
+    if run.commit.is_none() && run.pull_request.is_none()
+        || !store::forges::has_undelivered(&app.reads, run.project_id).await?
+    {
+        return Ok(Vec::new());
+    }
     store::forges::undelivered(&app.reads, run.project_id, Some(&subjects(&app.reads, run).await?)).await
 }
 

@@ -37,7 +37,8 @@ pub async fn markdown(app: &App, run: &Run, base_url: &str) -> Result<String> {
         let interface = interface.into_iter().map(|each| (each.sentence, each.files as u64)).collect();
         let overview =
             Overview { summary: &run.summary, patterns: patterns.collect(), pattern_count: order.len(), interface };
-        text += &format!("{overview}Baseline: {}\n", code(&run.baseline_reason));
+        let validating = if run.validating { "Validation is still running.\n\n" } else { "" };
+        text += &format!("{overview}{validating}Baseline: {}\n", code(&run.baseline_reason));
     }
     Ok(text)
 }

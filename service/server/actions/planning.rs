@@ -1,7 +1,7 @@
 //! What happens once a run has arrived: its parts are put together, its baseline is found, and its changes are listed.
 
 use super::baselines::{self, Choice};
-use super::{diffs, events, renames};
+use super::{diffs, events, renames, sources};
 use crate::paths::PathFilter;
 use crate::server::actions::App;
 use crate::server::model::changes::differences;
@@ -39,6 +39,7 @@ pub async fn plan(app: &App, project: &Project, run: &Run, job: &Job) -> Result<
     .await??;
     // A file that crashes its worker is to fail alone, in its own diff, so a repeated attempt reads none.
     renames::join(app, project.id, &mut changes, job.attempts <= 2).await?;
+    let sources = sources::of_changes(app, run, &terms.source_rules, &parts, run_id, &changes).await?;
     let verdicts = (identical > 0).then_some((Verdict::Identical, identical)).into_iter().collect();
     let comparison = Comparison {
         baseline_manifest: &manifests[0].hash,
@@ -53,6 +54,9 @@ pub async fn plan(app: &App, project: &Project, run: &Run, job: &Job) -> Result<
         store::runs::set_comparison(&mut db, run.id, &comparison).await?;
         let sizes = store::changes::create(&mut db, run.id, &changes).await?;
         store::changes::add_rename_edits(&mut db, run.id).await?;
+        if !sources.is_empty() {
+            store::evidence::set_sources(&mut *db, run.id, &sources).await?;
+        }
         let batches = diffs::batches(sizes).into_iter().map(Task::Diff);
         store::jobs::enqueue(&mut db, run, &Vec::from_iter(batches.chain([Task::Conclude]))).await?;
     }

@@ -28,17 +28,23 @@ pub async fn start(app: &App, access: &Access, mut new: NewRun) -> Result<Starte
     let limits = app.limits;
     let (new, manifests) = spawn_blocking(move || {
         uploads::check(&new, &limits)?;
-        let manifests =
-            [&new.outputs].into_iter().chain(&new.baseline).map(Packed::manifest).collect::<Result<Vec<_>>>()?;
+        let [outputs, baseline, output_sources, baseline_sources] =
+            uploads::manifests(&new).map(|manifest| manifest.map(Packed::manifest).transpose());
+        let manifests = [outputs?, baseline?, output_sources?, baseline_sources?];
         Ok::<_, Error>((new, manifests))
     })
     .await??;
     let project = &access.project;
     baselines::check_history(app, project, &new, &placement(project, &new)).await?;
+    let [outputs, baseline_manifest, output_sources, baseline_sources] =
+        manifests.each_ref().map(|manifest| Some(manifest.as_ref()?.hash.clone()));
+    let manifests: Vec<Packed> = manifests.into_iter().flatten().collect();
     let part = Part {
         shard: new.shard.map_or(1, |shard| shard.index.into()),
-        baseline_manifest: manifests.get(1).map(|manifest| manifest.hash.clone()),
-        output_manifest: manifests[0].hash.clone(),
+        output_manifest: outputs.ok_or_else(|| Error::internal("a run has no outputs"))?,
+        baseline_manifest,
+        output_sources,
+        baseline_sources,
     };
     let mut db = app.db.begin().await?;
     store::projects::lock(&mut db, project.id).await?;
@@ -46,7 +52,7 @@ pub async fn start(app: &App, access: &Access, mut new: NewRun) -> Result<Starte
     let id = join(&mut db, access, &new, &part).await?;
     events::commit(app, db, project.id).await?;
     Ok(StartedRun {
-        missing: missing(app, project.id, [&new.outputs].into_iter().chain(&new.baseline)).await?,
+        missing: missing(app, project.id, uploads::manifests(&new).into_iter().flatten()).await?,
         run: access.caller.linked(store::runs::reload(&app.db, id).await?),
     })
 }
@@ -120,7 +126,7 @@ pub async fn finish(app: &App, access: &Access, run: Run, shard: u16) -> Result<
     let part =
         part.ok_or_else(|| Error::conflict("missing_contents", format!("shard {shard} has not been started")))?;
     let mut manifests = Vec::new();
-    for hash in [&part.output_manifest].into_iter().chain(&part.baseline_manifest) {
+    for hash in part.manifests() {
         manifests.push(store::contents::manifest(&app.db, run.project_id, hash).await?);
     }
     if let [first, rest @ ..] = &missing(app, run.project_id, &manifests).await?[..] {

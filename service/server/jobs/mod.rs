@@ -93,7 +93,9 @@ async fn run(app: &App, job: &Job) -> Result<Next> {
     let delay = match job.task {
         Task::Notify(run_id) => notifications::notify(app, job, run_id).await?,
         Task::Deliver(delivery_id) => deliveries::deliver(app, job, delivery_id).await?,
-        Task::Plan | Task::Diff(_) | Task::Conclude => return runs::work_on(app, job).await,
+        Task::Plan | Task::Diff(_) | Task::Conclude | Task::Examine(_) | Task::Measure => {
+            return runs::work_on(app, job).await;
+        }
     };
     Ok(delay.map_or(Next::Remove, Next::Retry))
 }

@@ -2,7 +2,7 @@
 
 use super::Next;
 use crate::server::actions::App;
-use crate::server::actions::{conclusion, diffs, planning};
+use crate::server::actions::{conclusion, diffs, evidence, planning, sizes};
 use crate::server::model::{Error, Result, changes};
 use crate::server::store;
 use crate::server::store::jobs::{Job, Task};
@@ -18,6 +18,9 @@ pub async fn work_on(app: &App, job: &Job) -> Result<Next> {
     let project = store::projects::by_name(&app.db, &run.project).await?.ok_or_else(|| Error::not_found("project"))?;
     match &job.task {
         Task::Diff(ids) => diff(app, &project, &run, job, ids).await?,
+        Task::Examine(ids) => evidence::examine_later(app, &run, job, ids, job.attempts <= MOST_ATTEMPTS).await?,
+        Task::Measure if job.attempts > MOST_ATTEMPTS => return Ok(Next::Remove),
+        Task::Measure => return sizes::measure_suite(app, &run).await.map(|()| Next::Remove),
         _ if job.attempts > 2 * MOST_ATTEMPTS => {
             planning::give_up(app, &run, job, "its processing broke off each time it was tried").await?
         }

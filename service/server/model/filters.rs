@@ -1,6 +1,6 @@
 //! What lists can be narrowed down by. Each is read from a query string.
 
-use crate::wire::{ChangeId, State, Status, Verdict};
+use crate::wire::{ChangeId, Optimised, State, Status, Validation, Verdict};
 
 #[derive(Clone, Debug, Default, serde::Deserialize, serde::Serialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -34,6 +34,22 @@ pub struct ChangeFilter {
     pub new: Option<bool>,
     /// Only files with an interface change.
     pub interface: Option<bool>,
+    #[param(inline)]
+    pub validation: Option<Validation>,
+    #[param(inline)]
+    pub optimised: Option<Optimised>,
+    /// Only files whose source changed too, or only those that the compiler alone changed.
+    pub source_changed: Option<bool>,
+    #[param(inline)]
+    pub sort: Option<Sort>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize, serde::Serialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Sort {
+    Path,
+    /// Those that gained the most instructions first.
+    Growth,
 }
 
 #[derive(Default, serde::Deserialize, utoipa::IntoParams)]

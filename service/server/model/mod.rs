@@ -23,7 +23,7 @@ pub mod uploads;
 pub use accounts::{Grant, Issuer, Link, Purpose, User};
 pub use caller::{Access, Caller, Identity};
 pub use error::{Error, ErrorKind, Result};
-pub use filters::{ChangeFilter, CommentFilter, RunFilter};
+pub use filters::{ChangeFilter, CommentFilter, RunFilter, Sort};
 pub use paging::Window;
 
 /// The suite of a run that names none.

@@ -1,6 +1,7 @@
 //! Which edits a decision covers.
 
 use super::{Error, Result, names};
+use crate::tool::report::Count;
 use crate::wire::{ChangeId, DecisionId, DecisionKind, NewDecision, Run, State};
 use std::collections::HashSet;
 
@@ -105,6 +106,27 @@ pub fn cover<'a>(targets: &'a [Target], request: &NewDecision) -> (Vec<Covered<'
         items.extend(Covered::of(edits, &covered));
     }
     (items, skipped)
+}
+
+/// Takes the newly invalid files out of an approval if it is to leave them, and says what its author should know.
+pub fn mind_invalid(
+    items: &mut Vec<Covered>,
+    invalid: &HashSet<ChangeId>,
+    leaves_them: bool,
+    is_validating: bool,
+) -> Option<String> {
+    let count = items.iter().filter(|item| invalid.contains(&item.change_id)).count();
+    items.retain(|item| !(leaves_them && invalid.contains(&item.change_id)));
+    match (count, leaves_them) {
+        (1.., true) => {
+            Some(format!("this leaves out {}; each needs an approval of its own", count.of("newly invalid file")))
+        }
+        (1.., false) => Some(format!("this approves {}", count.of("newly invalid file"))),
+        (0, false) if is_validating => {
+            Some("validation is still running, so this may approve newly invalid files".to_owned())
+        }
+        (0, _) => None,
+    }
 }
 
 #[cfg(test)]

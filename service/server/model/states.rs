@@ -70,6 +70,8 @@ pub struct Tally {
     pub pending: i64,
     pub approved: i64,
     pub rejected: i64,
+    /// Whether some changes are yet to be validated.
+    pub validating: bool,
 }
 
 /// The status of a run that has all its diffs. One rejection rejects it.
@@ -77,7 +79,7 @@ pub fn run_status(tally: Tally, has_error: bool) -> Status {
     match tally {
         _ if has_error => Status::Failed,
         Tally { rejected: 1.., .. } => Status::Rejected,
-        Tally { pending: 1.., .. } => Status::Pending,
+        Tally { pending: 1.., .. } | Tally { validating: true, .. } => Status::Pending,
         _ => Status::Passed,
     }
 }
@@ -135,7 +137,9 @@ mod tests {
 
     #[test]
     fn a_run_passes_only_with_nothing_pending_rejected_or_failed() {
-        let status = |pending, rejected, has_error| run_status(Tally { pending, approved: 5, rejected }, has_error);
+        let status = |pending, rejected, has_error| {
+            run_status(Tally { pending, approved: 5, rejected, validating: false }, has_error)
+        };
         assert_eq!(status(0, 0, false), Status::Passed);
         assert_eq!(status(1, 0, false), Status::Pending);
         assert_eq!(status(1, 1, false), Status::Rejected);

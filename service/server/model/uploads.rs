@@ -2,11 +2,14 @@
 
 use super::{Error, Result, names};
 use crate::paths::{PathFilter, check_relative};
-use crate::wire::{ContentHash, Limits, Manifest, NewRun, Run, Shard, Status};
+use crate::tool::evidence;
+use crate::tool::inputs::sources::SourceRules;
+use crate::wire::{ContentHash, Limits, Manifest, NewRun, Run, Shard, Sources, Status};
 
 const MOST_SHARDS: u16 = 1000;
 const MOST_ANCESTORS: usize = 10_000;
 const MOST_GLOBS: usize = 1000;
+const MOST_SOURCE_RULES: usize = 50;
 
 /// What one shard of a run has sent. A run without shards has one part.
 #[derive(Clone, PartialEq)]
@@ -14,6 +17,27 @@ pub struct Part {
     pub shard: i32,
     pub baseline_manifest: Option<ContentHash>,
     pub output_manifest: ContentHash,
+    /// The manifests of the shaders that each side was compiled from.
+    pub baseline_sources: Option<ContentHash>,
+    pub output_sources: Option<ContentHash>,
+}
+
+impl Part {
+    pub fn manifests(&self) -> impl Iterator<Item = &ContentHash> {
+        let optional = [&self.baseline_manifest, &self.baseline_sources, &self.output_sources];
+        optional.into_iter().flatten().chain([&self.output_manifest])
+    }
+}
+
+/// The manifests of a new run: outputs, baseline, and the sources of each.
+pub fn manifests(new: &NewRun) -> [Option<&Manifest>; 4] {
+    let sources = new.sources.as_ref();
+    [
+        Some(&new.outputs),
+        new.baseline.as_ref(),
+        sources.map(|all| &all.outputs),
+        sources.and_then(|all| all.baseline.as_ref()),
+    ]
 }
 
 /// What to do with a part whose key an earlier run has.
@@ -85,13 +109,29 @@ pub fn check(new: &NewRun, limits: &Limits) -> Result<()> {
         let message = "a run needs at least one output; with none, the compiler has probably not run";
         return Err(Error::invalid("no_outputs", message));
     }
-    [&new.outputs].into_iter().chain(&new.baseline).try_for_each(|manifest| check_manifest(manifest, limits))
+    new.checks.iter().try_for_each(evidence::check_settings).or_else(invalid)?;
+    if let Some(Sources { rules, .. }) = &new.sources {
+        rules.iter().try_for_each(|rule| names::check_line("a source rule", Some(rule)))?;
+        SourceRules::new(rules).map(drop).or_else(invalid)?;
+        if rules.len() > MOST_SOURCE_RULES {
+            return invalid(format!("a run may have {MOST_SOURCE_RULES} source rules at most"));
+        }
+    }
+    let [outputs, baseline, output_sources, baseline_sources] = manifests(new);
+    let as_file = |path: &str| check_relative(path).map_err(|cause| Error::invalid("invalid_path", cause));
+    // A shader's path is only ever shown, and may lead out of the folder of expectations.
+    let as_source = |path: &str| names::check_line("a source's path", Some(path));
+    outputs.into_iter().chain(baseline).try_for_each(|manifest| check_manifest(manifest, limits, as_file))?;
+    output_sources
+        .into_iter()
+        .chain(baseline_sources)
+        .try_for_each(|manifest| check_manifest(manifest, limits, as_source))
 }
 
-fn check_manifest(manifest: &Manifest, limits: &Limits) -> Result<()> {
+fn check_manifest(manifest: &Manifest, limits: &Limits, check_path: fn(&str) -> Result<()>) -> Result<()> {
     limits.check_run(manifest.len())?;
     for (path, hash) in manifest {
-        check_relative(path).map_err(|cause| Error::invalid("invalid_path", cause))?;
+        check_path(path)?;
         if !hash.is_well_formed() {
             let message = format!("the hash of {path:?} is not a SHA-256 in lower-case hexadecimal");
             return Err(Error::invalid("invalid_hash", message));

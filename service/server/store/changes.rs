@@ -2,14 +2,17 @@
 
 use super::Db;
 use crate::server::model::changes::{Folder, InterfaceChange, Neighbours, Sides};
-use crate::server::model::{ChangeFilter, Error, Result, Window};
-use crate::wire::{Change, ChangeId, ContentHash, Findings, Meaning, Page, RunId, Summary, Verdict};
+use crate::server::model::{ChangeFilter, Error, Result, Sort, Window};
+use crate::tool::report::evidence::Growths;
+use crate::wire::{
+    Change, ChangeId, ContentHash, Evidence, Findings, Meaning, Page, RunId, Source, Summary, Validation, Verdict,
+};
 use futures_util::TryStreamExt;
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
 
 /// A query for the changes that a filter accepts, which are `c`. `$before` and `$after` stand around its condition, and
-/// the query's own parameters start at `$10`.
+/// the query's own parameters start at `$13`.
 macro_rules! filtered {
     ($row:path, $before:literal, $after:literal, $run_id:expr, $filter:expr, $($more:tt)*) => {
         query_as!(
@@ -18,17 +21,15 @@ macro_rules! filtered {
                 and ($3::text is null or starts_with(c.path, $3 || '/')) and ($4::text is null or c.verdict = $4)
                 and ($5::text is null or c.state = $5) and ($6::text is null or c.digest -> 'opcodes' ?| array[$6, 'Op' || $6])
                 and ($7::text is null or c.id in (select change_id from edits where run_id = $1 and pattern = $7))
-                and (not $8 or c.new_since_review) and (not $9 or c.digest -> 'interface' <> '[]') " + $after,
+                and (not $8 or c.new_since_review) and (not $9 or c.digest -> 'interface' <> '[]')
+                and ($10::text is null or coalesce(c.evidence ->> 'validation', 'not-validated') = $10)
+                and ($11::text is null or coalesce(c.evidence ->> 'optimised', 'not-optimised') = $11)
+                and ($12::boolean is null or coalesce(c.source -> 'changed' = 'true', false) = $12) " + $after,
             $run_id.0, $filter.path, $filter.folder, $filter.verdict as _, $filter.state as _, $filter.opcode, $filter.pattern,
-            $filter.new == Some(true), $filter.interface == Some(true), $($more)*
+            $filter.new == Some(true), $filter.interface == Some(true), $filter.validation as _, $filter.optimised as _,
+            $filter.source_changed, $($more)*
         )
     };
-}
-
-impl From<Json<Findings>> for Findings {
-    fn from(json: Json<Findings>) -> Findings {
-        json.0
-    }
 }
 
 /// Inserts changes so that their IDs are in the order of their paths. Returns each ID with the size of both files.
@@ -83,7 +84,7 @@ pub async fn adopt_diffs(
             where c.id = any($1) and c.diff_id is null),
         filled as (
             update changes c set diff_id = f.diff_id, verdict = f.digest ->> 'verdict', digest = f.digest -> 'findings',
-                meaning = f.digest ->> 'meaning', needs_review = f.needs_review,
+                meaning = f.digest ->> 'meaning', evidence = f.digest -> 'marked', needs_review = f.needs_review,
                 state = case when f.needs_review then 'pending' else 'no-review' end
             from found f where c.id = f.id and c.id = any($1))
         insert into edits (change_id, run_id, pattern, variant, count, title, detail, state)
@@ -144,15 +145,22 @@ pub async fn set_meanings(db: impl Db<'_>, meanings: Vec<(ChangeId, Meaning)>) -
 
 /// Adds each change's findings to a summary, and returns the paths of those that have failed.
 pub async fn sum_up(db: impl Db<'_>, run_id: RunId, summary: &mut Summary) -> Result<Vec<String>> {
+    let mut growths = Growths::default();
     let mut rows =
         query!("select path, verdict, digest from changes where run_id = $1 order by id", run_id.0).fetch(db);
     let mut failed = Vec::new();
     while let Some(row) = rows.try_next().await? {
         match row.verdict.zip(row.digest) {
-            Some((verdict, findings)) => summary.add(verdict, &findings),
+            Some((verdict, findings)) => {
+                summary.add(verdict, &findings);
+                if verdict > Verdict::Equivalent {
+                    growths.add(&row.path, &findings.measures);
+                }
+            }
             None => failed.push(row.path),
         }
     }
+    summary.outliers = growths.outliers();
     Ok(failed)
 }
 
@@ -164,9 +172,8 @@ pub async fn analyze(db: impl Db<'_>) -> Result<()> {
 
 /// Those of the changes that are the run's, in the order of their paths.
 pub async fn by_ids(db: impl Db<'_>, run_id: RunId, ids: &[ChangeId]) -> Result<Vec<Change>> {
-    let changes = query_as!(
-        Change,
-        r#"select c.id as "id!", c.run_id as "run_id!", c.path as "path!", c.old_path, c.old_hash, c.new_hash, c.verdict,
+    let changes = query!(
+        r#"select c.id as "id!", c.evidence, c.source, c.run_id as "run_id!", c.path as "path!", c.old_path, c.old_hash, c.new_hash, c.verdict,
             coalesce(c.digest, '{}') as "findings!: Json<Findings>", c.state as "state!", c.decision_id,
             c.new_since_review as "new_since_review!", c.error, d.author as "decided_by?", d.run_id as "decided_in_run?",
             array(select distinct pattern from edits where change_id = c.id order by 1) as "patterns!"
@@ -174,7 +181,50 @@ pub async fn by_ids(db: impl Db<'_>, run_id: RunId, ids: &[ChangeId]) -> Result<
         run_id.0,
         ids as _,
     );
+    let changes = changes.map(|row| {
+        let (mut evidence, source): (Evidence, Option<Source>) =
+            (row.evidence.unwrap_or_default().0, row.source.map(|json| json.0));
+        evidence.validation.get_or_insert(Validation::NotValidated);
+        Change {
+            id: row.id,
+            run_id: row.run_id,
+            path: row.path,
+            old_path: row.old_path,
+            old_hash: row.old_hash,
+            new_hash: row.new_hash,
+            verdict: row.verdict,
+            findings: row.findings.0,
+            evidence,
+            source,
+            patterns: row.patterns,
+            state: row.state,
+            decision_id: row.decision_id,
+            decided_by: row.decided_by,
+            decided_in_run: row.decided_in_run,
+            new_since_review: row.new_since_review,
+            error: row.error,
+        }
+    });
     Ok(changes.fetch_all(db).await?)
+}
+
+/// These changes, of any runs, in the order of their IDs.
+pub async fn sides(db: impl Db<'_>, ids: &[ChangeId]) -> Result<Vec<Sides>> {
+    let changes = query_as!(
+        Sides,
+        "select id, path, old_path, old_hash, new_hash from changes where id = any($1) order by id",
+        ids as _
+    );
+    Ok(changes.fetch_all(db).await?)
+}
+
+/// The paths of the run's changes of meaning.
+pub async fn changed_paths(db: impl Db<'_>, run_id: RunId) -> Result<Vec<String>> {
+    let paths = query_scalar!(
+        "select path from changes where run_id = $1 and verdict not in ('identical', 'equivalent')",
+        run_id.0
+    );
+    Ok(paths.fetch_all(db).await?)
 }
 
 pub async fn get(db: impl Db<'_>, run_id: RunId, id: ChangeId) -> Result<Change> {
@@ -191,10 +241,26 @@ pub async fn list(
         id: ChangeId,
     }
     let (after, limit) = (window.after().unwrap_or(0), window.fetch_limit());
+    if filter.sort == Some(Sort::Growth) {
+        let found = filtered!(
+            Found,
+            "select c.id from changes c where",
+            "order by (digest #>> '{measures,old,instructions}')::bigint - (digest #>> '{measures,new,instructions}')::bigint, c.id
+            offset $13 limit $14",
+            run_id,
+            filter,
+            after,
+            limit
+        );
+        let ids: Vec<ChangeId> = found.map(|found| found.id).fetch_all(db).await?;
+        let mut changes = by_ids(db, run_id, &ids).await?;
+        changes.sort_by_cached_key(|change| ids.iter().position(|id| *id == change.id));
+        return Ok(window.page_by_count(changes));
+    }
     let found = filtered!(
         Found,
         "select c.id from changes c where",
-        "and c.id > $10 order by c.id limit $11",
+        "and c.id > $13 order by c.id limit $14",
         run_id,
         filter,
         after,
@@ -207,10 +273,10 @@ pub async fn list(
 pub async fn neighbours(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, id: ChangeId) -> Result<Neighbours> {
     let neighbours = filtered!(
         Neighbours,
-        r#"select max(id) filter (where id < $10) as "previous: ChangeId", min(id) filter (where id > $10) as "next: ChangeId",
-            coalesce(min(id) filter (where id > $10 and state = 'pending'), min(id) filter (where id < $10 and state = 'pending'))
+        r#"select max(id) filter (where id < $13) as "previous: ChangeId", min(id) filter (where id > $13) as "next: ChangeId",
+            coalesce(min(id) filter (where id > $13 and state = 'pending'), min(id) filter (where id < $13 and state = 'pending'))
                 as "next_pending: ChangeId",
-            count(*) filter (where id < $10) as "before!", count(*) as "total!"
+            count(*) filter (where id < $13) as "before!", count(*) as "total!"
         from changes c where"#,
         "",
         run_id,
@@ -224,10 +290,10 @@ pub async fn neighbours(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, i
 pub async fn folders(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, parent: &str) -> Result<Vec<Folder>> {
     let folders = filtered!(
         Folder,
-        r#"select split_part(substr(path, length($10::text) + 1), '/', 1) as "name!", count(*) as "files!",
+        r#"select split_part(substr(path, length($13::text) + 1), '/', 1) as "name!", count(*) as "files!",
             count(*) filter (where state = 'pending') as "pending!", count(*) filter (where state = 'rejected') as "rejected!"
         from changes c where"#,
-        "and starts_with(path, $10) and strpos(substr(path, length($10) + 1), '/') > 0 group by 1 order by 1 limit 300",
+        "and starts_with(path, $13) and strpos(substr(path, length($13) + 1), '/') > 0 group by 1 order by 1 limit 300",
         run_id,
         filter,
         parent

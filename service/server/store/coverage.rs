@@ -3,7 +3,7 @@
 use crate::server::model::Result;
 use crate::server::model::carrying::{Arrival, Destination, Line, Precedent, Sighting};
 use crate::server::model::states::{Outcome, Standing};
-use crate::wire::{ChangeId, DecisionId, ItemId, Run, RunId};
+use crate::wire::{ChangeId, DecisionId, DecisionKind, ItemId, Run, RunId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
 use std::collections::{BTreeMap, HashMap};
@@ -191,10 +191,8 @@ pub async fn covered_by(db: &mut PgConnection, decision_id: DecisionId) -> Resul
 pub async fn standing(db: &mut PgConnection, change_ids: &[ChangeId]) -> Result<Vec<Standing>> {
     let decisions = query_as!(
         Standing,
-        "select v.change_id, i.decision_id, i.kind, i.whole, i.variants from coverage v, lateral (
-            select i.decision_id, d.kind, i.whole, i.variants from decision_items i join decisions d on d.id = i.decision_id
-            where i.id = v.item_id and not exists (select from decisions u where u.undoes = d.id) limit 1) i
-        where v.change_id = any($1)",
+        r#"select change_id as "change_id!: ChangeId", decision_id as "decision_id!: DecisionId", kind as "kind!: DecisionKind",
+            whole as "whole!", variants as "variants!" from applied where change_id = any($1) and undone_by is null"#,
         change_ids as _,
     );
     Ok(decisions.fetch_all(db).await?)

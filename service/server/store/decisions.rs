@@ -63,14 +63,16 @@ pub struct Record<'a> {
     pub author_key: String,
     pub comment: &'a str,
     pub key: Option<&'a str>,
+    pub except_invalid: bool,
 }
 
 /// An undo takes its place from the decision that it undoes, whose run may be gone.
 pub async fn append(db: &mut PgConnection, record: &Record<'_>) -> Result<Decision> {
     let insert = query_as!(
         Decision,
-        r#"insert into decisions (project_id, run_id, suite, branch, pull_request, kind, undoes, subject, files, author, author_key, comment, key)
-        select *, $2, $3, $4, $5, $6, $7, $8, $9 from (
+        r#"insert into decisions (project_id, run_id, suite, branch, pull_request, kind, undoes, subject, files, author, author_key, comment, key,
+            except_invalid)
+        select *, $2, $3, $4, $5, $6, $7, $8, $9, $10 from (
             select project_id, id, suite, branch, pull_request from runs where id = $1 and $3::bigint is null
             union all select project_id, run_id, suite, branch, pull_request from decisions where id = $3) place
         returning id, run_id, kind, subject, files, author, comment, undoes, created_at,
@@ -84,6 +86,7 @@ pub async fn append(db: &mut PgConnection, record: &Record<'_>) -> Result<Decisi
         record.author_key,
         record.comment,
         record.key,
+        record.except_invalid,
     );
     Ok(insert.fetch_one(db).await?)
 }

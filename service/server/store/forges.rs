@@ -155,3 +155,11 @@ pub async fn undelivered(
     );
     Ok(posts.fetch_all(db).await?)
 }
+
+pub async fn has_undelivered(db: impl Db<'_>, project_id: ProjectId) -> Result<bool> {
+    let found = query!(
+        r#"select exists (select from forge_posts where project_id = $1 and error is not null) as "any!""#,
+        project_id.0
+    );
+    Ok(found.fetch_one(db).await?.any)
+}

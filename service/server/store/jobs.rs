@@ -6,6 +6,9 @@ use crate::wire::{ChangeId, DeliveryId, ProjectId, Run, RunId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as};
 
+/// Evidence waits for the diffs of every run.
+const LATE_TURN: i64 = 1_000_000;
+
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Task {
@@ -15,6 +18,10 @@ pub enum Task {
     Diff(Vec<ChangeId>),
     /// Sums a run up and carries decisions over to it, once it has no other job left.
     Conclude,
+    /// Runs these changes through the validator and the optimiser.
+    Examine(Vec<ChangeId>),
+    /// Adds up the size of all of a run's outputs.
+    Measure,
     /// Brings the forge up to date on this run's commit and pull request.
     Notify(RunId),
     /// Makes this webhook delivery.
@@ -27,6 +34,8 @@ impl Task {
             Task::Plan => "plan",
             Task::Diff(_) => "diff",
             Task::Conclude => "conclude",
+            Task::Examine(_) => "examine",
+            Task::Measure => "measure",
             Task::Notify(_) => "notify",
             Task::Deliver(_) => "deliver",
         }
@@ -59,10 +68,12 @@ impl From<Json<Task>> for Task {
 pub async fn enqueue(db: &mut PgConnection, run: &Run, tasks: &[Task]) -> Result<()> {
     let insert = query!(
         "insert into jobs (project_id, run_id, task, turn)
-        select $1, $2, task, turn from jsonb_array_elements($3) with ordinality t (task, turn)",
+        select $1, $2, task, turn + case when task ? 'examine' or task ? 'measure' then $4::bigint else 0 end
+        from jsonb_array_elements($3) with ordinality t (task, turn)",
         run.project_id.0,
         run.id.0,
         Json(tasks) as _,
+        LATE_TURN,
     );
     insert.execute(db).await?;
     Ok(())
@@ -132,6 +143,12 @@ pub async fn release(db: impl Db<'_>, job: &Job, delay_seconds: f64) -> Result<(
 /// Removes a job in the transaction that stores its result. False if another worker has completed it.
 pub async fn complete(db: impl Db<'_>, job: &Job) -> Result<bool> {
     Ok(query!("delete from jobs where id = $1", job.id).execute(db).await?.rows_affected() > 0)
+}
+
+pub async fn has_examinations(db: impl Db<'_>, run_id: RunId) -> Result<bool> {
+    let found =
+        query!(r#"select exists (select from jobs where run_id = $1 and task ? 'examine') as "any!""#, run_id.0);
+    Ok(found.fetch_one(db).await?.any)
 }
 
 pub struct Backlog {

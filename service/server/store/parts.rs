@@ -9,7 +9,8 @@ use sqlx::{PgConnection, query, query_as};
 pub async fn of_run(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Part>> {
     let parts = query_as!(
         Part,
-        "select shard, baseline_manifest, output_manifest from run_parts where run_id = $1 order by shard",
+        "select shard, baseline_manifest, output_manifest, baseline_sources, output_sources from run_parts
+        where run_id = $1 order by shard",
         run_id.0
     );
     Ok(parts.fetch_all(db).await?)
@@ -19,12 +20,15 @@ pub async fn of_run(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Part>> {
 pub async fn put(db: &mut PgConnection, run_id: RunId, part: &Part) -> Result<()> {
     let upsert = query!(
         "with touched as (update runs set active_at = now() where id = $1)
-        insert into run_parts values ($1, $2, $3, $4)
-        on conflict (run_id, shard) do update set baseline_manifest = $3, output_manifest = $4, finished = false",
+        insert into run_parts values ($1, $2, $3, $4, false, $5, $6)
+        on conflict (run_id, shard) do update set baseline_manifest = $3, output_manifest = $4, finished = false,
+            output_sources = $5, baseline_sources = $6",
         run_id.0,
         part.shard,
         part.baseline_manifest as _,
         part.output_manifest.as_str(),
+        part.output_sources as _,
+        part.baseline_sources as _,
     );
     upsert.execute(db).await?;
     Ok(())
@@ -32,7 +36,8 @@ pub async fn put(db: &mut PgConnection, run_id: RunId, part: &Part) -> Result<()
 
 pub async fn copy(db: &mut PgConnection, from: RunId, to: RunId) -> Result<()> {
     let insert = query!(
-        "insert into run_parts select $2, shard, baseline_manifest, output_manifest, finished from run_parts where run_id = $1",
+        "insert into run_parts select $2, shard, baseline_manifest, output_manifest, finished, output_sources, baseline_sources
+        from run_parts where run_id = $1",
         from.0,
         to.0,
     );

@@ -65,10 +65,10 @@ pub async fn gather(db: impl Db<'_>, run_id: RunId) -> Result<Patterns> {
 }
 
 pub async fn save(db: impl Db<'_>, run_id: RunId, patterns: &[gathered::Pattern]) -> Result<()> {
-    let row = |each: &gathered::Pattern| serde_json::json!({"id": each.id, "title": each.title, "rule": each.rule, "holes": each.holes});
+    let row = |each: &gathered::Pattern| serde_json::json!({"id": each.id, "title": each.title, "rule": each.rule, "holes": each.holes, "measures": each.evidence.measures});
     let insert = query!(
-        "insert into patterns (run_id, id, title, rule, holes)
-        select $1, * from jsonb_to_recordset($2) as p (id text, title text, rule text[], holes jsonb)",
+        "insert into patterns (run_id, id, title, rule, holes, measures)
+        select $1, * from jsonb_to_recordset($2) as p (id text, title text, rule text[], holes jsonb, measures jsonb)",
         run_id.0,
         serde_json::Value::from_iter(patterns.iter().map(row)),
     );
@@ -95,25 +95,28 @@ pub async fn variants(db: impl Db<'_>, run_id: RunId, pattern: &str, window: Win
     Ok(window.page_by_count(variants.fetch_all(db).await?))
 }
 
-/// Every pattern in the order of review.
+/// Every pattern in the order of review. What is pending in a newly invalid file is left to that file's review.
 pub async fn order(db: impl Db<'_>, run_id: RunId) -> Result<Vec<PatternTurn>> {
     let turns = query_as!(
         PatternTurn,
-        r#"select pattern, count(distinct change_id) as "files!", bool_or(state = 'pending') as "is_pending!"
+        r#"select pattern, count(distinct change_id) as "files!", 
+            bool_or(state = 'pending' and change_id not in (select id from newly_invalid where run_id = $1)) as "is_pending!"
         from edits where run_id = $1 group by 1 order by 2 desc, 1"#,
         run_id.0,
     );
     Ok(turns.fetch_all(db).await?)
 }
 
-/// The files that have a pattern or one of its variants, those where it is pending first. Each variant's first file comes
+/// The files that have a pattern or one of its variants, those where it is pending first, and among them those that are not
+/// the same after optimisation. Each variant's first file comes
 /// before any second, the commonest variant leading, so that stepping through them soon shows every kind.
 pub async fn examples(db: impl Db<'_>, run_id: RunId, pattern: &str, variant: Option<&str>) -> Result<Vec<ChangeId>> {
     let files = query_scalar!(
         "select change_id from (
             select change_id, state, row_number() over (partition by variant, state order by change_id) as turn, count(*) over (partition by variant) as files
             from edits where run_id = $1 and pattern = $2 and ($3::text is null or variant = $3)) e
-        group by 1 order by bool_or(state = 'pending') desc, bool_or(state = 'rejected') desc, min(turn), max(files) desc, 1",
+        group by 1 order by bool_or(state = 'pending') desc, bool_or(state = 'rejected') desc,
+            change_id in (select id from changes where run_id = $1 and evidence ->> 'optimised' = 'same'), min(turn), max(files) desc, 1",
         run_id.0, pattern, variant,
     );
     Ok(files.fetch_all(db).await?)
@@ -123,6 +126,7 @@ pub async fn examples(db: impl Db<'_>, run_id: RunId, pattern: &str, variant: Op
 pub async fn would_finish(db: impl Db<'_>, run_id: RunId, pattern: &str) -> Result<i64> {
     let count = query_scalar!(
         r#"select count(*) as "count!" from (select from edits where run_id = $1 and state in ('pending', 'rejected')
+                and change_id not in (select id from newly_invalid where run_id = $1)
             group by change_id having bool_and(pattern = $2 and state = 'pending')) finished"#,
         run_id.0,
         pattern,

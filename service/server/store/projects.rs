@@ -47,7 +47,8 @@ pub async fn update(db: impl Db<'_>, id: ProjectId, settings: &ProjectSettings) 
         Project,
         "update projects set public = coalesce($2, public), baseline_branch = coalesce($3, baseline_branch),
             review_debug_only = coalesce($4, review_debug_only), review_equivalent = coalesce($5, review_equivalent),
-            allow_self_approval = coalesce($6, allow_self_approval), release_branches = coalesce($7, release_branches)
+            allow_self_approval = coalesce($6, allow_self_approval), release_branches = coalesce($7, release_branches),
+            allow_bulk_invalid = coalesce($8, allow_bulk_invalid)
         where id = $1 returning *",
         id.0,
         settings.public,
@@ -56,6 +57,7 @@ pub async fn update(db: impl Db<'_>, id: ProjectId, settings: &ProjectSettings) 
         settings.review_equivalent,
         settings.allow_self_approval,
         settings.release_branches.as_deref(),
+        settings.allow_bulk_invalid,
     );
     Ok(update.fetch_one(db).await?)
 }

@@ -30,7 +30,8 @@ pub async fn remove_runs(db: &mut PgConnection, project_id: ProjectId, seconds: 
 pub async fn manifests(db: impl Db<'_>, project_id: ProjectId, unfinished: bool) -> Result<Vec<ContentHash>> {
     let hashes = query_scalar!(
         r#"select distinct hash as "hash!: ContentHash" from runs r left join run_parts p on p.run_id = r.id and (p.finished or $2),
-            unnest(array[r.baseline_manifest, r.output_manifest, p.baseline_manifest, p.output_manifest]) hash
+            unnest(array[r.baseline_manifest, r.output_manifest, p.baseline_manifest, p.output_manifest, p.baseline_sources,
+                p.output_sources]) hash
         where r.project_id = $1 and hash is not null"#,
         project_id.0,
         unfinished,

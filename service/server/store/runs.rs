@@ -5,7 +5,7 @@ use crate::server::model::branches::Placement;
 use crate::server::model::names::KnownNames;
 use crate::server::model::states::Tally;
 use crate::server::model::{DEFAULT_SUITE, Error, Result, RunFilter, Window};
-use crate::wire::{ContentHash, DecisionId, NewRun, Page, Pipeline, ProjectId, Run, RunId, Status, Summary};
+use crate::wire::{Checks, ContentHash, DecisionId, NewRun, Page, Pipeline, ProjectId, Run, RunId, Status, Summary};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
 
@@ -17,7 +17,8 @@ macro_rules! select_runs {
             r#"select r.id, '' as "url!", r.project_id, p.name as project, r.suite, r.status, r.commit, r.branch, r.pull_request,
                 r.uploader, r.engine_version, r.from_fork, r.on_baseline_branch, r.target_branch, r.release_branch,
                 r.merge_queue, r.patch_set, r.partial, r.shards, r.baseline_reason,
-                r.baseline_run_id, r.baseline_manifest, r.output_manifest, r.previous_run_id, r.summary, r.pending, r.approved,
+                r.baseline_run_id, r.baseline_manifest, r.output_manifest, r.previous_run_id, r.summary, r.validating, r.checks,
+                r.pending, r.approved,
                 r.rejected, r.error, r.created_at,
                 (select successor_id from successors where run_id = r.id) as "replaced_by: RunId",
                 coalesce((select max(id) from decisions where project_id = r.project_id), 0) as "last_decision!: DecisionId",
@@ -32,6 +33,12 @@ macro_rules! select_runs {
 
 impl From<Json<Summary>> for Summary {
     fn from(json: Json<Summary>) -> Summary {
+        json.0
+    }
+}
+
+impl From<Json<Checks>> for Checks {
+    fn from(json: Json<Checks>) -> Checks {
         json.0
     }
 }
@@ -61,15 +68,16 @@ pub async fn create(db: &mut PgConnection, run: &NewRun, origin: &Origin) -> Res
     let insert = query_scalar!(
         "insert into runs (project_id, suite, key, commit, branch, pull_request, on_baseline_branch, uploader, uploader_key,
             from_fork, shards, partial, ignore, stored_baseline, ancestors, more_ancestors, baseline_reason,
-            target_branch, release_branch, merge_queue, patch_set, pipeline)
-        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+            target_branch, release_branch, merge_queue, patch_set, pipeline, checks, source_rules)
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24)
         returning id",
         origin.project_id.0, suite, run.key, run.commit, run.branch, run.pull_request.map(i64::from),
         origin.placement.on_protected_branch,
         origin.uploader, origin.uploader_key, run.from_fork, run.shard.map_or(1, |shard| i32::from(shard.count)), run.partial,
         &run.ignore, run.baseline.is_none(), &run.ancestors, run.more_ancestors, reason,
         run.target_branch, origin.placement.release_branch, run.merge_queue, run.patch_set.map(i64::from),
-        run.pipeline.as_ref().map(Json) as _,
+        run.pipeline.as_ref().map(Json) as _, Json(run.checks.clone().unwrap_or_default()) as _,
+        run.sources.as_ref().map_or(&[][..], |sources| &sources.rules),
     );
     Ok(insert.fetch_one(db).await?)
 }
@@ -87,12 +95,17 @@ pub struct Terms {
     pub ancestors: Vec<String>,
     pub more_ancestors: bool,
     pub ignore: Vec<String>,
+    pub source_rules: Vec<String>,
 }
 
 pub async fn terms(db: impl Db<'_>, id: RunId) -> Result<Terms> {
-    Ok(query_as!(Terms, "select stored_baseline, ancestors, more_ancestors, ignore from runs where id = $1", id.0)
-        .fetch_one(db)
-        .await?)
+    Ok(query_as!(
+        Terms,
+        "select stored_baseline, ancestors, more_ancestors, ignore, source_rules from runs where id = $1",
+        id.0
+    )
+    .fetch_one(db)
+    .await?)
 }
 
 pub async fn get(db: impl Db<'_>, id: RunId) -> Result<Option<Run>> {
@@ -259,14 +272,18 @@ pub async fn set_findings(db: &mut PgConnection, id: RunId, summary: &Summary, e
 /// For each of the runs that is processed: its ID, the states of its changes, and whether it has an error.
 pub async fn tallies(db: &mut PgConnection, ids: &[RunId]) -> Result<Vec<(RunId, Tally, bool)>> {
     let rows = query!(
-        r#"select r.id, r.error is not null as "has_error!", counts.* from runs r, lateral (
+        r#"select r.id, r.error is not null as "has_error!", r.validating, counts.* from runs r, lateral (
             select count(*) filter (where state = 'pending') as "pending!", count(*) filter (where state = 'approved') as "approved!",
                 count(*) filter (where state = 'rejected') as "rejected!" from changes where run_id = r.id) counts
         where r.id = any($1) and status not in ('uploading', 'processing')"#,
         ids as _,
     );
     let rows = rows.map(|row| {
-        (row.id, Tally { pending: row.pending, approved: row.approved, rejected: row.rejected }, row.has_error)
+        (
+            row.id,
+            Tally { pending: row.pending, approved: row.approved, rejected: row.rejected, validating: row.validating },
+            row.has_error,
+        )
     });
     Ok(rows.fetch_all(db).await?)
 }

@@ -5,18 +5,15 @@ use crate::server::model::Result;
 use crate::server::model::changes::{Rejection, Scope};
 use crate::server::model::selection::Target;
 use crate::server::model::sight::{Applied, Record};
-use crate::wire::{ChangeId, DecisionId, RunId};
+use crate::wire::{ChangeId, DecisionId, DecisionKind, RunId};
 use sqlx::{PgConnection, query, query_as};
 
 pub async fn record(db: &mut PgConnection, run_id: RunId, targets: &[Target]) -> Result<Record> {
     let mut changes: Vec<ChangeId> = targets.iter().map(|target| target.change_id).collect();
     changes.dedup();
     let applied = query!(
-        r#"select v.change_id, i.decision_id, i.kind, i.whole, i.variants, i.undone_by as "undone_by: DecisionId"
-        from coverage v, lateral (
-            select i.decision_id, d.kind, i.whole, i.variants, (select id from decisions u where u.undoes = d.id) as undone_by
-            from decision_items i join decisions d on d.id = i.decision_id where i.id = v.item_id limit 1) i
-        where v.change_id = any($1)"#,
+        r#"select change_id as "change_id!: ChangeId", decision_id as "decision_id!: DecisionId", kind as "kind!: DecisionKind",
+            whole as "whole!", variants as "variants!", undone_by as "undone_by: DecisionId" from applied where change_id = any($1)"#,
         &changes as _,
     );
     let mut record = Record::default();

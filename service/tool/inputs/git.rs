@@ -54,14 +54,20 @@ impl Objects {
     }
 
     pub fn read(&mut self, id: &str) -> anyhow::Result<Vec<u8>> {
-        self.requests.write_all(format!("{id}\n").as_bytes())?;
+        self.find(id)?.with_context(|| format!("git does not have the object {id}"))
+    }
+
+    /// The file that `name` stands for, such as `HEAD:a/b`, if there is one.
+    pub fn find(&mut self, name: &str) -> anyhow::Result<Option<Vec<u8>>> {
+        ensure!(!name.contains('\n'), "git cannot look up {name:?}");
+        self.requests.write_all(format!("{name}\n").as_bytes())?;
         let mut header = String::new();
         self.replies.read_line(&mut header)?;
-        let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<usize>().ok());
-        let mut bytes = vec![0; size.with_context(|| format!("git does not have the object {id}"))? + 1];
+        let Some(Ok(size)) = header.trim_end().rsplit(' ').next().map(str::parse::<usize>) else { return Ok(None) };
+        let mut bytes = vec![0; size + 1];
         self.replies.read_exact(&mut bytes)?;
         bytes.pop();
-        lfs::resolve(&self.folder, &self.git_folder, bytes)
+        header.contains(" blob ").then(|| lfs::resolve(&self.folder, &self.git_folder, bytes)).transpose()
     }
 }
 
@@ -73,12 +79,30 @@ impl Drop for Objects {
 
 /// What `git diff` finds changed for `revisions`: `A..B`, `A...B`, or one revision against the working tree.
 pub fn pairs(revisions: &str, paths: &[PathBuf]) -> anyhow::Result<Vec<FilePair>> {
-    let here = Path::new(".");
-    let root = PathBuf::from(
-        text(here, &["rev-parse", "--show-toplevel"]).or_else(|_| text(here, &["rev-parse", "--git-dir"]))?,
-    );
-    let options =
-        ["diff", "--raw", "-z", "--no-abbrev", "--no-relative", "--find-renames", "--end-of-options", revisions, "--"];
+    pairs_in(Path::new("."), revisions, "--diff-filter=ACDMRTUX", paths)
+}
+
+/// The working tree that `folder` is in, or else its bare repository.
+pub fn root(folder: &Path) -> anyhow::Result<PathBuf> {
+    let found =
+        text(folder, &["rev-parse", "--show-toplevel"]).or_else(|_| text(folder, &["rev-parse", "--absolute-git-dir"]));
+    found.map(PathBuf::from)
+}
+
+pub fn pairs_in(here: &Path, revisions: &str, filter: &str, paths: &[PathBuf]) -> anyhow::Result<Vec<FilePair>> {
+    let root = root(here)?;
+    let options = [
+        "diff",
+        "--raw",
+        "-z",
+        "--no-abbrev",
+        "--no-relative",
+        "--find-renames",
+        filter,
+        "--end-of-options",
+        revisions,
+        "--",
+    ];
     let listing = run(here, options.map(OsStr::new).into_iter().chain(paths.iter().map(|path| path.as_os_str())))?;
     let listing = String::from_utf8_lossy(&listing);
     let (mut fields, mut objects, mut pairs) = (listing.split_terminator('\0'), Objects::open(here)?, Vec::new());

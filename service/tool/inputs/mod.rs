@@ -5,6 +5,7 @@ pub mod git;
 pub mod lfs;
 pub mod patch;
 pub mod renames;
+pub mod sources;
 
 use anyhow::Context;
 use std::borrow::Cow;

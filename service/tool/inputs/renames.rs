@@ -2,7 +2,7 @@
 
 use super::FilePair;
 use rayon::prelude::*;
-use spirv_review_engine::{Grammar, meaning_hash};
+use spirv_review_engine::{FileDiff, Grammar, meaning_hash};
 use std::collections::{HashMap, VecDeque};
 use std::hash::Hash;
 
@@ -15,6 +15,14 @@ pub fn pair_by<K: Eq + Hash>(
     removed.for_each(|(index, key)| sources.entry(key).or_default().push_back(index));
     added.filter_map(|(index, key)| Some((sources.get_mut(&key)?.pop_front()?, index))).collect()
 }
+
+/// The share of a whole diff's lines that are changed. Files are alike if it is small.
+pub fn changed_share(diff: &FileDiff) -> f64 {
+    diff.lines().filter(|line| line.is_changed()).count() as f64 / diff.lines().count().max(1) as f64
+}
+
+/// Files with a larger [`changed_share`] are not taken for one that was renamed.
+pub const MOST_CHANGED_SHARE: f64 = 0.25;
 
 /// Joins files of equal meaning. git misses those, because renumbering leaves hardly a line alone.
 pub fn join_equivalent(pairs: &mut Vec<FilePair>, grammar: &Grammar) {

@@ -8,7 +8,7 @@ use super::terminal::Terminal;
 use super::{Count, FileReport, Printable};
 use crate::wire::Summary;
 use askama::Template;
-use spirv_review_engine::{Section, Verdict};
+use spirv_review_engine::Verdict;
 
 pub const STYLES: [&str; 2] = [include_str!("static/page.css"), include_str!("static/diff.css")];
 pub const DIFF_SCRIPT: &str = include_str!("static/diff.js");
@@ -35,12 +35,20 @@ impl Export<'_> {
             .collect()
     }
 
+    /// The link to a file, ready for its path.
+    fn file_link(&self, path: &str) -> String {
+        format!("#file-{}", self.reports.iter().position(|report| report.path == path).unwrap_or(0))
+    }
+
     fn rule<'a>(&self, pattern: &'a Pattern) -> RuleView<'a> {
         RuleView { lines: &pattern.rule, holes: &pattern.holes, variant_link: "#variant-".to_owned() }
     }
 
-    fn diff(&self, sections: &[Section], name: impl std::fmt::Display) -> DiffView<'static> {
-        DiffView::new(sections, self.layout(name))
+    fn diff<'a>(&self, report: &'a FileReport, name: impl std::fmt::Display) -> DiffView<'a> {
+        DiffView::new(
+            &report.diff.sections,
+            Layout { complaints: &report.evidence.validation_messages, ..self.layout(name) },
+        )
     }
 
     fn example(&self, variant: &str, name: &str) -> DiffView<'static> {
@@ -63,6 +71,8 @@ pub fn page(
 ) -> askama::Result<String> {
     let mut reports: Vec<&FileReport> =
         reports.iter().filter(|report| report.diff.verdict != Verdict::Identical).collect();
-    reports.sort_by_key(|report| report.diff.verdict.is_same());
+    reports.sort_by_key(|report| {
+        (!report.evidence.is_newly_invalid(), report.diff.verdict.is_same(), report.has_changed_source())
+    });
     Export { reports, summary, patterns, examples, errors, view }.render()
 }

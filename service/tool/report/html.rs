@@ -3,7 +3,7 @@
 use super::stretches::{self, Stretch};
 use super::syntax;
 use super::{Count, printable, side_by_side};
-use crate::wire::{Comment, State};
+use crate::wire::{Comment, Complaint, State};
 use askama::Template;
 use spirv_review_engine::{Change, Line, Section, TokenKind};
 use std::collections::{BTreeSet, HashSet};
@@ -34,6 +34,10 @@ pub struct Layout<'a> {
     /// A line to show whatever else is: `o12` or `n12`.
     pub line: Option<&'a str>,
     pub comments: &'a [Comment],
+    /// What the validator says, each at the line that it names.
+    pub complaints: &'a [Complaint],
+    /// Whether unchanged lines are shown however far they are from a change.
+    pub shows_all: bool,
     /// Which part to show, from 0. With `is_whole`, there is only one.
     pub part: Option<usize>,
     pub is_whole: bool,
@@ -81,6 +85,7 @@ struct Hunk<'a> {
 struct Row<'a> {
     cells: Vec<Cell>,
     comments: Vec<&'a Comment>,
+    complaints: Vec<&'a Complaint>,
     is_selected: bool,
 }
 
@@ -111,7 +116,20 @@ fn has_anchor(line: &Line, anchor: &str) -> bool {
     number.is_some() && number == if anchor.starts_with('o') { line.old } else { line.new }
 }
 
+fn is_about(complaint: &Complaint, line: &Line) -> bool {
+    complaint.line.is_some() && !line.in_string && complaint.line == if complaint.old { line.old } else { line.new }
+}
+
 impl<'a> DiffView<'a> {
+    /// A shader's whole text, with its changes if it has any.
+    pub fn of_source(source: &super::SourceReport, name: impl std::fmt::Display) -> DiffView<'static> {
+        let anchor_prefix = format!("source{name}-");
+        DiffView::new(
+            &source.sections,
+            Layout { shows_all: !source.changed, context: 8, anchor_prefix, ..Layout::default() },
+        )
+    }
+
     pub fn new(sections: &[Section], layout: Layout<'a>) -> DiffView<'a> {
         let stretches = stretches::of(sections, &layout);
         let parts = stretches.last().map_or(1, |last| last.part + 1);
@@ -217,6 +235,8 @@ impl<'a> Layout<'a> {
     pub(super) fn is_pinned(&self, line: &Line) -> bool {
         let commented = self.comments.iter().filter_map(|comment| comment.line.as_deref());
         self.line.into_iter().chain(commented).any(|anchor| has_anchor(line, anchor))
+            || self.shows_all
+            || self.complaints.iter().any(|complaint| is_about(complaint, line))
     }
 
     fn state(&self, line: &Line) -> Option<State> {
@@ -241,7 +261,11 @@ impl<'a> Layout<'a> {
             };
             let comments =
                 self.comments.iter().filter(|comment| comment.line.as_deref().is_some_and(is_here)).collect();
-            Row { cells, comments, is_selected: self.line.is_some_and(is_here) }
+            let is_named = |complaint: &&Complaint| {
+                if complaint.old { old } else { new }.is_some_and(|line| is_about(complaint, line))
+            };
+            let complaints = self.complaints.iter().filter(is_named).collect();
+            Row { cells, comments, complaints, is_selected: self.line.is_some_and(is_here) }
         };
         let side = |line: Option<&Line>, column: usize| match line {
             Some(line) => Cell { anchors: vec![anchors(line)[column].take()], indent: 0, ..self.cell(line) },

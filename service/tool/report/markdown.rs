@@ -1,7 +1,7 @@
 //! The summary for a pull request's comment or a job's page.
 
 use super::{plural, printable};
-use crate::wire::Summary;
+use crate::wire::{Summary, Validation};
 use std::fmt::{self, Display, Formatter};
 
 /// How many patterns and interface changes are listed.
@@ -63,7 +63,22 @@ pub struct Overview<'a> {
 
 impl Display for Overview<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let evidence = &self.summary.evidence;
+        if let Some(alarm) = evidence.alarm() {
+            writeln!(f, "**🚨 {alarm}**\n")?;
+            for file in evidence.listed(Validation::NewlyInvalid).into_iter().take(LISTED) {
+                writeln!(f, "- {}: {}", code(&file.path), code(&file.message))?;
+            }
+            writeln!(f)?;
+        }
         writeln!(f, "{}. {}.\n", self.summary.verdict_sentence(), self.summary.size_sentence())?;
+        self.summary.further_sentences().iter().try_for_each(|sentence| writeln!(f, "{sentence}.\n"))?;
+        if let Some(reason) = evidence.why_not_validated() {
+            writeln!(f, "Not validated: {}\n", code(&reason))?;
+        }
+        for file in &self.summary.outliers {
+            writeln!(f, "Outlier: {}, {}.\n", code(&file.path), file.sentence())?;
+        }
         if !self.patterns.is_empty() {
             writeln!(f, "**Patterns**\n")?;
             self.patterns.iter().take(LISTED).try_for_each(|pattern| pattern.fmt(f))?;

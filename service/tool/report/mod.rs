@@ -1,5 +1,6 @@
 //! Shows the engine's diffs: in a terminal, as JSON and as HTML.
 
+pub mod evidence;
 pub mod examples;
 pub mod export;
 #[cfg(feature = "server")]
@@ -15,8 +16,9 @@ mod summary;
 pub mod syntax;
 pub mod terminal;
 
+use crate::wire::Evidence;
 use serde::Serialize;
-use spirv_review_engine::FileDiff;
+use spirv_review_engine::{Change, FileDiff, Options, Section, compare_as_text};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
@@ -29,12 +31,45 @@ pub struct FileReport {
     #[serde(flatten)]
     pub diff: FileDiff,
     pub patterns: Vec<String>,
+    #[serde(flatten)]
+    pub evidence: Evidence,
+    /// The shader that it was compiled from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourceReport>,
+}
+
+#[derive(Serialize)]
+pub struct SourceReport {
+    pub path: String,
+    pub changed: bool,
+    /// All its lines, as a diff if it changed.
+    #[serde(skip)]
+    pub sections: Vec<Section>,
+}
+
+impl SourceReport {
+    pub fn new(path: String, old: Option<&[u8]>, new: Option<&[u8]>) -> SourceReport {
+        let diff = compare_as_text(old, new, &Options::default());
+        if !diff.verdict.is_same() {
+            return SourceReport { path, changed: true, sections: diff.sections };
+        }
+        let mut sections = compare_as_text(None, new, &Options::default()).sections;
+        for line in sections.iter_mut().flat_map(|section| &mut section.lines) {
+            line.change = Change::Same;
+        }
+        SourceReport { path, changed: false, sections }
+    }
 }
 
 impl FileReport {
     pub fn new(path: String, old_path: Option<String>, diff: FileDiff) -> FileReport {
         let patterns: BTreeSet<&String> = diff.edits.iter().map(|edit| &edit.pattern).collect();
-        FileReport { path, old_path, patterns: patterns.into_iter().cloned().collect(), diff }
+        let patterns = patterns.into_iter().cloned().collect();
+        FileReport { path, old_path, patterns, diff, evidence: Evidence::default(), source: None }
+    }
+
+    pub fn has_changed_source(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.changed)
     }
 }
 

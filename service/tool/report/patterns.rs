@@ -1,13 +1,17 @@
 //! Gathers the edits of many files into their patterns. The tool and the service both list patterns from here.
 
-use crate::wire::{HoleValue, HoleValues};
+use super::Count;
+use crate::wire::{Evidence, Found, HoleValue, HoleValues, Optimised, PatternEvidence};
 use serde::{Deserialize, Serialize};
-use spirv_review_engine::{FileDiff, Hole};
+use spirv_review_engine::{FileDiff, Hole, Measures};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// What a table says of a hole in the edits that give it no value of its own.
 const OPEN: &str = "(anything else)";
+
+/// How many of a pattern's files are named for one reason.
+pub const LISTED_FILES: usize = 5;
 
 /// A file's edits of one variant.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -19,6 +23,8 @@ pub struct EditGroup {
     pub detail: String,
     #[serde(default)]
     pub holes: Vec<Hole>,
+    #[serde(default)]
+    pub measures: Measures,
 }
 
 pub fn edit_groups(diff: &FileDiff) -> Vec<EditGroup> {
@@ -31,8 +37,11 @@ pub fn edit_groups(diff: &FileDiff) -> Vec<EditGroup> {
             title: edit.title.clone(),
             detail: edit.detail.clone(),
             holes: edit.holes.clone(),
+            measures: Measures::default(),
         };
-        groups.entry(&edit.variant).or_insert_with(new).count += 1;
+        let group = groups.entry(&edit.variant).or_insert_with(new);
+        group.count += 1;
+        group.measures += edit.measures;
     }
     groups.into_values().collect()
 }
@@ -63,9 +72,44 @@ pub struct Pattern {
     pub example: String,
     /// Rare ones first.
     pub variants: Vec<Variant>,
+    #[serde(flatten)]
+    pub evidence: PatternEvidence,
+    /// The first of its files that went through the optimiser and are not the same after it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_same_optimised: Vec<String>,
+    /// The unchanged files that still have the code that it replaces, if they were searched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missed: Option<Vec<Found>>,
 }
 
 impl Pattern {
+    /// What its edits cost, and what is known of its files, a sentence each.
+    pub fn evidence_sentences(&self) -> Vec<String> {
+        let PatternEvidence { measures, newly_invalid, same_optimised, changed_sources } = &self.evidence;
+        let in_files = |what: &str, count: &u64| format!("{what} in {} of {}", count.spelled(), self.files.of("file"));
+        let others = &self.not_same_optimised;
+        let more = if self.files - same_optimised > others.len() as u64 { " and more" } else { "" };
+        let missed = |found: &Vec<Found>| {
+            let places = found.iter().take(LISTED_FILES).map(|file| format!("{}:{}", file.path, file.lines[0].line));
+            let list = Vec::from_iter(places).join(", ") + if found.len() > LISTED_FILES { " and more" } else { "" };
+            format!(
+                "What it replaces is still in {}{}{list}",
+                found.len().of("unchanged file"),
+                if found.is_empty() { "" } else { ": " }
+            )
+        };
+        let sentences = [
+            (*newly_invalid > 0).then(|| in_files("Newly invalid", newly_invalid)),
+            (!others.is_empty()).then(|| format!("Not the same after optimisation: {}{more}", others.join(", "))),
+            (*same_optimised > 0 || !others.is_empty())
+                .then(|| in_files("The same after optimisation", same_optimised)),
+            (*changed_sources > 0).then(|| in_files("The source changed too", changed_sources)),
+            super::evidence::measure_sentence(measures).map(|sentence| format!("Size of its edits: {sentence}")),
+            self.missed.as_ref().map(missed),
+        ];
+        sentences.into_iter().flatten().collect()
+    }
+
     pub fn commonest_variant(&self) -> &str {
         self.variants.last().map_or("", |variant| &variant.id)
     }
@@ -76,6 +120,8 @@ struct Gathered {
     rule: Vec<String>,
     files: u64,
     variants: BTreeMap<String, Variant>,
+    evidence: PatternEvidence,
+    not_same_optimised: Vec<String>,
 }
 
 #[derive(Default)]
@@ -85,10 +131,11 @@ impl Patterns {
     /// Adds one file. `rules` has the lines of its patterns.
     pub fn add(&mut self, path: &str, groups: Vec<EditGroup>, rules: &BTreeMap<String, Vec<String>>) {
         let mut counted = HashSet::new();
-        for EditGroup { pattern, variant, count, title, detail, holes } in groups {
+        for EditGroup { pattern, variant, count, title, detail, holes, measures } in groups {
             let new_pattern =
                 || Gathered { rule: rules.get(&pattern).cloned().unwrap_or_default(), ..Gathered::default() };
             let gathered = self.0.entry(pattern.clone()).or_insert_with(new_pattern);
+            gathered.evidence.measures += measures;
             gathered.files += u64::from(counted.insert(pattern));
             let new_variant = |id: &String| Variant {
                 id: id.clone(),
@@ -105,15 +152,39 @@ impl Patterns {
         }
     }
 
+    /// Adds the evidence on a file that has been added with these patterns.
+    pub fn add_evidence(&mut self, path: &str, patterns: &[String], evidence: &Evidence, has_changed_source: bool) {
+        for id in patterns {
+            let Some(gathered) = self.0.get_mut(id) else { continue };
+            gathered.evidence.add(evidence, has_changed_source);
+            let is_other = evidence.optimised.is_some_and(|optimised| optimised != Optimised::Same);
+            if is_other && gathered.not_same_optimised.len() < LISTED_FILES {
+                gathered.not_same_optimised.push(path.to_owned());
+            }
+        }
+    }
+
     /// Those in the most files first.
     pub fn by_reach(self) -> Vec<Pattern> {
-        let pattern = |(id, Gathered { rule, files, variants }): (String, Gathered)| {
+        let pattern = |(id, Gathered { rule, files, variants, evidence, not_same_optimised }): (String, Gathered)| {
             let mut variants: Vec<Variant> = variants.into_values().collect();
             variants.sort_by_key(|variant| variant.edits);
             let commonest = variants.last()?;
             let (title, example) = (commonest.title.clone(), commonest.example.clone());
             let edits = variants.iter().map(|variant| variant.edits).sum();
-            Some(Pattern { id, title, rule, holes: hole_table(&variants, edits), files, edits, example, variants })
+            Some(Pattern {
+                id,
+                title,
+                rule,
+                holes: hole_table(&variants, edits),
+                files,
+                edits,
+                example,
+                variants,
+                evidence,
+                not_same_optimised,
+                missed: None,
+            })
         };
         let mut patterns: Vec<Pattern> = self.0.into_iter().filter_map(pattern).collect();
         patterns.sort_by_key(|pattern| Reverse(pattern.files));
@@ -208,6 +279,7 @@ mod tests {
             title: "Add Store".into(),
             detail: String::new(),
             holes,
+            measures: Measures::default(),
         }
     }
 

@@ -9,6 +9,7 @@ impl Summary {
     pub fn add(&mut self, verdict: Verdict, findings: &Findings) {
         let lines = [findings.removed_lines, findings.added_lines, findings.text_diff_lines];
         self.count(verdict, lines, &findings.interface, &findings.opcodes);
+        self.measures += findings.measures;
     }
 
     /// With `hide_debug`, changes to debug information are not among the lines to read.
@@ -16,6 +17,7 @@ impl Summary {
         let size = if hide_debug { diff.size.of_code() } else { diff.size };
         let lines = [size.removed, size.added, diff.text_diff_lines];
         self.count(diff.verdict.into(), lines, &diff.interface, &diff.opcodes);
+        self.measures += diff.measures;
     }
 
     fn count(
@@ -69,6 +71,12 @@ impl Summary {
     pub fn size_sentence(&self) -> String {
         let [removed, added, text] = [self.removed_lines, self.added_lines, self.text_diff_lines].map(thousands);
         format!("{} to read (-{removed} +{added}); a text diff would show about {text}", plural(self.lines(), "line"))
+    }
+
+    /// The sentences that follow the verdicts and the lines to read: on size and on evidence.
+    pub fn further_sentences(&self) -> Vec<String> {
+        let size = super::evidence::measure_sentence(&self.measures).map(|sentence| format!("Size: {sentence}"));
+        size.into_iter().chain(self.evidence.sentences()).collect()
     }
 
     /// The opcodes whose count changed, most changed first.

@@ -4,7 +4,7 @@ use super::examples::Examples;
 use super::patterns::Pattern;
 use super::syntax;
 use super::{FileReport, plural, printable, reasons, side_by_side};
-use crate::wire::Summary;
+use crate::wire::{Evidence, Summary, Validation};
 use anstyle::{AnsiColor, Style};
 use spirv_review_engine::{Change, Line, Section, TokenKind, Verdict};
 use std::fmt::Write;
@@ -12,13 +12,13 @@ use std::ops::Range;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
-const RED: Style = AnsiColor::Red.on_default();
-const GREEN: Style = AnsiColor::Green.on_default();
-const CYAN: Style = AnsiColor::Cyan.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
-const MAGENTA: Style = AnsiColor::Magenta.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const MAGENTA: Style = AnsiColor::Magenta.on_default();
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Terminal {
     pub color: bool,
     pub indent: bool,
@@ -49,7 +49,12 @@ impl Terminal {
     pub fn file(&self, report: &FileReport, even_if_same: bool) -> String {
         let (diff, mut out) = (&report.diff, String::new());
         let has_id_map = diff.modules.iter().any(|module| module.id_map.is_some());
-        if diff.verdict.is_same() && !even_if_same && !has_id_map && diff.notes.is_empty() && report.old_path.is_none()
+        if diff.verdict.is_same()
+            && !even_if_same
+            && !has_id_map
+            && diff.notes.is_empty()
+            && report.old_path.is_none()
+            && !report.evidence.is_newly_invalid()
         {
             return out;
         }
@@ -59,8 +64,13 @@ impl Terminal {
             format!(" ({})", reasons(diff))
         };
         self.paint_line(&mut out, BOLD, &format!("{}: {}{why}", name(report), diff.verdict.name()));
+        self.evidence(&mut out, &report.evidence);
         diff.interface.iter().for_each(|change| self.paint_line(&mut out, MAGENTA, &format!("interface: {change}")));
         diff.notes.iter().for_each(|note| self.paint_line(&mut out, YELLOW, &format!("note: {note}")));
+        if let Some(source) = report.source.as_ref().filter(|source| source.changed) {
+            self.paint_line(&mut out, MAGENTA, &format!("its source changed too: {}", source.path));
+            self.sections(&mut out, &source.sections);
+        }
         if self.header && !diff.sections.is_empty() {
             let old = if diff.verdict == Verdict::Added {
                 "/dev/null"
@@ -82,6 +92,20 @@ impl Terminal {
             out.push('\n');
         }
         out
+    }
+
+    pub fn evidence(&self, out: &mut String, evidence: &Evidence) {
+        let style = match evidence.validation {
+            Some(Validation::NewlyInvalid) => RED.bold(),
+            Some(Validation::Fixed) => GREEN,
+            _ => YELLOW,
+        };
+        let what = evidence.validation.map_or("", Validation::description);
+        evidence
+            .validation_messages
+            .iter()
+            .for_each(|message| self.paint_line(out, style, &format!("{what}: {message}")));
+        evidence.optimised.inspect(|optimised| self.paint_line(out, DIM, optimised.description()));
     }
 
     /// Hunks with changed code come first, and those with nothing but debug information after them.
@@ -170,6 +194,17 @@ impl Terminal {
                 self.paint(&mut out, RED, &format!(" {:>6}", format!("-{}", size.removed)));
                 self.paint(&mut out, GREEN, &format!(" {:>6}", format!("+{}", size.added)));
                 self.paint(&mut out, MAGENTA, if diff.interface.is_empty() { "" } else { "  interface" });
+                self.paint(&mut out, MAGENTA, if report.has_changed_source() { "  source" } else { "" });
+                self.paint(
+                    &mut out,
+                    RED.bold(),
+                    if report.evidence.is_newly_invalid() { "  newly invalid" } else { "" },
+                );
+                if diff.measures.growth() != 0 {
+                    let growth =
+                        super::evidence::growth(diff.measures.old.instructions, diff.measures.new.instructions);
+                    self.paint(&mut out, DIM, &format!("  {growth} instructions"));
+                }
             }
             out.push('\n');
         }
@@ -186,21 +221,36 @@ impl Terminal {
             let (edits, files) = (plural(pattern.edits, "edit"), plural(pattern.files, "file"));
             let variants = plural(pattern.variants.len() as u64, "variant");
             self.paint_line(&mut out, Style::new(), &format!("{edits} in {files}, {variants}"));
-            for line in &pattern.rule {
-                let style = match line.chars().next() {
-                    Some('-') => RED,
-                    Some('+') => GREEN,
-                    _ => Style::new(),
-                };
-                self.paint_line(&mut out, style, &format!("    {line}"));
-            }
+            self.rule(&mut out, &pattern.rule);
             for hole in &pattern.holes {
                 self.paint(&mut out, CYAN, &format!("  {}:", hole.names.join(", ")));
                 self.paint_line(&mut out, Style::new(), &format!(" {}", hole.sentence(LISTED_VALUES)));
             }
+            pattern.evidence_sentences().iter().for_each(|sentence| self.paint_line(&mut out, Style::new(), sentence));
             self.paint_line(&mut out, BOLD, &format!("example: {}", pattern.example));
             Terminal { is_example: true, ..*self }.sections(&mut out, examples.of(pattern.commonest_variant()));
             out.push('\n');
+        }
+        out
+    }
+
+    pub fn rule(&self, out: &mut String, rule: &[String]) {
+        for line in rule {
+            let style = match line.chars().next() {
+                Some('-') => RED,
+                Some('+') => GREEN,
+                _ => Style::new(),
+            };
+            self.paint_line(out, style, &format!("    {line}"));
+        }
+    }
+
+    /// The files that are newly invalid, each with the reason.
+    pub fn alarm(&self, summary: &Summary) -> String {
+        let mut out = String::new();
+        summary.evidence.alarm().inspect(|alarm| self.paint_line(&mut out, RED.bold(), alarm));
+        for file in summary.evidence.listed(Validation::NewlyInvalid) {
+            self.paint_line(&mut out, RED, &format!("  {}: {}", file.path, file.message));
         }
         out
     }
@@ -220,10 +270,17 @@ impl Terminal {
     }
 
     pub fn summary(&self, summary: &Summary) -> String {
-        let mut out = String::new();
+        let mut out = self.alarm(summary);
         self.paint_line(&mut out, BOLD, &summary.verdict_sentence());
         if summary.removed_lines + summary.added_lines + summary.text_diff_lines > 0 {
             self.paint_line(&mut out, Style::new(), &summary.size_sentence());
+        }
+        summary.further_sentences().iter().for_each(|sentence| self.paint_line(&mut out, Style::new(), sentence));
+        if let Some(reason) = summary.evidence.why_not_validated() {
+            self.paint_line(&mut out, YELLOW, &format!("Not validated: {reason}"));
+        }
+        for file in &summary.outliers {
+            self.paint_line(&mut out, Style::new(), &format!("Outlier: {}, {}", file.path, file.sentence()));
         }
         out
     }

@@ -3,7 +3,8 @@
 mod pages;
 
 pub use pages::{
-    ChangeView, Next, PatternView, RunView, SummaryCursors, change_view, next_to_review, pattern_view, run_view,
+    ChangeView, Next, PatternFiles, PatternView, RunView, SummaryCursors, change_view, next_to_review, pattern_view,
+    run_view,
 };
 
 use super::{App, diffs};
@@ -11,7 +12,7 @@ use crate::server::model::changes::Folder;
 use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, ChangeFilter, Error, Result, RunFilter, Window, hints};
 use crate::server::store;
-use crate::wire::{Change, ChangeId, ContentHash, Hint, Page, Pattern, Run, Until};
+use crate::wire::{Change, ChangeId, ContentHash, Hint, Page, Pattern, PatternEvidence, Run, Until};
 use spirv_review_engine::FileDiff;
 use std::time::{Duration, Instant};
 
@@ -31,7 +32,7 @@ pub async fn known_names(app: &App, access: &Access) -> Result<KnownNames> {
 /// The run once it is as `until` says, or as it is when `patience` is used up.
 pub async fn wait_for(app: &App, access: &Access, mut run: Run, until: Until, patience: Duration) -> Result<Run> {
     let start = Instant::now();
-    while !until.is_met_by(run.status) && start.elapsed() < patience && !app.stop.is_cancelled() {
+    while !until.is_met_by(&run) && start.elapsed() < patience && !app.stop.is_cancelled() {
         tokio::time::sleep((start.elapsed() / 10).clamp(LOOK_INTERVALS.0, LOOK_INTERVALS.1)).await;
         run = store::runs::reload(&app.db, run.id).await?;
     }
@@ -79,6 +80,11 @@ pub async fn hints(app: &App, run: &Run, change: &Change) -> Result<Vec<Hint>> {
 /// Those in the most files first.
 pub async fn patterns(app: &App, run: &Run, window: Window) -> Result<Page<Pattern>> {
     store::patterns::list(&app.db, run.id, 1..=i64::MAX, window).await
+}
+
+pub async fn pattern_evidence(app: &App, run: &Run, pattern: &str) -> Result<PatternEvidence> {
+    store::patterns::get(&app.db, run.id, pattern).await?;
+    store::evidence::of_pattern(&app.db, run.id, pattern).await
 }
 
 /// Rare ones first.

@@ -1,16 +1,21 @@
 //! All that one page of a run shows, loaded at once.
 
-use crate::server::actions::{App, diffs};
+use crate::server::actions::{App, diffs, sources};
 use crate::server::model::changes::{FileEdit, InterfaceChange, Neighbours, PatternTurn, Rejection, Scope};
 use crate::server::model::{ChangeFilter, CommentFilter, Error, Result, Window};
 use crate::server::store;
-use crate::wire::{Change, ChangeId, Comment, Decision, Hint, Page, Pattern, Run, State};
+use crate::tool::report::SourceReport;
+use crate::wire::{
+    Change, ChangeId, Comment, Decision, Hint, Optimised, Page, Pattern, PatternEvidence, Run, State, Validation,
+};
 use spirv_review_engine::{FileDiff, Verdict};
 
 const PATTERNS_PER_PAGE: u32 = 40;
 const VARIANTS_PER_PAGE: u32 = 50;
 /// How many files or decisions a run's summary lists under one heading.
 const LISTED: u32 = 25;
+/// How many files are listed for a piece of evidence.
+const FIRST_FILES: u32 = 10;
 /// A pattern is rare if it is in no more than this share of the files that need review.
 const RARE_PERCENT: i64 = 3;
 /// A pattern in one of this many pending files is common, and is read once however many patterns are left.
@@ -23,6 +28,11 @@ pub struct SummaryCursors {
 }
 
 pub struct RunView {
+    /// The first of the newly invalid files, and how many of all those are pending.
+    pub invalid_files: Vec<Change>,
+    pub pending_invalid: i64,
+    /// The first of the files whose source changed too, which `files` then leaves out.
+    pub changed_sources: Vec<Change>,
     pub patterns: Page<Pattern>,
     pub one_offs: Page<Pattern>,
     pub pattern_count: usize,
@@ -39,14 +49,16 @@ pub struct RunView {
 }
 
 pub async fn run_view(app: &App, run: &Run, cursors: &SummaryCursors) -> Result<RunView> {
-    let (db, id, every_file) = (&app.reads, run.id, ChangeFilter::default());
+    let (db, id, evidence) = (&app.reads, run.id, &run.summary.evidence);
+    let with_source = |source_changed| ChangeFilter { source_changed, ..ChangeFilter::default() };
+    let by_compiler = with_source((evidence.changed_sources > 0).then_some(false));
     let (order, patterns, one_offs, interface, new_files, files, decisions, comments) = tokio::try_join!(
         store::patterns::order(db, id),
         store::patterns::list(db, id, 2..=i64::MAX, Window::new(cursors.patterns, PATTERNS_PER_PAGE)),
         store::patterns::list(db, id, 1..=1, Window::new(cursors.one_offs, PATTERNS_PER_PAGE)),
         store::changes::interface_changes(db, id, 6),
         store::changes::count_new(db, id),
-        store::changes::list(db, id, &every_file, Window::new(None, 2 * LISTED)),
+        store::changes::list(db, id, &by_compiler, Window::new(None, 2 * LISTED)),
         store::decisions::list(db, run.project_id, Some(id), Window::new(None, LISTED)),
         comments(app, run, Scope::default()),
     )?;
@@ -55,6 +67,9 @@ pub async fn run_view(app: &App, run: &Run, cursors: &SummaryCursors) -> Result<
     let rare: Vec<&str> = order.iter().filter(is_rare).map(|turn| turn.pattern.as_str()).collect();
     let odd = if rare.len() < order.len() { store::patterns::files_with(db, id, &rare).await? } else { Vec::new() };
     Ok(RunView {
+        invalid_files: first_files(app, run, evidence.newly_invalid() > 0, newly_invalid(None)).await?,
+        pending_invalid: pending_invalid(app, run, None).await?.len() as i64,
+        changed_sources: first_files(app, run, evidence.changed_sources > 0, with_source(Some(true))).await?,
         patterns,
         one_offs,
         pattern_count: order.len(),
@@ -68,6 +83,29 @@ pub async fn run_view(app: &App, run: &Run, cursors: &SummaryCursors) -> Result<
         decisions: decisions.items,
         comments,
     })
+}
+
+fn newly_invalid(pattern: Option<&str>) -> ChangeFilter {
+    ChangeFilter {
+        validation: Some(Validation::NewlyInvalid),
+        pattern: pattern.map(str::to_owned),
+        ..ChangeFilter::default()
+    }
+}
+
+/// The run's summary tells whether there can be any, which saves most pages a query.
+async fn first_files(app: &App, run: &Run, has_any: bool, filter: ChangeFilter) -> Result<Vec<Change>> {
+    match has_any {
+        true => Ok(store::changes::list(&app.reads, run.id, &filter, Window::new(None, FIRST_FILES)).await?.items),
+        false => Ok(Vec::new()),
+    }
+}
+
+async fn pending_invalid(app: &App, run: &Run, pattern: Option<&str>) -> Result<Vec<ChangeId>> {
+    match run.summary.evidence.newly_invalid() {
+        0 => Ok(Vec::new()),
+        _ => store::evidence::pending_invalid(&app.reads, run.id, pattern).await,
+    }
 }
 
 /// With those of the pull request's earlier runs.
@@ -85,6 +123,7 @@ pub struct ChangeView {
     /// Empty until it is computed.
     pub diff: FileDiff,
     pub raw_diff: Option<FileDiff>,
+    pub source: Option<SourceReport>,
     pub edits: Vec<FileEdit>,
     pub neighbours: Neighbours,
     pub decisions: Vec<Decision>,
@@ -114,10 +153,39 @@ pub async fn change_view(
     )?;
     let diff = stored.unwrap_or_else(|| FileDiff::empty(Verdict::Changed));
     let raw_diff = if with_raw_diff { Some(diffs::as_text(app, run.project_id, &change).await?) } else { None };
-    Ok(ChangeView { change, diff, raw_diff, edits, neighbours, decisions, hints, rejections, comments })
+    let source = sources::read(app, run.project_id, change.source.as_ref()).await?;
+    Ok(ChangeView { source, change, diff, raw_diff, edits, neighbours, decisions, hints, rejections, comments })
+}
+
+/// What is known of a pattern's files.
+pub struct PatternFiles {
+    pub evidence: PatternEvidence,
+    /// The first that are newly invalid, and in how many of all those the pattern is pending.
+    pub invalid: Vec<Change>,
+    pub pending_invalid: i64,
+    /// The first that are not the same after optimisation.
+    pub not_same: Vec<Change>,
+}
+
+async fn pattern_files(app: &App, run: &Run, pattern: &str) -> Result<PatternFiles> {
+    let evidence = store::evidence::of_pattern(&app.reads, run.id, pattern).await?;
+    let mut not_same = Vec::new();
+    for optimised in [Optimised::Different, Optimised::NotOptimised] {
+        let filter =
+            ChangeFilter { optimised: Some(optimised), pattern: Some(pattern.to_owned()), ..ChangeFilter::default() };
+        not_same.extend(first_files(app, run, evidence.same_optimised > 0, filter).await?);
+    }
+    Ok(PatternFiles {
+        invalid: first_files(app, run, evidence.newly_invalid > 0, newly_invalid(Some(pattern))).await?,
+        pending_invalid: pending_invalid(app, run, Some(pattern)).await?.len() as i64,
+        not_same,
+        evidence,
+    })
 }
 
 pub struct PatternView {
+    pub files: PatternFiles,
+    pub source: Option<SourceReport>,
     pub pattern: Pattern,
     pub variants: Page<Pattern>,
     pub would_finish: i64,
@@ -142,7 +210,8 @@ pub async fn pattern_view(
     variants_from: Option<i64>,
 ) -> Result<PatternView> {
     let (db, scope) = (&app.reads, Scope { change: None, pattern: Some(id), variant });
-    let (pattern, variants, would_finish, order, examples, rejections, comments) = tokio::try_join!(
+    let (files, pattern, variants, would_finish, order, examples, rejections, comments) = tokio::try_join!(
+        pattern_files(app, run, id),
         store::patterns::get(db, run.id, id),
         store::patterns::variants(db, run.id, id, Window::new(variants_from, VARIANTS_PER_PAGE)),
         store::patterns::would_finish(db, run.id, id),
@@ -157,6 +226,8 @@ pub async fn pattern_view(
         tokio::try_join!(store::changes::get(db, run.id, change_id), store::diffs::of_change(db, change_id))?;
     let diff = diff.ok_or_else(|| Error::not_found("diff"))?;
     Ok(PatternView {
+        files,
+        source: sources::read(app, run.project_id, change.source.as_ref()).await?,
         pattern,
         variants,
         would_finish,
@@ -176,9 +247,12 @@ pub enum Next {
     Nothing,
 }
 
-/// Patterns come first, from the one `after` on. Once only rare ones are left, and more of them than files, it is
+/// Newly invalid files come first. Patterns follow, from the one `after` on. Once only rare ones are left, and more of them than files, it is
 /// quicker to go by file.
 pub async fn next_to_review(app: &App, run: &Run, after: Option<&str>) -> Result<Next> {
+    if let Some(&first) = pending_invalid(app, run, None).await?.first().filter(|_| after.is_none()) {
+        return Ok(Next::Change(first));
+    }
     let mut order = store::patterns::order(&app.reads, run.id).await?;
     let place = order.iter().position(|turn| Some(turn.pattern.as_str()) == after).unwrap_or(0);
     order.rotate_left(place);

@@ -2,10 +2,12 @@
 
 use crate::server::actions::App;
 use crate::server::actions::browse;
+use crate::server::actions::search::{self, Sought};
 use crate::server::model::Caller;
 use crate::server::model::Result;
 use crate::server::model::{ChangeFilter, Window};
-use crate::wire::{Change, ChangeId, Hint, Page, Pattern, Role, RunId};
+use crate::tool::report::FileReport;
+use crate::wire::{Change, ChangeId, Found, Hint, Page, Pattern, PatternEvidence, Role, RunId};
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use spirv_review_engine::Line;
@@ -51,14 +53,14 @@ pub async fn diff(
     caller: Caller,
     Path((id, change)): Path<(RunId, ChangeId)>,
     Query(view): Query<DiffView>,
-) -> Result<Json<crate::tool::report::FileReport>> {
+) -> Result<Json<FileReport>> {
     let (_, run) = caller.run(&app, id, Role::Viewer).await?;
     let (change, mut diff) = browse::diff(&app, &run, change, view.raw == Some(true)).await?;
     diff.sections
         .iter_mut()
         .for_each(|section| section.keep_around(view.context.unwrap_or(3) as usize, Line::is_changed));
     diff.sections.iter_mut().flat_map(|section| &mut section.lines).for_each(|line| line.tokens.clear());
-    Ok(Json(crate::tool::report::FileReport::new(change.path, change.old_path, diff)))
+    Ok(Json(FileReport { evidence: change.evidence, ..FileReport::new(change.path, change.old_path, diff) }))
 }
 
 /// List the decisions on a change's path that do not carry over to it
@@ -98,4 +100,29 @@ pub async fn variants(
 ) -> Result<Json<Page<Pattern>>> {
     let (_, run) = caller.run(&app, id, Role::Viewer).await?;
     browse::variants(&app, &run, &pattern, window).await.map(Json)
+}
+
+/// Read what a pattern's edits cost, and the evidence on its files
+#[utoipa::path(get, path = "/runs/{run}/patterns/{pattern}/evidence", params(("run" = i64, Path), ("pattern" = String, Path)),
+    responses((status = OK, body = PatternEvidence)))]
+pub async fn evidence(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, pattern)): Path<(RunId, String)>,
+) -> Result<Json<PatternEvidence>> {
+    let (_, run) = caller.run(&app, id, Role::Viewer).await?;
+    browse::pattern_evidence(&app, &run, &pattern).await.map(Json)
+}
+
+/// Find the outputs that use a word, or the unchanged ones that still have the code that a pattern replaces
+#[utoipa::path(get, path = "/runs/{run}/search", params(("run" = i64, Path), Sought, Window), responses((status = OK, body = Page<Found>)))]
+pub async fn find(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<RunId>,
+    Query(sought): Query<Sought>,
+    Query(window): Query<Window>,
+) -> Result<Json<Page<Found>>> {
+    let (_, run) = caller.run(&app, id, Role::Viewer).await?;
+    Ok(Json(window.page_of(search::in_run(&app, &run, &sought).await?)))
 }

@@ -74,6 +74,8 @@ pub fn router(app: &App) -> (Router<App>, utoipa::openapi::OpenApi) {
         .routes(routes!(changes::hints))
         .routes(routes!(changes::patterns))
         .routes(routes!(changes::variants))
+        .routes(routes!(changes::evidence))
+        .routes(routes!(changes::find))
         .routes(routes!(decisions::of_run, decisions::decide))
         .routes(routes!(decisions::undo))
         .routes(routes!(decisions::of_project))

@@ -9,8 +9,10 @@ use crate::server::model::ChangeFilter;
 use crate::server::model::Result;
 use crate::server::model::changes::{FileEdit, Neighbours, Rejection};
 use crate::tool::report::html::{DiffView, Layout};
-use crate::tool::report::{Count, Printable};
-use crate::wire::{Change, ChangeId, Comment, Decision, Hint, RunId, State as ReviewState, Verdict};
+use crate::tool::report::{Count, Printable, SourceReport, evidence};
+use crate::wire::{
+    Change, ChangeId, Comment, Decision, Evidence, Hint, Optimised, RunId, State as ReviewState, Validation, Verdict,
+};
 use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::Response;
@@ -72,6 +74,7 @@ struct ChangePage<'a> {
     change: &'a Change,
     diff: &'a FileDiff,
     diff_view: DiffView<'a>,
+    source: Option<SourceReport>,
     /// One entry for each pattern and state.
     edits: Vec<FileEdit>,
     neighbours: Neighbours,
@@ -91,6 +94,14 @@ impl ChangePage<'_> {
         self.view.light.as_deref() == Some(pattern)
     }
 
+    /// What has no badge.
+    fn unremarkable_evidence(&self) -> Vec<&'static str> {
+        let Evidence { validation, optimised, .. } = self.change.evidence;
+        let validation = validation.filter(|found| matches!(found, Validation::Valid | Validation::NotValidated));
+        let optimised = optimised.filter(|found| *found != Optimised::Same);
+        validation.map(Validation::description).into_iter().chain(optimised.map(Optimised::description)).collect()
+    }
+
     fn edit_count(&self) -> i64 {
         self.edits.iter().map(|edit| edit.count).sum()
     }
@@ -105,6 +116,9 @@ impl ChangePage<'_> {
     }
 
     fn after_decision(&self) -> String {
+        if self.change.evidence.is_newly_invalid() && self.query.is_empty() {
+            return self.view.kept(&format!("{}/next", self.bar.path()));
+        }
         self.neighbours.next_pending.map_or_else(|| self.bar.path(), |id| self.link(&id))
     }
 }
@@ -116,7 +130,7 @@ pub async fn page(
     Parameters(view): Parameters<View>,
     Parameters(filter): Parameters<ChangeFilter>,
 ) -> Result<Response> {
-    let ChangeView { change, diff, raw_diff, mut edits, neighbours, decisions, hints, rejections, comments } =
+    let ChangeView { source, change, diff, raw_diff, mut edits, neighbours, decisions, hints, rejections, comments } =
         browse::change_view(&app, &bar.run, id, &filter, view.raw).await?;
     let by_variant: HashMap<&str, ReviewState> = edits.iter().map(|edit| (edit.variant.as_str(), edit.state)).collect();
     let states: Vec<ReviewState> = diff
@@ -130,8 +144,14 @@ pub async fn page(
         comments.iter().filter(|comment| !comment.outdated && comment.raw == view.raw).cloned().collect();
     let is_lit = |&(_, edit): &(u32, &Edit)| view.light.as_ref() == Some(&edit.pattern);
     let lit = (0..).zip(&diff.edits).filter(is_lit).map(|(index, _)| index).collect();
-    let layout =
-        Layout { lit, states: &states, comments: &on_lines, comment_action, ..view.layout(&chrome.here, &chrome.here) };
+    let layout = Layout {
+        complaints: &change.evidence.validation_messages,
+        lit,
+        states: &states,
+        comments: &on_lines,
+        comment_action,
+        ..view.layout(&chrome.here, &chrome.here)
+    };
     let diff_view = DiffView::new(&raw_diff.as_ref().unwrap_or(&diff).sections, layout);
 
     edits.sort_by(|a, b| (a.state, &a.pattern).cmp(&(b.state, &b.pattern)));
@@ -149,6 +169,7 @@ pub async fn page(
         change,
         diff,
         diff_view,
+        source,
         edits,
         neighbours,
         query,

@@ -1,9 +1,9 @@
-//! Each change of one file's meaning on the baseline branch.
+//! Each change of one file's meaning on the baseline branch, and the change that each of its lines came with.
 
 use super::{Chrome, Moment, Parameters, render};
 use crate::server::actions::App;
 use crate::server::actions::browse;
-use crate::server::actions::history::{self, Absence};
+use crate::server::actions::history::{self, Absence, Credit};
 use crate::server::model::Access;
 use crate::server::model::Window;
 use crate::server::model::names::KnownNames;
@@ -78,4 +78,28 @@ pub async fn page(
         entries,
         next: page.next,
     })
+}
+
+#[derive(Template)]
+#[template(path = "blame.html")]
+struct Blame<'a> {
+    chrome: Chrome,
+    access: Access,
+    suite: &'a str,
+    path: &'a str,
+    credits: Option<Vec<Credit>>,
+    known: KnownNames,
+}
+
+pub async fn blame(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path(name): Path<String>,
+    Parameters(file): Parameters<File>,
+) -> Result<Response> {
+    let access = chrome.caller.clone().project(&app, &name, Role::Viewer).await?;
+    let (suite, path) = (file.suite.as_deref().unwrap_or(DEFAULT_SUITE), file.path.as_deref().unwrap_or_default());
+    let (credits, known) =
+        tokio::try_join!(history::blame(&app, access.project.id, suite, path), browse::known_names(&app, &access))?;
+    render(&Blame { chrome, access, suite, path, credits, known })
 }

@@ -15,7 +15,9 @@ mod providers;
 mod reference;
 mod run;
 mod run_bar;
+mod search;
 mod settings;
+mod size;
 
 use super::refusal::Refusal;
 use crate::server::actions::App;
@@ -52,6 +54,8 @@ pub fn router(app: &App, api: serde_json::Value) -> Router<App> {
         .route("/projects/{project}", get(projects::runs))
         .route("/projects/{project}/decisions", get(projects::decisions))
         .route("/projects/{project}/history", get(history::page))
+        .route("/projects/{project}/blame", get(history::blame))
+        .route("/projects/{project}/size", get(size::page))
         .route("/projects/{project}/integrations", get(integrations::page))
         .route("/projects/{project}/forge", post(integrations::set_forge))
         .route("/projects/{project}/forge/remove", post(integrations::remove_forge))
@@ -71,6 +75,7 @@ pub fn router(app: &App, api: serde_json::Value) -> Router<App> {
         .route("/runs/{run}/next", get(next::redirect))
         .route("/runs/{run}/resend", post(integrations::resend_run))
         .route("/runs/{run}/files", get(run::files))
+        .route("/runs/{run}/search", get(search::page))
         .route("/runs/{run}/changes/{change}", get(change::page))
         .route("/runs/{run}/patterns/{pattern}", get(pattern::page))
         .route("/runs/{run}/decisions", post(forms::decide))

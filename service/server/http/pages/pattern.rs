@@ -4,12 +4,12 @@ use super::change::View;
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, open_ended, render, with_parameters};
 use crate::server::actions::App;
-use crate::server::actions::browse::{self, PatternView};
+use crate::server::actions::browse::{self, PatternFiles, PatternView};
 use crate::server::model::Result;
 use crate::server::model::changes::{PatternTurn, Rejection};
 use crate::tool::report::html::{DiffView, Layout};
 use crate::tool::report::rule::RuleView;
-use crate::tool::report::{Count, Printable};
+use crate::tool::report::{Count, Printable, SourceReport, evidence};
 use crate::wire::{Change, Comment, Page, Pattern, RunId};
 use askama::Template;
 use axum::extract::{Path, State};
@@ -34,6 +34,8 @@ struct PatternPage<'a> {
     view: &'a View,
     choice: &'a Choice,
     pattern: Pattern,
+    files: PatternFiles,
+    source: Option<SourceReport>,
     variants: Page<Pattern>,
     would_finish: i64,
     /// Every pattern with whether it is pending, and this one's place among them.
@@ -41,7 +43,7 @@ struct PatternPage<'a> {
     place: usize,
     example: usize,
     examples: usize,
-    change: Change,
+    change: &'a Change,
     /// The example's own page.
     file: String,
     diff: &'a FileDiff,
@@ -55,6 +57,18 @@ struct PatternPage<'a> {
 impl PatternPage<'_> {
     fn link(&self, place: usize) -> Option<String> {
         Some(self.view.kept(&format!("{}/patterns/{}", self.bar.path(), self.order.get(place)?.pattern)))
+    }
+
+    /// In how many files an approval would decide something.
+    fn approvable(&self) -> i64 {
+        match self.pattern.pending {
+            0 => self.pattern.files - self.files.evidence.newly_invalid as i64,
+            pending => pending - self.files.pending_invalid,
+        }
+    }
+
+    fn replaces_code(&self) -> bool {
+        spirv_review_engine::Query::before(&self.pattern.rule).is_some()
     }
 
     fn rule(&self) -> RuleView<'_> {
@@ -86,8 +100,20 @@ pub async fn page(
     Parameters(view): Parameters<View>,
     Parameters(choice): Parameters<Choice>,
 ) -> Result<Response> {
-    let PatternView { pattern, variants, would_finish, order, example, examples, change, diff, rejections, comments } =
-        browse::pattern_view(&app, &bar.run, &id, choice.variant.as_deref(), choice.example, choice.variants).await?;
+    let PatternView {
+        files,
+        source,
+        pattern,
+        variants,
+        would_finish,
+        order,
+        example,
+        examples,
+        change,
+        diff,
+        rejections,
+        comments,
+    } = browse::pattern_view(&app, &bar.run, &id, choice.variant.as_deref(), choice.example, choice.variants).await?;
     let is_own = |edit: &spirv_review_engine::Edit| {
         edit.pattern == id && choice.variant.as_ref().is_none_or(|variant| *variant == edit.variant)
     };
@@ -97,7 +123,13 @@ pub async fn page(
     // What is to be approved here must be on show, debug information too.
     let diff_view = DiffView::new(
         &diff.sections,
-        Layout { lit: own.clone(), edits: Some(own), hide_debug: false, ..view.layout(&chrome.here, &file) },
+        Layout {
+            complaints: &change.evidence.validation_messages,
+            lit: own.clone(),
+            edits: Some(own),
+            hide_debug: false,
+            ..view.layout(&chrome.here, &file)
+        },
     );
     let place = order.iter().position(|turn| turn.pattern == id).unwrap_or(0);
     let (chrome, bar, view, choice, diff) = (&chrome, &bar, &view, &choice, &diff);
@@ -107,13 +139,15 @@ pub async fn page(
         view,
         choice,
         pattern,
+        files,
+        source,
         variants,
         would_finish,
         order,
         place,
         example,
         examples,
-        change,
+        change: &change,
         file,
         diff,
         diff_view,

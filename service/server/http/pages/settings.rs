@@ -69,6 +69,7 @@ pub struct SettingsForm {
     review_debug_only: bool,
     review_equivalent: bool,
     allow_self_approval: bool,
+    allow_bulk_invalid: bool,
     shown: String,
 }
 
@@ -91,6 +92,7 @@ pub async fn update(
         review_debug_only: changed(form.review_debug_only, shown.review_debug_only),
         review_equivalent: changed(form.review_equivalent, shown.review_equivalent),
         allow_self_approval: changed(form.allow_self_approval, shown.allow_self_approval),
+        allow_bulk_invalid: changed(form.allow_bulk_invalid, shown.allow_bulk_invalid),
     };
     projects::update(&app, &access, &settings).await?;
     Ok(back(&access))

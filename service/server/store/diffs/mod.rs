@@ -6,7 +6,7 @@ mod stored;
 use super::Db;
 use crate::server::model::Result;
 use crate::tool::report::patterns::EditGroup;
-use crate::wire::{ChangeId, ContentHash, Findings, Meaning};
+use crate::wire::{ChangeId, ContentHash, Evidence, Findings, Meaning};
 use serde::{Deserialize, Serialize};
 use spirv_review_engine::{FileDiff, Verdict};
 use sqlx::query;
@@ -23,6 +23,9 @@ pub struct Digest {
     pub edits: Vec<EditGroup>,
     #[serde(default)]
     pub rules: BTreeMap<String, Vec<String>>,
+    /// What the compiler's own markers say, if one appears or goes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub marked: Option<Evidence>,
     /// Left out for equivalent files, which nobody decides on by default.
     pub meaning: Option<Meaning>,
 }

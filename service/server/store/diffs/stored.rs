@@ -1,7 +1,7 @@
 //! A diff as it is stored: zstd over the JSON of the types here.
 //!
 //! They are separate from the engine's, so that the engine's can change while what is stored stays readable. Format 2
-//! adds rules, the values of their holes, and tokens. A field may only be added with a default.
+//! adds rules, the values of their holes, tokens and measures. A field may only be added with a default.
 
 use super::first_format;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,8 @@ struct Diff {
     edits: Vec<Edit>,
     #[serde(default)]
     rules: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    measures: Measures,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -57,6 +59,23 @@ struct Edit {
     /// Each name with its value.
     #[serde(default)]
     holes: Vec<(String, String)>,
+    #[serde(default)]
+    measures: Measures,
+}
+
+/// The instructions, words, blocks and memory accesses of the old side and of the new.
+type Measures = [[u64; 4]; 2];
+
+fn stored_measures(measures: engine::Measures) -> Measures {
+    [measures.old, measures.new].map(|side| [side.instructions, side.words, side.blocks, side.memory_accesses])
+}
+
+fn read_measures(stored: Measures) -> engine::Measures {
+    let mut measures = engine::Measures::default();
+    for (side, stored) in [&mut measures.old, &mut measures.new].into_iter().zip(stored) {
+        [side.instructions, side.words, side.blocks, side.memory_accesses] = stored;
+    }
+    measures
 }
 
 #[derive(Serialize, Deserialize)]
@@ -103,7 +122,18 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 pub fn pack(diff: FileDiff) -> io::Result<Vec<u8>> {
     let FileDiff {
-        verdict, reasons, notes, text_diff_lines, interface, opcodes, modules, sections, edits, rules, ..
+        verdict,
+        reasons,
+        notes,
+        text_diff_lines,
+        interface,
+        opcodes,
+        modules,
+        sections,
+        edits,
+        rules,
+        measures,
+        ..
     } = diff;
     let notes = notes.into_iter().map(|engine::Note { side, line, message, .. }| Note { side, line, message });
     let modules = (modules.into_iter()).map(|engine::ModuleDiff { old, new, removed, added, .. }| Module {
@@ -112,7 +142,8 @@ pub fn pack(diff: FileDiff) -> io::Result<Vec<u8>> {
         removed,
         added,
     });
-    let edits = edits.into_iter().map(|engine::Edit { pattern, variant, title, detail, holes, .. }| Edit {
+    let edits = edits.into_iter().map(|engine::Edit { pattern, variant, title, detail, holes, measures, .. }| Edit {
+        measures: stored_measures(measures),
         pattern,
         variant,
         title,
@@ -126,7 +157,19 @@ pub fn pack(diff: FileDiff) -> io::Result<Vec<u8>> {
         lines: lines.into_iter().map(Line::from).collect(),
     });
     let (notes, modules, edits, sections) = (notes.collect(), modules.collect(), edits.collect(), sections.collect());
-    let stored = Diff { verdict, reasons, notes, text_diff_lines, interface, opcodes, modules, sections, edits, rules };
+    let stored = Diff {
+        verdict,
+        reasons,
+        notes,
+        text_diff_lines,
+        interface,
+        opcodes,
+        modules,
+        sections,
+        edits,
+        rules,
+        measures: stored_measures(measures),
+    };
     zstd::bulk::compress(&serde_json::to_vec(&stored)?, 3)
 }
 
@@ -138,6 +181,7 @@ pub fn unpack(format: i16, data: &[u8]) -> io::Result<FileDiff> {
     let mut diff = FileDiff::empty(stored.verdict);
     (diff.reasons, diff.interface, diff.rules) = (stored.reasons, stored.interface, stored.rules);
     (diff.text_diff_lines, diff.opcodes) = (stored.text_diff_lines, stored.opcodes);
+    diff.measures = read_measures(stored.measures);
     diff.notes = stored.notes.into_iter().map(Into::into).collect();
     diff.modules = stored.modules.into_iter().map(Into::into).collect();
     diff.edits = stored.edits.into_iter().map(Into::into).collect();
@@ -206,6 +250,7 @@ impl From<Edit> for engine::Edit {
         let mut edit = engine::Edit::default();
         (edit.pattern, edit.variant, edit.title, edit.detail) =
             (stored.pattern, stored.variant, stored.title, stored.detail);
+        edit.measures = read_measures(stored.measures);
         edit.holes = stored.holes.into_iter().map(|(name, value)| engine::Hole::new(name, value)).collect();
         edit
     }

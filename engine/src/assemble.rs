@@ -1,0 +1,106 @@
+//! Writes modules as binaries, for the tools that read nothing else.
+
+use crate::grammar::{Grammar, op};
+use crate::module::{Class, Format, Id, Module, Operand, PerId, Position, Spelling};
+use crate::read::{Document, Source};
+use crate::render;
+use rspirv::spirv::MAGIC_NUMBER;
+
+/// The specification's limit on a module's bound.
+const HIGHEST_BOUND: u32 = 0x3f_ffff;
+
+/// One of a file's modules in binary form.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Binary {
+    /// The header and the instructions. The header's version is 0 where the file states none.
+    pub words: Vec<u32>,
+    /// The line in the file of each instruction, from 1.
+    pub lines: Vec<u32>,
+}
+
+/// Why a file or one of its modules has no binary form.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct AssemblyError(String);
+
+/// Each module of a file in any format as a binary. IDs that are numbers keep them, so that what another tool says about
+/// an ID can be found in the file.
+pub fn assemble(file: &[u8], grammar: &Grammar) -> Result<Vec<Result<Binary, AssemblyError>>, AssemblyError> {
+    let source = Source::new(file);
+    let document = Document::read(&source, grammar);
+    match &document.failure {
+        Some(failure) => Err(AssemblyError(failure.message.clone())),
+        None => Ok(document.modules.iter().map(|module| binary(module, grammar)).collect()),
+    }
+}
+
+fn binary(module: &Module, grammar: &Grammar) -> Result<Binary, AssemblyError> {
+    let is_head = |position| matches!(module.opcode(position), op::CAPABILITY | op::MEMORY_MODEL);
+    if module.header.version.is_none() && !(0..module.len()).any(is_head) {
+        return Err(AssemblyError("it is a fragment, and no whole module".to_owned()));
+    }
+    let (numbers, least_bound) = numbers(module);
+    let (generator, bound) = match module.format {
+        Format::Binary { .. } => ((module.header.provenance >> 32) as u32, module.header.provenance as u32),
+        _ => (0, least_bound),
+    };
+    let mut words = vec![MAGIC_NUMBER, module.header.version.unwrap_or(0), generator, bound, 0];
+    for position in 0..module.len() {
+        write(module, position, &numbers, &mut words).map_err(|cause| {
+            let names = render::Names::of(module, grammar, true);
+            let opcode = render::Printer::new(module, grammar, &names).opcode_name(position).into_owned();
+            AssemblyError(format!("Op{opcode} on line {} {cause}", module.at(position).line))
+        })?;
+    }
+    Ok(Binary { words, lines: module.instructions.iter().map(|instruction| instruction.line).collect() })
+}
+
+/// Each ID's number, and the bound that they need.
+fn numbers(module: &Module) -> (PerId<u32>, u32) {
+    let is_text = !matches!(module.format, Format::Binary { .. });
+    let own = |id: Id| match module.spellings[id] {
+        Spelling::Number(number) if !is_text || (1..HIGHEST_BOUND / 2).contains(&number) => Some(number),
+        _ => None,
+    };
+    let mut highest = module.ids().filter_map(own).max().unwrap_or(0);
+    let mut fresh = || {
+        highest += 1;
+        highest
+    };
+    let numbers = module.ids().map(|id| own(id).unwrap_or_else(&mut fresh)).collect();
+    (PerId(numbers), highest.saturating_add(1))
+}
+
+fn write(module: &Module, position: Position, numbers: &PerId<u32>, words: &mut Vec<u32>) -> Result<(), String> {
+    let (instruction, start) = (module.at(position), words.len());
+    if instruction.opcode == op::UNKNOWN {
+        return Err("is not in the grammar; --grammar takes a newer one".to_owned());
+    }
+    let operands = module.operands(position);
+    let (result_type, rest) = operands.split_at(usize::from(instruction.has_type).min(operands.len()));
+    let result = instruction.result.map(|id| Operand { class: Class::Id, value: id.0 });
+    words.push(0);
+    for &operand in result_type.iter().chain(&result).chain(rest) {
+        match operand.class {
+            Class::Id | Class::Pinned => words.push(numbers[Id(operand.value)]),
+            Class::String => words.extend(string_words(module.text(operand))),
+            Class::Symbol => {
+                let text = render::escape_invalid(module.text(operand));
+                return Err(format!("has the operand {text:.40}, whose value is not known"));
+            }
+            _ => words.push(operand.value),
+        }
+    }
+    let length = u16::try_from(words.len() - start).map_err(|_| "is longer than an instruction can be")?;
+    words[start] = u32::from(length) << 16 | instruction.opcode;
+    Ok(())
+}
+
+/// A string ends in at least one zero byte.
+pub(crate) fn string_words(text: &[u8]) -> impl Iterator<Item = u32> {
+    let (whole, rest) = text.as_chunks::<4>();
+    let mut last = [0; 4];
+    last[..rest.len()].copy_from_slice(rest);
+    whole.iter().copied().chain([last]).map(u32::from_le_bytes)
+}

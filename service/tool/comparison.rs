@@ -1,0 +1,65 @@
+//! Compares one pair of files, and gathers the evidence on it.
+
+use super::evidence::{self, Examiner};
+use super::inputs::FilePair;
+use super::inputs::sources::SourceFinder;
+use super::report::patterns::Pattern;
+use super::report::{FileReport, SourceReport};
+use crate::wire::{Found, Optimised, Validation};
+use rayon::prelude::*;
+use spirv_review_engine::{Options, Query, Verdict, compare, search};
+
+/// How many patterns are looked for in the unchanged files.
+const SEARCHED_PATTERNS: usize = 50;
+
+pub struct Comparison<'a> {
+    pub options: Options<'a>,
+    /// `None` if no other tool is to be asked.
+    pub examiner: Option<Examiner<'a>>,
+    pub sources: SourceFinder,
+}
+
+impl Comparison<'_> {
+    pub fn report(&self, pair: &FilePair) -> anyhow::Result<FileReport> {
+        let (old, new) = (pair.old.read()?, pair.new.read()?);
+        let files = [old.as_deref(), new.as_deref()];
+        let mut report =
+            FileReport::new(pair.path.clone(), pair.old_path.clone(), compare(files[0], files[1], &self.options));
+        let verdict = report.diff.verdict;
+        match &self.examiner {
+            Some(examiner) if verdict == Verdict::Identical => {
+                report.evidence.validation = examiner.validates.then_some(Validation::NotValidated);
+                report.evidence.optimised = examiner.checks.optimise.then_some(Optimised::NotOptimised);
+            }
+            Some(examiner) => report.evidence = examiner.examine(files, &report.diff.modules, &mut Default::default()),
+            None if report.diff.reasons.contains(&spirv_review_engine::Reason::Text) => {
+                report.evidence = evidence::of_markers(files)
+            }
+            None => {}
+        }
+        if !verdict.is_same()
+            && let Some((path, [old, new])) = self.sources.find(pair)?
+        {
+            report.source = Some(SourceReport::new(path, old.as_deref(), new.as_deref()));
+        }
+        Ok(report)
+    }
+
+    /// Finds the code that each pattern replaces in the files whose meaning is unchanged: the places that it has missed.
+    pub fn find_missed(&self, patterns: &mut [Pattern], unchanged: &[&FilePair]) -> anyhow::Result<()> {
+        let (queries, searched): (Vec<Query>, Vec<&mut Pattern>) = patterns
+            .iter_mut()
+            .take(SEARCHED_PATTERNS)
+            .filter_map(|pattern| Some((Query::before(&pattern.rule)?, pattern)))
+            .unzip();
+        let search_file = |pair: &&FilePair| {
+            let found = search(&pair.new.read()?.unwrap_or_default(), &queries, self.options.grammar);
+            anyhow::Ok(Vec::from_iter(found.iter().map(|lines| Found::of(&pair.path, lines, 1))))
+        };
+        let mut by_file: Vec<Vec<Option<Found>>> = unchanged.par_iter().map(search_file).collect::<Result<_, _>>()?;
+        for (index, pattern) in searched.into_iter().enumerate() {
+            pattern.missed = Some(by_file.iter_mut().filter_map(|found| found[index].take()).collect());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+//! Credits each line of a file to the revision that gave it its meaning.
+
+pub mod git;
+
+use rayon::prelude::*;
+use spirv_review_engine::{Grammar, lines_of, trace};
+
+/// One version of a file. A history lists the newest first, and each before its parents.
+pub struct Revision<T> {
+    pub about: T,
+    pub file: Vec<u8>,
+    /// Their places in the history. A line goes to the first that has it.
+    pub parents: Vec<usize>,
+}
+
+/// Each line of the newest revision, with the place in `history` of the one that brought it in.
+pub fn blame<T: Sync>(history: &[Revision<T>], grammar: &Grammar) -> Vec<(String, usize)> {
+    let Some(newest) = history.first() else { return Vec::new() };
+    let traces_of = |revision: &Revision<T>| -> Vec<Vec<Option<usize>>> {
+        revision.parents.iter().map(|&parent| trace(&history[parent].file, &revision.file, grammar)).collect()
+    };
+    let traces: Vec<_> = history.par_iter().map(traces_of).collect();
+    let follow = |mut line: usize| {
+        let mut place = 0;
+        loop {
+            let mut parents = history[place].parents.iter().zip(&traces[place]);
+            match parents.find_map(|(&parent, origins)| Some((parent, (*origins.get(line)?)?))) {
+                Some(earlier) => (place, line) = earlier,
+                None => return place,
+            }
+        }
+    };
+    lines_of(&newest.file, grammar).into_iter().enumerate().map(|(line, text)| (text, follow(line))).collect()
+}
