@@ -1,7 +1,7 @@
 //! Writes modules as binaries, for the tools that read nothing else.
 
 use crate::grammar::{Grammar, op};
-use crate::module::{Class, Format, Id, Module, Operand, PerId, Position, Spelling};
+use crate::module::{Class, Id, Module, Operand, PerId, Position, Spelling, string_words};
 use crate::read::{Document, Source};
 use crate::render;
 use rspirv::spirv::MAGIC_NUMBER;
@@ -41,9 +41,9 @@ fn binary(module: &Module, grammar: &Grammar) -> Result<Binary, AssemblyError> {
         return Err(AssemblyError("it is a fragment, and no whole module".to_owned()));
     }
     let (numbers, least_bound) = numbers(module);
-    let (generator, bound) = match module.format {
-        Format::Binary { .. } => ((module.header.provenance >> 32) as u32, module.header.provenance as u32),
-        _ => (0, least_bound),
+    let (generator, bound) = match module.format.has_words() {
+        true => ((module.header.provenance >> 32) as u32, module.header.provenance as u32),
+        false => (0, least_bound),
     };
     let mut words = vec![MAGIC_NUMBER, module.header.version.unwrap_or(0), generator, bound, 0];
     for position in 0..module.len() {
@@ -58,7 +58,7 @@ fn binary(module: &Module, grammar: &Grammar) -> Result<Binary, AssemblyError> {
 
 /// Each ID's number, and the bound that they need.
 fn numbers(module: &Module) -> (PerId<u32>, u32) {
-    let is_text = !matches!(module.format, Format::Binary { .. });
+    let is_text = !module.format.has_words();
     let own = |id: Id| match module.spellings[id] {
         Spelling::Number(number) if !is_text || (1..HIGHEST_BOUND / 2).contains(&number) => Some(number),
         _ => None,
@@ -95,12 +95,4 @@ fn write(module: &Module, position: Position, numbers: &PerId<u32>, words: &mut 
     let length = u16::try_from(words.len() - start).map_err(|_| "is longer than an instruction can be")?;
     words[start] = u32::from(length) << 16 | instruction.opcode;
     Ok(())
-}
-
-/// A string ends in at least one zero byte.
-pub(crate) fn string_words(text: &[u8]) -> impl Iterator<Item = u32> {
-    let (whole, rest) = text.as_chunks::<4>();
-    let mut last = [0; 4];
-    last[..rest.len()].copy_from_slice(rest);
-    whole.iter().copied().chain([last]).map(u32::from_le_bytes)
 }

@@ -3,7 +3,8 @@
 //! A file is a *document*: modules in any format, with text around them. [`compare`] matches the IDs of two
 //! documents' modules, has a separate checker confirm the match, and returns a [`FileDiff`]: a verdict, and the lines
 //! that really changed, both sides spelled with the new file's IDs. What cannot be read or confirmed is compared as
-//! text, with a note. The engine does no I/O, and its output depends on nothing but its input.
+//! text, with a note. Its output depends on nothing but its input, and only [`assert_equivalent`], which is for a
+//! compiler's own tests, touches files.
 //!
 //! ```
 //! use spirv_review_engine::{Options, Verdict, compare};
@@ -19,10 +20,13 @@
 mod assemble;
 mod canonical;
 mod check;
+mod code;
 mod dialect;
 mod diff;
+mod expectation;
 mod grammar;
 mod hash;
+mod line_diff;
 mod matching;
 mod measure;
 mod model;
@@ -38,6 +42,7 @@ mod search;
 pub use assemble::{AssemblyError, Binary, assemble};
 pub use diff::trace::{lines_of, trace};
 pub use diff::{Options, compare, compare_as_text};
+pub use expectation::assert_equivalent;
 pub use grammar::{Grammar, GrammarError};
 pub use measure::{Measure, Measures, measure};
 pub use model::{
@@ -67,12 +72,22 @@ pub fn normalize(file: &[u8], grammar: &Grammar) -> (String, Vec<Note>) {
     let spell = |may_reorder: bool| -> String {
         let part = |part: &Part| match *part {
             Part::Line { text, .. } => format!("{text}\n"),
+            Part::Declaration { .. } => String::new(),
             Part::Module(index) => render::normalize::module(&document.modules[index], grammar, may_reorder),
         };
-        document.parts.iter().map(part).collect()
+        // An array's declaration follows its module as a comment, which spirv-as can read and a text diff still shows.
+        let comment = |before: Option<&Part>| match before {
+            Some(Part::Declaration { text, .. }) => format!("; Declared as: {text}\n"),
+            _ => String::new(),
+        };
+        let before = |index: usize| document.parts.get(index.checked_sub(1)?);
+        document.parts.iter().enumerate().map(|(index, this)| part(this) + &comment(before(index))).collect()
     };
     // Instructions that apply by position can tie others down in more ways than the ordering knows of.
-    let keeps_meaning = |text: &String| meaning_hash(text.as_bytes(), grammar) == canonical::meaning_hash(&document);
+    let keeps_meaning = |text: &String| {
+        let printed = Source::new(text.as_bytes());
+        canonical::hash_of_modules(&Document::read(&printed, grammar)) == canonical::hash_of_modules(&document)
+    };
     let text = Some(spell(true)).filter(keeps_meaning).or_else(|| Some(spell(false)).filter(keeps_meaning));
     (text.unwrap_or_else(|| spell(true)), document.remarks.iter().map(note).collect())
 }

@@ -1,7 +1,7 @@
 //! How large code is.
 
 use crate::grammar::{Grammar, op};
-use crate::module::{Class, Module, Position};
+use crate::module::{Module, Position};
 use crate::read::{Document, Source};
 use serde::{Deserialize, Serialize};
 use std::ops::AddAssign;
@@ -47,13 +47,11 @@ impl Measure {
     }
 
     pub(crate) fn count(&mut self, module: &Module, position: Position) {
-        let (instruction, operands) = (module.at(position), module.operands(position));
-        let strings = operands.iter().filter(|operand| operand.class == Class::String);
-        let further_words: usize = strings.map(|&string| module.text(string).len() / 4).sum();
+        let instruction = module.at(position);
         // An unknown opcode's name is its first operand.
         let head = usize::from(instruction.opcode != op::UNKNOWN) + usize::from(instruction.result.is_some());
         self.instructions += 1;
-        self.words += (head + operands.len() + further_words) as u64;
+        self.words += (head + module.word_count_of_operands(position)) as u64;
         self.blocks += u64::from(instruction.opcode == op::LABEL);
         self.memory_accesses += u64::from(op::accesses_memory(instruction.opcode));
     }

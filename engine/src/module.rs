@@ -56,9 +56,20 @@ impl fmt::Display for Spelling<'_> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
-    Binary { big_endian: bool },
+    Binary {
+        big_endian: bool,
+    },
+    /// A binary's words, written as numbers in a text.
+    Array,
     Assembly,
     Listing,
+}
+
+impl Format {
+    /// Whether the file states every word of the module, its header's too.
+    pub fn has_words(self) -> bool {
+        matches!(self, Format::Binary { .. } | Format::Array)
+    }
 }
 
 /// How an operand's value is to be understood.
@@ -158,6 +169,13 @@ impl<'a> Module<'a> {
         &self.operands[instruction.operands_start as usize..instruction.operands_end as usize]
     }
 
+    /// How many words an instruction's operands take in a binary.
+    pub fn word_count_of_operands(&self, position: Position) -> usize {
+        let words =
+            |&operand: &Operand| if operand.class == Class::String { self.text(operand).len() / 4 + 1 } else { 1 };
+        self.operands(position).iter().map(words).sum()
+    }
+
     /// The IDs that an instruction uses, its result's type included.
     pub fn uses(&self, position: Position) -> impl Iterator<Item = Id> {
         self.operands(position).iter().filter_map(|operand| operand.id())
@@ -228,4 +246,12 @@ pub(crate) fn spell_version(version: u32) -> String {
         [0, major, minor, 0] => format!("{major}.{minor}"),
         _ => format!("{version:#010x}"),
     }
+}
+
+/// A string ends in at least one zero byte.
+pub(crate) fn string_words(text: &[u8]) -> impl Iterator<Item = u32> {
+    let (whole, rest) = text.as_chunks::<4>();
+    let mut last = [0; 4];
+    last[..rest.len()].copy_from_slice(rest);
+    whole.iter().copied().chain([last]).map(u32::from_le_bytes)
 }

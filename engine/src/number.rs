@@ -122,6 +122,13 @@ fn parse_unsigned(text: &str) -> Option<u64> {
     }
 }
 
+/// A literal whose type nothing states: an integer with or without a sign, or else a 32-bit float.
+pub(crate) fn parse_untyped(text: &str) -> Option<u32> {
+    let types = [NumberType::Unsigned(32), NumberType::Signed(32), NumberType::Float(FloatFormat::Single)];
+    let candidates = if text.contains(['.', 'p']) { &types[2..] } else { &types[..2] };
+    candidates.iter().find_map(|number_type| number_type.parse(text, Dialect::Khronos)).map(|bits| bits as u32)
+}
+
 pub(crate) fn parse_word(text: &str) -> Option<u32> {
     u32::try_from(parse_unsigned(text)?).ok()
 }
@@ -151,6 +158,8 @@ impl FloatFormat {
         };
         let bits = match magnitude.as_bytes() {
             b"inf" => ((1 << exponent_bits) - 1) << fraction_bits,
+            // rspirv prints every NaN alike, so it is taken for the usual quiet one.
+            b"NaN" if fraction_bits > 3 => ((1 << (exponent_bits + 1)) - 1) << (fraction_bits - 1),
             [b'0', b'x' | b'X', ..] => self.parse_hex(&magnitude[2..])?,
             [b'0'..=b'9' | b'.', ..] => self.parse_decimal(magnitude)?,
             _ => return None,
@@ -252,7 +261,7 @@ mod tests {
             (Float(Single), "-0x1.8p+128", Some(0xffc0_0000)),
             (Float(Single), "0x1p-149", Some(1)),
             (Float(Single), "0x1.0000001p+0", None),
-            (Float(Single), "NaN", None),
+            (Float(Single), "NaN", Some(0x7fc0_0000)),
             (Float(Half), "0x1.8p+1", Some(0x4200)),
             (Float(Half), "2.1524e-41", None),
             (Signed(16), "65535", None),

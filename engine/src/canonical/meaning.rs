@@ -15,12 +15,16 @@ pub(crate) fn meaning_hash(document: &Document) -> [u8; 32] {
     } else {
         for part in &document.parts {
             match *part {
-                Part::Line { text, .. } => out.text(b'L', text.as_bytes()),
+                Part::Line { text, .. } | Part::Declaration { text, .. } => out.text(b'L', text.as_bytes()),
                 Part::Module(index) => out.module(&Program::new(&document.modules[index])),
             }
         }
     }
     Sha256::digest(out.0).into()
+}
+
+pub(crate) fn hash_of_modules(document: &Document) -> Vec<[u8; 32]> {
+    document.modules.iter().map(|module| module_hash(&Program::new(module))).collect()
 }
 
 pub(crate) fn module_hash(program: &Program) -> [u8; 32] {

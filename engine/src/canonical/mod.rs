@@ -9,7 +9,7 @@ use crate::module::{Id, Position};
 use crate::program::Program;
 use partition::Graph;
 
-pub(crate) use meaning::{meaning_hash, module_hash};
+pub(crate) use meaning::{hash_of_modules, meaning_hash, module_hash};
 
 /// What ties an instruction to others besides its operands.
 #[derive(Clone, Copy, Default)]

@@ -1,7 +1,8 @@
 //! Turns a script's rows into the lines of a section.
 
+use super::marks;
 use super::source::Quoter;
-use super::{marks, text};
+use crate::line_diff::line_diff;
 use crate::model::{Change, Line, Section, Side, Size, Token, TokenKind};
 use crate::module::{Class, spell_version};
 use crate::render::{Pair, Shown, Site};
@@ -128,7 +129,7 @@ impl Writer<'_> {
                 (Some(old), Some(new)) => Some(Line { change: Change::Same, old: old.old, edit: None, ..new.clone() }),
                 (old, new) => old.or(new).cloned(),
             };
-        self.section.lines.extend(text::line_diff(&old_texts, &new_texts).into_iter().filter_map(line));
+        self.section.lines.extend(line_diff(&old_texts, &new_texts).into_iter().filter_map(line));
     }
 
     fn write(&mut self, row: Row, lines: &mut Vec<Line>) {

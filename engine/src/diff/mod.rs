@@ -1,5 +1,6 @@
 //! Compares two documents: pairs their modules, diffs the text around them, and reaches a verdict.
 
+mod code;
 mod estimate;
 mod interface;
 mod lines;
@@ -11,6 +12,7 @@ pub(crate) mod trace;
 
 use crate::check::Unconfirmed;
 use crate::grammar::Grammar;
+use crate::line_diff::line_diff;
 use crate::matching::Distrust;
 use crate::measure::{Measure, Measures};
 use crate::model::{Change, FileDiff, Note, Reason, Side, Verdict};
@@ -42,6 +44,8 @@ pub struct Options<'a> {
     pub ignore_set_binding: bool,
     /// Do not match variables by their location. A change of it is still shown.
     pub ignore_location: bool,
+    /// In source code, excuse generated names such as `v_14` that only got other serial numbers.
+    pub rename_temporaries: bool,
 }
 
 impl Default for Options<'_> {
@@ -57,6 +61,7 @@ impl Default for Options<'_> {
             id_map: false,
             ignore_set_binding: false,
             ignore_location: false,
+            rename_temporaries: false,
         }
     }
 }
@@ -195,13 +200,18 @@ enum Item<'a> {
 }
 
 fn compare_documents(sides: &Sides, options: &Options) -> Result<FileDiff, Unconfirmed> {
+    if let Some(diff) = code::compare(sides, options) {
+        return Ok(diff);
+    }
     let (old, new) = (&sides.old, &sides.new);
     let (in_new, in_old) = pair_modules(&old.modules, &new.modules);
     let paired = in_new.iter().enumerate().filter_map(|(a, b)| Some((&old.modules[a], &new.modules[(*b)?])));
     let renamed: FxHashSet<Spelling> =
         paired.flat_map(|(old, new)| pair::renamed_mentions(old, new, options)).collect();
-    let (old_numbers, old_items) = items_of(old, Side::Old, &renamed, |index| Item::Module(Some(index), in_new[index]));
-    let (new_numbers, new_items) = items_of(new, Side::New, &renamed, |index| Item::Module(in_old[index], Some(index)));
+    let (old_numbers, old_items) =
+        items_of(old, new, Side::Old, &renamed, |index| Item::Module(Some(index), in_new[index]));
+    let (new_numbers, new_items) =
+        items_of(new, old, Side::New, &renamed, |index| Item::Module(in_old[index], Some(index)));
 
     let mut diff = FileDiff::empty(Verdict::Changed);
     diff.notes = sides.notes(|document| &document.remarks);
@@ -212,7 +222,7 @@ fn compare_documents(sides: &Sides, options: &Options) -> Result<FileDiff, Uncon
     }
     let has_several = old.modules.len().max(new.modules.len()) > 1;
     let mut lines = text::Lines::new(options.context);
-    for (change, i, j) in text::line_diff(&old_items, &new_items) {
+    for (change, i, j) in line_diff(&old_items, &new_items) {
         let (old_number, new_number) = (i.map(|i| old_numbers[i]), j.map(|j| new_numbers[j]));
         match i.map(|i| &old_items[i]).or(j.map(|j| &new_items[j])) {
             Some(&(Item::Line(text) | Item::Stale(_, text))) => {
@@ -254,18 +264,21 @@ fn compare_documents(sides: &Sides, options: &Options) -> Result<FileDiff, Uncon
 /// A document's parts, and the line that each starts on.
 fn items_of<'a>(
     document: &Document<'a>,
+    other: &Document,
     side: Side,
     renamed: &FxHashSet<Spelling>,
     module: impl Fn(usize) -> Item<'a>,
 ) -> (Vec<u32>, Vec<Item<'a>>) {
+    let drops_declarations = other.is_bare();
     let item = |part: &Part<'a>| match *part {
         Part::Line { number, text } if !renamed.is_empty() && mentioned_ids(text).any(|id| renamed.contains(&id)) => {
-            (number, Item::Stale(side, text))
+            Some((number, Item::Stale(side, text)))
         }
-        Part::Line { number, text } => (number, Item::Line(text)),
-        Part::Module(index) => (document.modules[index].header.line, module(index)),
+        Part::Declaration { .. } if drops_declarations => None,
+        Part::Line { number, text } | Part::Declaration { number, text } => Some((number, Item::Line(text))),
+        Part::Module(index) => Some((document.modules[index].header.line, module(index))),
     };
-    document.parts.iter().map(item).unzip()
+    document.parts.iter().filter_map(item).unzip()
 }
 
 /// Each module's counterpart: one with the same entry points, or else the next that has none either.

@@ -2,31 +2,12 @@
 
 use super::{Options, Sides, marks};
 use crate::grammar::Grammar;
+use crate::line_diff::line_diff;
 use crate::model::{Change, FileDiff, Line, Note, Reason, Section, Verdict};
 use crate::read::Document;
 use crate::render;
-use similar::{Algorithm, DiffTag};
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::hash::Hash;
-
-/// Every item of both sequences, with its index in each that has it.
-pub(super) fn line_diff<T: Eq + Hash + Ord>(old: &[T], new: &[T]) -> Vec<(Change, Option<usize>, Option<usize>)> {
-    if old == new {
-        return (0..old.len()).map(|index| (Change::Same, Some(index), Some(index))).collect();
-    }
-    let mut rows = Vec::with_capacity(old.len().max(new.len()));
-    for op in similar::capture_diff_slices(Algorithm::Myers, old, new) {
-        let (tag, old, new) = op.as_tag_tuple();
-        if tag == DiffTag::Equal {
-            rows.extend(old.zip(new).map(|(i, j)| (Change::Same, Some(i), Some(j))));
-        } else {
-            rows.extend(old.map(|i| (Change::Removed, Some(i), None)));
-            rows.extend(new.map(|j| (Change::Added, None, Some(j))));
-        }
-    }
-    rows
-}
 
 /// Collects lines of text into sections, dropping those that are too far from a change.
 pub(super) struct Lines<'a> {

@@ -1,9 +1,10 @@
 //! Follows each line of a file back to the line that it was in an earlier one.
 
-use super::text::{as_text, line_diff};
+use super::text::as_text;
 use super::{Item, items_of, pair, pair_modules};
 use crate::check;
 use crate::grammar::Grammar;
+use crate::line_diff::line_diff;
 use crate::matching::{self, Distrust};
 use crate::model::{Change, Side};
 use crate::module::{Module, Position};
@@ -56,8 +57,8 @@ fn starts(old: &Document, new: &Document) -> Option<Vec<Start>> {
     let options = super::Options::default();
     let paired = in_new.iter().enumerate().filter_map(|(a, b)| Some((&old.modules[a], &new.modules[(*b)?])));
     let renamed = paired.flat_map(|(old, new)| pair::renamed_mentions(old, new, &options)).collect();
-    let (old_lines, old_items) = items_of(old, Side::Old, &renamed, |at| Item::Module(Some(at), in_new[at]));
-    let (new_lines, new_items) = items_of(new, Side::New, &renamed, |at| Item::Module(in_old[at], Some(at)));
+    let (old_lines, old_items) = items_of(old, new, Side::Old, &renamed, |at| Item::Module(Some(at), in_new[at]));
+    let (new_lines, new_items) = items_of(new, old, Side::New, &renamed, |at| Item::Module(in_old[at], Some(at)));
     let mut starts = Vec::new();
     for (change, i, j) in line_diff(&old_items, &new_items) {
         match j.map(|j| (&new_items[j], index(new_lines[j]))) {

@@ -1,6 +1,6 @@
 //! Indexes rspirv's tables, and supplies the few facts that they lack.
 
-use super::{Count, Enumeration, Grammar, InstructionSet, Kind, Slot, Syntax};
+use super::{Count, Enumeration, Grammar, InstructionSet, Kind, Slot, Syntax, later};
 use rspirv::dr::Operand;
 use rspirv::grammar::{self as tables, BaseInstruction, LogicalOperand, OperandKind, OperandQuantifier};
 use rspirv::spirv::{self, Op};
@@ -36,19 +36,6 @@ const OPCODE_ALIASES: [(&str, u32); 14] = opcode_aliases!(
     GroupNonUniformPartitionNV ReportIntersectionNV TypeAccelerationStructureNV RayQueryGetClusterIdNV
     DemoteToHelperInvocationEXT DecorateStringGOOGLE MemberDecorateStringGOOGLE
 );
-
-/// Names that Khronos gave to values after rspirv's release, and that compilers already print.
-const PROMOTIONS: [(&str, &str); 9] = [
-    ("RayTracingOpacityMicromapEXT", "RayTracingOpacityMicromapKHR"),
-    ("CooperativeMatrixReductionsNV", "CooperativeMatrixReductionsEXT"),
-    ("CooperativeMatrixPerElementOperationsNV", "CooperativeMatrixPerElementOperationsEXT"),
-    ("SplitBarrierINTEL", "SplitBarrierEXT"),
-    ("CooperativeMatrixConvertNV", "CooperativeMatrixConvertUseEXT"),
-    ("CooperativeMatrixReduceNV", "CooperativeMatrixReduceEXT"),
-    ("CooperativeMatrixPerElementOpNV", "CooperativeMatrixPerElementOpEXT"),
-    ("ControlBarrierArriveINTEL", "ControlBarrierArriveEXT"),
-    ("ControlBarrierWaitINTEL", "ControlBarrierWaitEXT"),
-];
 
 /// Mask bits whose spelling does not follow from rspirv's constant.
 const BIT_SPELLINGS: [(&str, &str); 6] = [
@@ -118,7 +105,7 @@ pub(super) fn grammar() -> Grammar {
     );
     builder.opencl_debug_enums();
     builder.instructions();
-    builder.later_changes();
+    later::add_to(&mut builder.grammar);
     builder.grammar
 }
 
@@ -135,10 +122,6 @@ impl Default for Builder {
 }
 
 impl Builder {
-    fn enumeration(&mut self, name: &str) -> &mut Enumeration {
-        self.grammar.enums.iter_mut().find(|e| e.name == name).expect("every enumeration is listed before it is filled")
-    }
-
     fn mask(&mut self, kind: &str, bits: &mut dyn Iterator<Item = (&str, u32, Operand)>) {
         let none = match kind {
             "MemorySemantics" => "Relaxed",
@@ -146,15 +129,15 @@ impl Builder {
             "TensorOperands" => "NoneARM",
             _ => "None",
         };
-        self.enumeration(kind).insert(0, none.to_owned(), Vec::new());
-        self.enumeration(kind).by_name.insert("None".to_owned(), 0);
+        self.grammar.enumeration_named(kind).insert(0, none.to_owned(), Vec::new());
+        self.grammar.enumeration_named(kind).by_name.insert("None".to_owned(), 0);
         for (constant, bit, operand) in bits.filter(|(_, bit, _)| *bit != 0) {
             let name = bit_spelling(constant);
             let mut parameters = self.slots(&operand.additional_operands());
             if parameters.is_empty() && BITS_WITH_AN_ID.contains(&name.as_str()) {
                 parameters.push(Slot::one(Kind::Id));
             }
-            let enumeration = self.enumeration(kind);
+            let enumeration = self.grammar.enumeration_named(kind);
             // Bits keep the name that they had in the extension that brought them.
             let stem = name.trim_end_matches("ALTERA").trim_end_matches("EXT");
             for alias in [format!("{stem}KHR"), format!("{stem}INTEL"), format!("{stem}FastINTEL")] {
@@ -168,7 +151,7 @@ impl Builder {
         for (name, value, operand) in values {
             let name = if kind == "Dim" { name.trim_start_matches("Dim").to_owned() } else { name };
             let parameters = self.slots(&operand.additional_operands());
-            self.enumeration(kind).insert(value, name, parameters);
+            self.grammar.enumeration_named(kind).insert(value, name, parameters);
         }
     }
 
@@ -201,20 +184,6 @@ impl Builder {
         for (name, table) in EXTENDED_SETS.iter().filter_map(|name| Some((name, tables::ext_inst_table(name)?))) {
             let set = self.set(table.iter());
             self.grammar.extended.insert((*name).to_owned(), set);
-        }
-    }
-
-    fn later_changes(&mut self) {
-        for (name, promoted) in PROMOTIONS {
-            if let Some(code) = self.grammar.core.by_name(name).map(|syntax| syntax.code) {
-                self.grammar.core.alias(promoted, code);
-            }
-            let capabilities = self.enumeration("Capability");
-            capabilities.value_of(name).map(|value| capabilities.by_name.insert(promoted.to_owned(), value));
-        }
-        if let Some(mut syntax) = self.grammar.core.by_code(Op::HitObjectRecordFromQueryEXT as u32).cloned() {
-            syntax.slots.push(Slot { kind: Kind::Id, count: Count::Optional });
-            self.grammar.core.insert(syntax);
         }
     }
 

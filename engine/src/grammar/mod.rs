@@ -2,6 +2,7 @@
 
 mod builtin;
 mod khronos;
+mod later;
 pub(crate) mod op;
 
 use rustc_hash::FxHashMap;
@@ -9,7 +10,7 @@ use std::sync::LazyLock;
 
 pub use khronos::GrammarError;
 
-/// The SPIR-V grammar that files are read with: rspirv's tables, optionally extended by newer Khronos files.
+/// The SPIR-V grammar that files are read with: SPIR-V 1.6 revision 7, optionally extended by newer Khronos files.
 #[derive(Clone)]
 pub struct Grammar {
     core: InstructionSet,
@@ -20,7 +21,7 @@ pub struct Grammar {
 }
 
 impl Grammar {
-    /// rspirv's tables alone.
+    /// The grammar that comes with the engine.
     pub fn builtin() -> &'static Grammar {
         static BUILTIN: LazyLock<Grammar> = LazyLock::new(builtin::grammar);
         &BUILTIN
@@ -46,6 +47,15 @@ impl Grammar {
 
     pub(crate) fn enumeration(&self, kind: EnumKind) -> &Enumeration {
         &self.enums[usize::from(kind.0)]
+    }
+
+    fn enumeration_named(&mut self, name: &str) -> &mut Enumeration {
+        self.enums.iter_mut().find(|e| e.name == name).expect("every enumeration is listed before it is filled")
+    }
+
+    /// Whether any enumeration has a value of this name.
+    pub(crate) fn has_enumerant(&self, name: &str) -> bool {
+        self.enums.iter().any(|enumeration| enumeration.value_of(name).is_some())
     }
 
     pub(crate) fn enum_kind(&self, name: &str) -> Option<EnumKind> {

@@ -63,6 +63,7 @@ pub const LABEL: u32 = Op::Label as u32;
 pub const BRANCH: u32 = Op::Branch as u32;
 pub const BRANCH_CONDITIONAL: u32 = Op::BranchConditional as u32;
 pub const SWITCH: u32 = Op::Switch as u32;
+pub const ABORT_KHR: u32 = 5121;
 
 pub const GLSL_SET: &str = "GLSL.std.450";
 pub const SHADER_DEBUG_SETS: &str = "NonSemantic.Shader.DebugInfo.";
@@ -92,7 +93,7 @@ pub fn is_branch(opcode: u32) -> bool {
 }
 
 pub fn is_terminator(opcode: u32) -> bool {
-    Op::from_u32(opcode).is_some_and(rspirv::grammar::reflect::is_block_terminator)
+    opcode == ABORT_KHR || Op::from_u32(opcode).is_some_and(rspirv::grammar::reflect::is_block_terminator)
 }
 
 /// A terminator, or the merge instruction that must stand right before one.

@@ -67,6 +67,9 @@ pub struct Line {
     /// For a changed line, indexes the file's edits.
     #[serde(skip_serializing_if = "is_default")]
     pub edit: Option<u32>,
+    /// The other edits that a line of source code has a part in.
+    #[serde(skip_serializing_if = "is_default")]
+    pub further_edits: Vec<u32>,
     /// Whether it is a type, constant or name that comes or goes only because its edit needs it.
     #[serde(skip_serializing_if = "is_default")]
     pub supporting: bool,
@@ -118,6 +121,11 @@ impl Line {
     /// The text of each token of this kind.
     pub fn tokens_of(&self, kind: TokenKind) -> impl Iterator<Item = &str> {
         self.tokens.iter().filter(move |token| token.kind == kind).filter_map(|token| self.text.get(token.range()))
+    }
+
+    /// Every edit that it has a part in.
+    pub fn edits(&self) -> impl Iterator<Item = u32> {
+        self.edit.into_iter().chain(self.further_edits.iter().copied())
     }
 
     /// Whether it is removed or added.

@@ -71,14 +71,17 @@ pub enum Reason {
     Encoding,
     LineEnds,
     Layout,
+    Temporaries,
 }
 
 impl Reason {
     /// The verdict that this difference alone leads to. Only what is named here is excused.
     pub(crate) fn verdict(self) -> Verdict {
-        use Reason::{Comments, DebugInfo, Encoding, Format, Header, Ids, Layout, LineEnds, Order};
+        use Reason::{Comments, DebugInfo, Encoding, Format, Header, Ids, Layout, LineEnds, Order, Temporaries};
         match self {
-            Ids | Order | Header | Comments | Format | Encoding | LineEnds | Layout => Verdict::Equivalent,
+            Ids | Order | Header | Comments | Format | Encoding | LineEnds | Layout | Temporaries => {
+                Verdict::Equivalent
+            }
             DebugInfo => Verdict::DebugOnly,
             _ => Verdict::Changed,
         }
@@ -102,6 +105,7 @@ impl Reason {
             Reason::Encoding => "encoding",
             Reason::LineEnds => "line ends",
             Reason::Layout => "layout or spelling",
+            Reason::Temporaries => "generated names",
         }
     }
 }

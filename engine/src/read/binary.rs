@@ -1,9 +1,9 @@
 //! Binary modules, in either byte order.
 
-use super::builder::{Builder, Opcode, Token};
+use super::builder::{Builder, Token};
 use super::{Document, Remark};
 use crate::grammar::Grammar;
-use crate::module::{Class, Format, Spelling};
+use crate::module::{Class, Format};
 use rspirv::spirv::MAGIC_NUMBER;
 
 const HEADER_WORDS: usize = 5;
@@ -24,7 +24,7 @@ pub(super) fn read(document: &mut Document, grammar: &Grammar) -> Result<(), Rem
     let mut line = 1;
     while let Some(big_endian) = is_big_endian(rest) {
         let mut builder = Builder::new(Format::Binary { big_endian }, line, rest.len(), grammar);
-        let outcome = read_module(&mut builder, &mut rest, big_endian);
+        let outcome = read_module(&mut builder, &mut rest, big_endian, |_, _| {});
         line = builder.line;
         let module = builder.finish(&mut document.remarks);
         document.push_module(module);
@@ -35,7 +35,13 @@ pub(super) fn read(document: &mut Document, grammar: &Grammar) -> Result<(), Rem
     Ok(())
 }
 
-fn read_module(builder: &mut Builder, rest: &mut &[u8], big_endian: bool) -> Result<(), &'static str> {
+/// Reads a module from the start of `rest`. `on_instruction` is told how many bytes are left before each instruction.
+pub(super) fn read_module(
+    builder: &mut Builder,
+    rest: &mut &[u8],
+    big_endian: bool,
+    mut on_instruction: impl FnMut(&mut Builder, usize),
+) -> Result<(), &'static str> {
     let header = rest.as_chunks().0.first_chunk::<HEADER_WORDS>().ok_or("the binary is truncated in its header")?;
     let [_, version, generator, bound, schema] = header.map(|bytes| word(bytes, big_endian));
     if schema != 0 {
@@ -49,6 +55,7 @@ fn read_module(builder: &mut Builder, rest: &mut &[u8], big_endian: bool) -> Res
 
     let mut tokens = Vec::new();
     while !rest.is_empty() && is_big_endian(rest).is_none() {
+        on_instruction(builder, rest.len());
         let words = rest.as_chunks().0;
         let first = word(*words.first().ok_or("the binary is truncated in a word")?, big_endian);
         let (length, code) = ((first >> 16) as usize, first & 0xffff);
@@ -58,18 +65,7 @@ fn read_module(builder: &mut Builder, rest: &mut &[u8], big_endian: bool) -> Res
         tokens.clear();
         let operands = words.get(1..length).ok_or("the binary is truncated in an instruction")?;
         tokens.extend(operands.iter().map(|&bytes| Token::Word(word(bytes, big_endian))));
-        let (opcode, has_type, result) = match builder.grammar.core().by_code(code) {
-            None => (Opcode::UnknownCode(code), false, None),
-            Some(syntax) if !syntax.has_result => (Opcode::Known(syntax), syntax.has_type, None),
-            Some(syntax) => {
-                let index = usize::from(syntax.has_type);
-                let result =
-                    word(*operands.get(index).ok_or("an instruction is too short for its result")?, big_endian);
-                tokens.remove(index);
-                (Opcode::Known(syntax), syntax.has_type, Some(Spelling::Number(result)))
-            }
-        };
-        builder.instruction(opcode, result, has_type, &tokens);
+        builder.instruction_from_words(code, &mut tokens)?;
         let module = &builder.module;
         let strings = module.operands(module.len() - 1).iter().filter(|operand| operand.class == Class::String);
         builder.line += 1 + strings.map(|&s| memchr::memchr_iter(b'\n', module.text(s)).count() as u32).sum::<u32>();

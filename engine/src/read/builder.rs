@@ -35,6 +35,14 @@ pub(super) enum Opcode<'a, 'g> {
     UnknownName(&'a str),
 }
 
+/// What the grammar allows after the operands that an instruction has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wants {
+    Nothing,
+    Optional,
+    Required,
+}
+
 pub(super) struct Builder<'a, 'g> {
     pub grammar: &'g Grammar,
     pub module: Module<'a>,
@@ -44,6 +52,8 @@ pub(super) struct Builder<'a, 'g> {
     /// Operands that an enumerant or pair has announced, last first.
     pub pending: Vec<Slot>,
     pub line: u32,
+    /// Whether assembly gave a word by its number, which may then be the number of a named ID.
+    pub has_raw_words: bool,
     most_bytes: usize,
     small_numbers: Vec<Option<Id>>,
     other_spellings: FxHashMap<Spelling<'a>, Id>,
@@ -72,6 +82,7 @@ impl<'a, 'g> Builder<'a, 'g> {
             number_types,
             pending,
             line,
+            has_raw_words: false,
             most_bytes,
             small_numbers,
             other_spellings,
@@ -80,15 +91,14 @@ impl<'a, 'g> Builder<'a, 'g> {
         }
     }
 
-    /// Adds an instruction whose first token is its result's type if `has_type`. Returns whether the grammar
-    /// requires more operands.
+    /// Adds an instruction whose first token is its result's type if `has_type`.
     pub fn instruction(
         &mut self,
         opcode: Opcode<'a, 'g>,
         result: Option<Spelling<'a>>,
         has_type: bool,
         tokens: &[Token<'a>],
-    ) -> bool {
+    ) -> Wants {
         if self.module.instructions.len() == LARGE_LENGTH {
             // Doubling would leave a trail of discarded tables, while room that is never used costs nothing.
             let length = self.most_bytes / 24;
@@ -110,7 +120,7 @@ impl<'a, 'g> Builder<'a, 'g> {
                 (op::UNKNOWN, &[][..])
             }
         };
-        let is_incomplete = self.operands(code, has_type, slots, tokens);
+        let wants = self.operands(code, has_type, slots, tokens);
         let (position, result) = (self.module.len(), result.map(|spelling| self.id(spelling)));
         let operands_end = self.module.operands.len() as u32;
         let has_type = has_type && code != op::UNKNOWN;
@@ -126,7 +136,34 @@ impl<'a, 'g> Builder<'a, 'g> {
             self.module.definitions[id].get_or_insert(position);
             self.number_types[id] = self.number_type(position);
         }
-        is_incomplete
+        wants
+    }
+
+    /// Adds an instruction that is given by its opcode and the words after it, among which its result is.
+    pub fn instruction_from_words(&mut self, code: u32, words: &mut Vec<Token<'a>>) -> Result<(), &'static str> {
+        let Some(syntax) = self.grammar.core().by_code(code) else {
+            self.instruction(Opcode::UnknownCode(code), None, false, words);
+            return Ok(());
+        };
+        let index = usize::from(syntax.has_type);
+        let result = match words.get(index) {
+            _ if !syntax.has_result => None,
+            Some(&Token::Word(number)) => Some(Spelling::Number(number)),
+            Some(&Token::Id(spelling)) => Some(spelling),
+            _ => return Err("an instruction is too short for its result"),
+        };
+        if result.is_some() {
+            words.remove(index);
+        }
+        self.instruction(Opcode::Known(syntax), result, syntax.has_type, words);
+        Ok(())
+    }
+
+    /// Takes the last instruction back, so that it can be added again with more operands.
+    pub fn retract(&mut self) {
+        if let Some(instruction) = self.module.instructions.pop() {
+            self.module.operands.truncate(instruction.operands_start as usize);
+        }
     }
 
     fn number_type(&self, position: Position) -> NumberType {

@@ -1,8 +1,10 @@
 //! From bytes to a document: modules, and the text around them. The format follows from the content.
 
+mod array;
 mod assembly;
 mod binary;
 mod builder;
+mod colours;
 mod cursor;
 mod listing;
 mod operands;
@@ -53,6 +55,11 @@ impl<'a> Source<'a> {
                 _ => {}
             }
         }
+        if memchr::memchr(0x1b, text.as_bytes()).is_some()
+            && let Some(plain) = colours::plain_assembly(&text)
+        {
+            text = plain.into();
+        }
         let encoding = (encoding.name(), encoding_rs::Encoding::for_bom(bytes).is_some());
         Source { bytes, text, encoding, has_carriage_returns, is_binary, is_lossy }
     }
@@ -60,7 +67,15 @@ impl<'a> Source<'a> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Part<'a> {
-    Line { number: u32, text: &'a str },
+    Line {
+        number: u32,
+        text: &'a str,
+    },
+    /// What declares the array that holds the next module, such as `const uint32_t code[] = {`.
+    Declaration {
+        number: u32,
+        text: &'a str,
+    },
     Module(usize),
 }
 
@@ -108,6 +123,7 @@ impl<'a> Document<'a> {
             return Err(Remark::at(line_of(offset), cause));
         }
         let mut cursor = Cursor::new(text);
+        let may_have_arrays = memchr::memmem::find(text.as_bytes(), b"0x0").is_some();
         while !cursor.is_at_end() {
             let line = cursor.rest_of_line();
             if listing::starts_module(line) {
@@ -116,6 +132,8 @@ impl<'a> Document<'a> {
             } else if assembly::starts_module(line) {
                 let module = assembly::read(&mut cursor, grammar, &mut self.remarks)?;
                 self.push_module(module);
+            } else if may_have_arrays && let Some(start) = array::start_in(line) {
+                self.read_array(&mut cursor, start, grammar)?;
             } else {
                 // Blank lines next to a module are its layout.
                 if !(matches!(self.parts.last(), Some(Part::Module(_))) && line.trim().is_empty()) {
@@ -128,10 +146,38 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
+    /// Reads the array whose numbers begin at `start` of this line. Of the C around it only the declaration counts.
+    fn read_array(&mut self, cursor: &mut Cursor<'a>, start: usize, grammar: &Grammar) -> Result<(), Remark> {
+        self.parts.push(Part::Line { number: cursor.line, text: cursor.take(start) });
+        self.drop_wrapping();
+        if let Some(&Part::Line { number, text }) = self.parts.last()
+            && text.trim_end().ends_with(['{', '[', '='])
+        {
+            self.parts.pop();
+            self.drop_wrapping();
+            self.parts.push(Part::Declaration { number, text: text.trim() });
+        }
+        let module = array::read(cursor, grammar, &mut self.remarks)?;
+        self.push_module(module);
+        while !cursor.is_at_end() && array::is_wrapping(cursor.rest_of_line()) {
+            cursor.next_line();
+        }
+        Ok(())
+    }
+
+    fn drop_wrapping(&mut self) {
+        while self.parts.pop_if(|part| matches!(part, Part::Line { text, .. } if array::is_wrapping(text))).is_some() {}
+    }
+
+    /// Whether the file is modules alone, so that there is nothing to compare another file's declarations with.
+    pub fn is_bare(&self) -> bool {
+        !self.parts.is_empty() && self.parts.iter().all(|part| matches!(part, Part::Module(_)))
+    }
+
     fn find_mentions(&mut self) {
         let lines = self.parts.iter().filter_map(|part| match *part {
             Part::Line { text, .. } => Some(text),
-            Part::Module(_) => None,
+            Part::Declaration { .. } | Part::Module(_) => None,
         });
         let spellings: FxHashSet<Spelling> = lines.flat_map(mentioned_ids).collect();
         if spellings.is_empty() {

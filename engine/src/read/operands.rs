@@ -1,6 +1,6 @@
 //! Walks an instruction's grammar to tell what each of its tokens is.
 
-use super::builder::{Builder, Token};
+use super::builder::{Builder, Token, Wants};
 use super::listing;
 use crate::grammar::{self, Count, EnumKind, Kind, Slot, op};
 use crate::module::{Class, Format, Id, Spelling};
@@ -14,12 +14,13 @@ struct Walk<'a, 'g, 't> {
     first_operand: usize,
     slots: &'g [Slot],
     tokens: &'t [Token<'a>],
+    is_raw: bool,
 }
 
 impl<'a, 'g> Builder<'a, 'g> {
-    /// Pushes an instruction's operands, and returns whether the grammar requires more.
-    pub(super) fn operands(&mut self, opcode: u32, has_type: bool, slots: &'g [Slot], tokens: &[Token<'a>]) -> bool {
-        let mut walk = Walk { opcode, first_operand: self.module.operands.len(), slots, tokens };
+    /// Pushes an instruction's operands.
+    pub(super) fn operands(&mut self, opcode: u32, has_type: bool, slots: &'g [Slot], tokens: &[Token<'a>]) -> Wants {
+        let mut walk = Walk { opcode, first_operand: self.module.operands.len(), slots, tokens, is_raw: false };
         self.pending.clear();
         if has_type {
             self.pending.push(Slot::one(Kind::Id));
@@ -35,7 +36,11 @@ impl<'a, 'g> Builder<'a, 'g> {
                 Token::Text(text) => self.text(kind, text, &mut walk),
             }
         }
-        self.pending.last().or(walk.slots.first()).is_some_and(|slot| slot.count == Count::One)
+        match self.pending.last().or(walk.slots.first()).map(|slot| slot.count) {
+            Some(Count::One) => Wants::Required,
+            Some(_) => Wants::Optional,
+            None => Wants::Nothing,
+        }
     }
 
     fn next_kind(&mut self, walk: &mut Walk) -> Kind {
@@ -97,6 +102,13 @@ impl<'a, 'g> Builder<'a, 'g> {
 
     fn text(&mut self, kind: Kind, text: &'a str, walk: &mut Walk<'a, 'g, '_>) {
         if let Some(word) = raw_word(text) {
+            (walk.is_raw, self.has_raw_words) = (true, true);
+            return self.word(kind, word, walk);
+        }
+        // After a raw word, spirv-as takes every number for one.
+        if walk.is_raw
+            && let Some(word) = number::parse_untyped(text)
+        {
             return self.word(kind, word, walk);
         }
         let number = || number::parse_word(text);
@@ -152,7 +164,7 @@ impl<'a, 'g> Builder<'a, 'g> {
 
     /// Data such as `OpConstantDataKHR`'s may be written as a string.
     fn words_from_string(&mut self, text: &[u8]) {
-        crate::assemble::string_words(text).for_each(|word| self.push(Class::Integer, word));
+        crate::module::string_words(text).for_each(|word| self.push(Class::Integer, word));
     }
 
     /// A constant's first operand is its type, and a switch's is its selector.
@@ -174,7 +186,7 @@ impl<'a, 'g> Builder<'a, 'g> {
         let number_type = self.number_type_for(walk);
         let high = match walk.tokens.first() {
             Some(&Token::Word(word)) => Some(word),
-            Some(Token::Text(text)) => raw_word(text),
+            Some(Token::Text(text)) => raw_word(text).or_else(|| number::parse_untyped(text).filter(|_| walk.is_raw)),
             _ => None,
         };
         match (number_type, high) {
@@ -285,6 +297,6 @@ impl<'a, 'g> Builder<'a, 'g> {
 }
 
 /// Assembly's `!123`, which stands for that word whatever is expected.
-fn raw_word(text: &str) -> Option<u32> {
+pub(super) fn raw_word(text: &str) -> Option<u32> {
     number::parse_word(text.strip_prefix('!')?)
 }

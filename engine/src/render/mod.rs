@@ -68,9 +68,15 @@ impl<'a> Printer<'a> {
         }
         let start = text.len();
         text.push_str("Op");
-        text.push_str(&self.opcode_name(position));
+        let opcode = self.module.opcode(position);
+        match self.opcode_name(position) {
+            Cow::Owned(_) if opcode != op::UNKNOWN && self.module.result(position).is_none() => {
+                text += &format!("Unknown({opcode}, {})", 1 + self.module.word_count_of_operands(position));
+            }
+            name => text.push_str(&name),
+        }
         on_token(Token::new(TokenKind::Opcode, start..text.len()));
-        let first = usize::from(self.module.opcode(position) == op::UNKNOWN);
+        let first = usize::from(opcode == op::UNKNOWN);
         self.write_operands(position, first..usize::MAX, &mut text, on_token);
         text
     }
@@ -90,6 +96,8 @@ impl<'a> Printer<'a> {
         mut on_token: impl FnMut(Token),
     ) {
         let operands = self.module.operands(position);
+        // After a raw word, spirv-as reads no more names.
+        let mut is_raw = false;
         for index in range.start..range.end.min(operands.len()) {
             let kind = match operands[index].class {
                 Class::HighWord => continue,
@@ -100,7 +108,11 @@ impl<'a> Printer<'a> {
             };
             text.push(' ');
             let start = text.len();
-            self.write_operand(position, &operands[index..], text);
+            match operands[index] {
+                Operand { class: Class::Enum(_), value } if is_raw => drop(write!(text, "!{value}")),
+                _ => self.write_operand(position, &operands[index..], text),
+            }
+            is_raw |= text[start..].starts_with('!');
             on_token(Token::new(kind, start..text.len()));
         }
     }

@@ -9,6 +9,7 @@
 //! 4. [`wording`] writes them down, with the [`holes`] in place of what may vary.
 //! 5. [`confirm`] fills each rule in again, and what it does not get back is stated literally.
 
+pub(crate) mod code;
 mod confirm;
 mod effects;
 mod grouping;

@@ -113,7 +113,7 @@ fn whole_lines(run: &[Line]) -> Statement {
         sides[side].extend([&text, " "]);
     }
     writer.note_spacing(lines.iter().flatten());
-    let title = match title(&sides) {
+    let title = match title(&sides, "the text ") {
         None if run.iter().all(|line| line.change == Change::Added) => "Add a blank line".to_owned(),
         None if run.iter().all(|line| line.change == Change::Removed) => "Remove a blank line".to_owned(),
         title => title.unwrap_or_else(|| "Change blank lines".to_owned()),
@@ -182,12 +182,13 @@ fn edited_line(old: &str, new: &str) -> Option<Statement> {
     if changes.is_empty() {
         rule.push("  ; only the white space differs".to_owned());
     }
-    let title =
-        title(&sides).map_or_else(|| "Change the spacing of a line".to_owned(), |title| title + " within a line");
+    let title = title(&sides, "the text ")
+        .map_or_else(|| "Change the spacing of a line".to_owned(), |title| title + " within a line");
     Some(Statement { title, rule, holes: writer.holes })
 }
 
-fn title(sides: &Both<String>) -> Option<String> {
+/// `noun` is what to call the quoted words, such as `the text `.
+pub(super) fn title(sides: &Both<String>, noun: &str) -> Option<String> {
     let quote = |text: &str| {
         let text = Vec::from_iter(text.split_whitespace().take(QUOTED)).join(" ");
         let end = text.char_indices().nth(QUOTED).map_or(text.len(), |(end, _)| end);
@@ -195,8 +196,8 @@ fn title(sides: &Both<String>) -> Option<String> {
     };
     Some(match (quote(&sides.old), quote(&sides.new)) {
         (None, None) => return None,
-        (None, Some(added)) => format!("Add the text {added}"),
-        (Some(removed), None) => format!("Remove the text {removed}"),
-        (Some(removed), Some(added)) => format!("Replace the text {removed} with {added}"),
+        (None, Some(added)) => format!("Add {noun}{added}"),
+        (Some(removed), None) => format!("Remove {noun}{removed}"),
+        (Some(removed), Some(added)) => format!("Replace {noun}{removed} with {added}"),
     })
 }
