@@ -17,25 +17,27 @@ pub struct Arguments {
     /// The folder of expectations
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+    /// Leave alone the files that mean the same as their outputs
+    #[arg(long)]
+    keep_equivalent: bool,
     #[command(flatten)]
     connection: Connection,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let client = arguments.connection.client()?;
-    let applied = apply(&client, &client.run(arguments.run)?, &arguments.folder)?;
-    report(&arguments.connection, &applied, &format!(", {} not approved", applied.not_approved.len()))
+    let applied = apply(&client, &client.run(arguments.run)?, &arguments.folder, arguments.keep_equivalent)?;
+    let kept =
+        if applied.kept.is_empty() { String::new() } else { format!(", {} equivalent and kept", applied.kept.len()) };
+    report(&arguments.connection, &applied, &format!(", {} not approved{kept}", applied.not_approved.len()))
 }
 
 pub fn report(connection: &Connection, applied: &Applied, ending: &str) -> anyhow::Result<u8> {
-    let [written, deleted, unchanged] = [&applied.written, &applied.deleted, &applied.unchanged].map(Vec::len);
+    let [written, deleted, unchanged] =
+        [&applied.files.written, &applied.files.deleted, &applied.files.unchanged].map(Vec::len);
     connection.print(
         applied,
         [format!("Wrote {} and deleted {deleted}; {unchanged} up to date{ending}", written.of("file"))],
     )?;
-    applied
-        .refused
-        .iter()
-        .for_each(|refusal| super::complain(&anyhow::anyhow!("refused {}: {}", refusal.path, refusal.reason)));
-    Ok(if applied.refused.is_empty() { 0 } else { super::ERROR })
+    Ok(if super::complain_of(&applied.files.refused) { super::ERROR } else { 0 })
 }

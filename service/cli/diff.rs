@@ -1,10 +1,12 @@
 //! `diff`: compares files, folders or revisions, with no service.
 
-use super::local::{LocalArguments, Place};
+use super::local::{LocalArguments, Place, keep_selected};
 use super::{ERROR, complain};
+use crate::client::ci::config::Suite;
 use crate::paths::PathFilter;
 use crate::tool::comparison::Comparison;
-use crate::tool::inputs::{FilePair, Input, folders, git, patch, renames};
+use crate::tool::inputs::selection::Selection;
+use crate::tool::inputs::{FilePair, Input, driver, folders, git, patch, renames};
 use crate::tool::report::evidence::Growths;
 use crate::tool::report::examples::Examples;
 use crate::tool::report::markdown::{self, ListedPattern, Overview};
@@ -25,7 +27,7 @@ const BATCH: usize = 512;
 /// Compare files or folders by what their SPIR-V means
 ///
 /// Exits 0 if everything is identical or equivalent, 1 if not, and 2 on an error. Called by git as its external diff
-/// driver, it exits 0 unless there is an error.
+/// driver, it exits 1 only where git's trustExitCode is set.
 #[derive(clap::Args)]
 #[command(
     override_usage = "spirv-review diff [OPTIONS] OLD NEW\n       spirv-review diff [OPTIONS] --git REV[..REV] [PATH]...\n       spirv-review diff [OPTIONS] --patch FILE [DIR]"
@@ -37,7 +39,7 @@ pub struct Arguments {
     /// Compare two revisions, or one with the working tree
     #[arg(long, value_name = "REV[..REV]", conflicts_with = "patch")]
     git: Option<String>,
-    /// Show what a git patch would do to the files of a folder, by default this one
+    /// Show what a patch would do to the files of a folder, by default this one
     #[arg(long, value_name = "FILE")]
     patch: Option<PathBuf>,
     /// Compare only the paths that match
@@ -135,12 +137,12 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
-    let (view, settings) = (&arguments.view, arguments.local.settings()?);
+    let (view, settings) = (&arguments.view, arguments.local.settings(&arguments.paths)?);
     let mut comparison = arguments.local.comparison(&settings, &arguments.place())?;
     let grammar = comparison.options.grammar;
-    let driver_pair = git::driver_pair(&arguments.paths).filter(|_| arguments.git.is_none());
+    let driver_pair = driver::pair(&arguments.paths).filter(|_| arguments.git.is_none());
     let is_driver = driver_pair.is_some();
-    let mut pairs = driver_pair.map_or_else(|| arguments.pairs(grammar), |pair| Ok(vec![pair]))?;
+    let mut pairs = driver_pair.map_or_else(|| arguments.pairs(&settings, grammar), |pair| Ok(vec![pair]))?;
     let filter = PathFilter::new(&arguments.include, &arguments.exclude)?;
     pairs.retain(|pair| filter.accepts(&pair.path));
     sort(&mut pairs, view.sort, &comparison);
@@ -185,7 +187,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     }
     output.finish()?;
     found.errors.iter().for_each(complain);
-    Ok(if found.errors.is_empty() { u8::from(found.differs && !is_driver) } else { ERROR })
+    let says_it_differs = || found.differs && (!is_driver || driver::is_status_trusted(&pairs[0].path));
+    Ok(if found.errors.is_empty() { u8::from(says_it_differs()) } else { ERROR })
 }
 
 fn sort(pairs: &mut [FilePair], order: Order, comparison: &Comparison) {
@@ -211,7 +214,7 @@ impl Arguments {
         }
     }
 
-    fn pairs(&self, grammar: &Grammar) -> anyhow::Result<Vec<FilePair>> {
+    fn pairs(&self, settings: &Suite, grammar: &Grammar) -> anyhow::Result<Vec<FilePair>> {
         let mut pairs = match (&self.git, &self.patch, &self.paths[..]) {
             (Some(revisions), _, paths) => git::pairs(revisions, paths)?,
             (_, Some(file), folder @ ([] | [_])) => patch::pairs(
@@ -219,13 +222,29 @@ impl Arguments {
                 folder.first().map_or(Path::new("."), |folder| folder),
             )?,
             (_, Some(_), _) => bail!("--patch takes one folder at most"),
-            (_, _, [old, new]) => return folders::pairs(old, new),
+            (_, _, [old, new]) if old.is_dir() && new.is_dir() => return self.pairs_in_folders(old, new, settings),
+            (_, _, [old, new]) => return Ok(vec![folders::pair_of_files(old, new)?]),
             // git calls its diff driver with the path alone for a file that is not merged yet.
-            (_, _, [_]) if std::env::var_os("GIT_DIFF_PATH_COUNTER").is_some() => Vec::new(),
+            (_, _, [_]) if driver::is_called_by_git() => Vec::new(),
             _ => bail!("give two files or two folders to compare, or --git or --patch"),
         };
         renames::join_equivalent(&mut pairs, grammar);
+        keep_selected(&mut pairs, settings)?;
         Ok(pairs)
+    }
+
+    /// The folders may be two of expectations, or not the suite's at all. Then its suffixes must not hide their files.
+    fn pairs_in_folders(&self, old: &Path, new: &Path, settings: &Suite) -> anyhow::Result<Vec<FilePair>> {
+        let as_set = Selection { partial: self.local.partial, ..settings.selection()? };
+        let of_expectations = Selection { output_suffix: as_set.expected_suffix.clone(), ..as_set.clone() };
+        let of_anything = Selection { output_suffix: String::new(), expected_suffix: String::new(), ..as_set.clone() };
+        for selection in [as_set, of_expectations] {
+            let pairs = folders::pairs_in(old, new, &selection)?;
+            if pairs.iter().any(|pair| !pair.new.is_missing()) {
+                return Ok(pairs);
+            }
+        }
+        folders::pairs_in(old, new, &of_anything)
     }
 }
 

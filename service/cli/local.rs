@@ -5,8 +5,8 @@ use crate::client::ci::config::{Config, Suite};
 use crate::client::ci::expectations;
 use crate::tool::comparison::Comparison;
 use crate::tool::evidence::{Examiner, ToolArguments};
-use crate::tool::inputs::git;
 use crate::tool::inputs::sources::{SourceFinder, Tree};
+use crate::tool::inputs::{FilePair, git};
 use spirv_review_engine::Options;
 use std::path::{Path, PathBuf};
 
@@ -30,6 +30,21 @@ pub struct LocalArguments {
     sources: Vec<String>,
     #[command(flatten)]
     tools: ToolArguments,
+    /// Take only the outputs that end in this, and give them the expected suffix in its place
+    #[arg(long, value_name = "SUFFIX", help_heading = "Settings")]
+    output_suffix: Option<String>,
+    /// Take only the expectations that end in this; either suffix defaults to the other
+    #[arg(long, value_name = "SUFFIX", help_heading = "Settings")]
+    expected_suffix: Option<String>,
+    /// Leave out the paths that match, on both sides; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Settings")]
+    ignore: Vec<String>,
+    /// Files that are missing from the outputs are not removals
+    #[arg(long, help_heading = "Settings")]
+    pub partial: bool,
+    /// In source code, excuse generated names such as v_14 that only got other serial numbers
+    #[arg(long, help_heading = "Settings")]
+    rename_temporaries: bool,
     /// Which of the suites in spirv-review.toml to take settings from
     #[arg(long, value_name = "NAME", help_heading = "Settings")]
     suite: Option<String>,
@@ -49,21 +64,32 @@ pub enum Place<'a> {
 }
 
 impl LocalArguments {
-    /// The flags, and for the rest the settings file. Where that has several suites and none is named, only what they share counts.
-    pub fn settings(&self) -> anyhow::Result<Suite> {
+    /// The flags, and for the rest the settings file. `folders` are those that the command names.
+    pub fn settings(&self, folders: &[PathBuf]) -> anyhow::Result<Suite> {
         let config = Config::load(self.config.as_deref())?;
         let stored = match &self.suite {
             Some(name) => config.suite(Some(name))?.1,
-            None => config.suite(None).map_or_else(|_| config.common().clone(), |(_, suite)| suite),
+            None => config.suite_for(folders),
         };
-        let (target_env, validator_flags, sources) =
-            (self.target_env.clone(), self.validator_flags.clone(), self.sources.clone());
-        Ok(Suite { target_env, validator_flags, sources, optimise: self.optimise, ..Suite::default() }.or(stored))
+        let given = Suite {
+            output_suffix: self.output_suffix.clone(),
+            expected_suffix: self.expected_suffix.clone(),
+            ignore: self.ignore.clone(),
+            partial: self.partial,
+            sources: self.sources.clone(),
+            target_env: self.target_env.clone(),
+            validator_flags: self.validator_flags.clone(),
+            optimise: self.optimise,
+            rename_temporaries: self.rename_temporaries,
+            ..Suite::default()
+        };
+        Ok(given.or(stored))
     }
 
     pub fn comparison(&self, settings: &Suite, place: &Place) -> anyhow::Result<Comparison<'static>> {
         let mut options = Options::default();
         options.grammar = self.grammar.load()?;
+        options.rename_temporaries = settings.rename_temporaries;
         let mut examiner = None;
         if self.validate || settings.optimise {
             // They are needed until the process ends.
@@ -91,4 +117,15 @@ fn source_finder(settings: &Suite, place: &Place) -> anyhow::Result<SourceFinder
         Place::Nowhere => {}
     }
     Ok(finder)
+}
+
+/// Leaves out those of a repository's files that are in the suite's folder and are none of its expectations.
+pub fn keep_selected(pairs: &mut Vec<FilePair>, settings: &Suite) -> anyhow::Result<()> {
+    let selection = settings.selection()?;
+    let inside = |folder| expectations::inside(&git::root(Path::new("."))?, folder);
+    // The settings say nothing of a folder that is outside the repository.
+    let Ok(folder) = settings.expectations_folder().map_or(Ok(String::new()), inside) else { return Ok(()) };
+    let is_kept = |path: &String| path.strip_prefix(&folder).is_none_or(|path| selection.is_expectation(path));
+    pairs.retain(|pair| is_kept(&pair.path) || pair.old_path.as_ref().is_some_and(is_kept));
+    Ok(())
 }

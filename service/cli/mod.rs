@@ -1,5 +1,6 @@
 //! The command line: one file per command.
 
+mod accept;
 mod apply;
 mod connection;
 mod decide;
@@ -14,27 +15,36 @@ mod normalize;
 mod operator;
 mod project;
 mod pull;
+mod restore;
+mod review;
+mod sides;
 mod status;
 mod token;
 mod upload;
 
+use crate::tool::inputs::driver;
 use crate::tool::report::pager::Output;
 use crate::tool::report::printable;
+use crate::tool::tree::Refusal;
 use crate::wire::DecisionKind;
 use anyhow::Context;
 use clap::{CommandFactory, Parser};
 use spirv_review_engine::Grammar;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// The exit status of every error.
 const ERROR: u8 = 2;
 
-/// Semantic SPIR-V diffs, and a service for reviewing a shader compiler's expectation updates
+/// Semantic SPIR-V diffs, and a tool and a service for reviewing a shader compiler's expectation updates
 #[derive(Parser)]
 #[command(name = "spirv-review", version, max_term_width = 110)]
 enum Command {
     Diff(Box<diff::Arguments>),
+    Review(Box<review::Arguments>),
+    Accept(Box<accept::Arguments>),
+    RestoreEquivalent(Box<restore::Arguments>),
     Normalize(normalize::Arguments),
     /// Show the commit that gave each line of a file its meaning, through renumberings and renames
     Blame(history::Arguments),
@@ -66,8 +76,11 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let outcome = match parse(std::env::args_os().collect()) {
         Command::Diff(arguments) => diff::run(&arguments),
+        Command::Review(arguments) => review::run(&arguments),
+        Command::Accept(arguments) => accept::run(&arguments),
+        Command::RestoreEquivalent(arguments) => restore::run(&arguments),
         Command::Normalize(arguments) => normalize::run(&arguments),
         Command::Blame(arguments) => history::blame(&arguments),
         Command::Log(arguments) => history::log(&arguments),
@@ -96,8 +109,30 @@ pub fn main() -> ExitCode {
     }))
 }
 
+/// git adds its paths to a driver's command with no `--` before them.
+fn parse(words: Vec<OsString>) -> Command {
+    if words.get(1).is_none_or(|name| name != "diff") || words.iter().any(|word| word == "--") {
+        return Command::parse_from(words);
+    }
+    let with_paths_from = |start: usize| [&words[..start], &["--".into()], &words[start..]].concat();
+    match driver::start_of_arguments(&words[2..]) {
+        Some(start) => Command::parse_from(with_paths_from(2 + start)),
+        // For a file that is not merged yet, git adds its path alone.
+        None if driver::is_called_by_git() && Command::try_parse_from(&words).is_err() => {
+            Command::parse_from(with_paths_from(words.len() - 1))
+        }
+        None => Command::parse_from(words),
+    }
+}
+
 fn complain(error: &anyhow::Error) {
     eprintln!("error: {}", printable(&format!("{error:#}")));
+}
+
+/// Says whether there were any.
+fn complain_of(refusals: &[Refusal]) -> bool {
+    refusals.iter().for_each(|Refusal { path, reason }| complain(&anyhow::anyhow!("refused {path}: {reason}")));
+    !refusals.is_empty()
 }
 
 fn print(text: &str) -> anyhow::Result<()> {

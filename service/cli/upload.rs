@@ -107,19 +107,12 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     if origin.from_fork {
         folders::refuse_links(folder)?;
     }
-    let (output_suffix, expected) = settings.suffixes();
-    let filter = PathFilter::new(&[], &settings.ignore)?;
-    let select = |files: Files, suffix: &str| -> Files {
-        let renamed = files
-            .into_iter()
-            .filter_map(|(path, input)| Some((path.strip_suffix(suffix)?.to_owned() + expected, input)));
-        renamed.filter(|(path, _)| filter.accepts(path)).collect()
-    };
-    let outputs = select(files(folder)?, output_suffix);
+    let selection = settings.selection()?;
+    let outputs: Files = selection.outputs(files(folder)?).collect();
     ensure!(!outputs.is_empty(), "{} holds no files to upload; did the compiler run?", folder.display());
     let on_release_branch = settings.git_base.is_some() && is_on_release_branch(&client, &project, &origin)?;
     let Baseline { files: baseline, commits } = baseline(&settings, folder, &origin, on_release_branch, &mut run)?;
-    let baseline = baseline.map(|files| select(files, expected));
+    let baseline = baseline.map(|files| Files::from_iter(selection.expectations(files)));
     let (mut contents, limits) = (Contents::default(), client.get(&["limits"], &())?);
     if !settings.sources.is_empty() {
         let (old, new) = shaders(&settings, folder, commits.as_ref(), origin.from_fork, baseline.as_ref(), &outputs)?;

@@ -22,7 +22,11 @@ pub struct Comparison<'a> {
 impl Comparison<'_> {
     pub fn report(&self, pair: &FilePair) -> anyhow::Result<FileReport> {
         let (old, new) = (pair.old.read()?, pair.new.read()?);
-        let files = [old.as_deref(), new.as_deref()];
+        self.report_on(pair, [old.as_deref(), new.as_deref()])
+    }
+
+    /// `files` is what was read of the pair.
+    pub fn report_on(&self, pair: &FilePair, files: [Option<&[u8]>; 2]) -> anyhow::Result<FileReport> {
         let mut report =
             FileReport::new(pair.path.clone(), pair.old_path.clone(), compare(files[0], files[1], &self.options));
         let verdict = report.diff.verdict;

@@ -1,7 +1,10 @@
-//! The diff tool: it finds the files to compare, and shows what the engine says of them. It needs no service.
+//! The diff tool: it finds the files to compare, shows what the engine says of them, and accepts them.
+//! It needs no service.
 
 pub mod comparison;
 pub mod evidence;
 pub mod history;
 pub mod inputs;
 pub mod report;
+pub mod review;
+pub mod tree;

@@ -59,6 +59,9 @@ messages! {
         pub validator_flags: Vec<String>,
         /// Whether both sides also go through spirv-opt.
         pub optimise: bool,
+        /// Whether source code is equivalent if only the serial numbers of its generated names differ.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub rename_temporaries: bool,
     }
 
     /// The shaders that a run's files were compiled from.

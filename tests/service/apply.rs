@@ -21,7 +21,7 @@ fn only_what_is_approved_is_written_and_local_edits_are_refused() {
     let tree = folder(&baseline);
     write(tree.path(), &[("edited", "mine")]);
     let apply = || service.cli(&["apply", &run, tree.path().to_str().unwrap()]);
-    apply().exits(2).says("refused edited: it is neither the run's baseline nor its output");
+    apply().exits(2).says("refused edited: it is neither the baseline nor the output");
     assert_eq!(texts(tree.path()), ["approved=2\r\n", "edited=mine", "old=3", "pending=1", "rejected=1"]);
     write(tree.path(), &[("edited", "1")]);
     apply().exits(0).says("Wrote 1 file and deleted 0; 3 up to date, 2 not approved");

@@ -1,6 +1,8 @@
 //! `spirv-review.toml`: the settings that CI would otherwise repeat.
 
+use crate::paths::PathFilter;
 use crate::tool::evidence;
+use crate::tool::inputs::selection::Selection;
 use crate::tool::inputs::sources::SourceRules;
 use crate::wire::Checks;
 use anyhow::{Context, bail};
@@ -50,6 +52,9 @@ pub struct Suite {
     /// Say of each change whether it is the same after spirv-opt
     #[arg(long, alias = "optimize")]
     pub optimise: bool,
+    /// In source code, excuse generated names such as v_14 that only got other serial numbers
+    #[arg(long)]
+    pub rename_temporaries: bool,
 }
 
 impl Suite {
@@ -69,6 +74,7 @@ impl Suite {
             target_env: self.target_env.or(fallback.target_env),
             validator_flags: [fallback.validator_flags, self.validator_flags].concat(),
             optimise: self.optimise || fallback.optimise,
+            rename_temporaries: self.rename_temporaries || fallback.rename_temporaries,
         }
     }
 
@@ -78,6 +84,12 @@ impl Suite {
         (output.or(expected).unwrap_or_default(), expected.or(output).unwrap_or_default())
     }
 
+    pub fn selection(&self) -> anyhow::Result<Selection> {
+        let (output, expected) = self.suffixes();
+        let filter = PathFilter::new(&[], &self.ignore)?;
+        Ok(Selection { output_suffix: output.into(), expected_suffix: expected.into(), filter, partial: self.partial })
+    }
+
     pub fn expectations_folder(&self) -> Option<&Path> {
         self.baseline.as_deref().or(self.expectations.as_deref()).or(self.outputs.as_deref())
     }
@@ -85,7 +97,12 @@ impl Suite {
     pub fn checks(&self) -> anyhow::Result<Checks> {
         let validator_flags =
             self.validator_flags.iter().flat_map(|flag| flag.split_whitespace()).map(str::to_owned).collect();
-        let checks = Checks { target_env: self.target_env.clone(), validator_flags, optimise: self.optimise };
+        let checks = Checks {
+            target_env: self.target_env.clone(),
+            validator_flags,
+            optimise: self.optimise,
+            rename_temporaries: self.rename_temporaries,
+        };
         evidence::check_settings(&checks).map_err(anyhow::Error::msg)?;
         Ok(checks)
     }
@@ -139,9 +156,17 @@ impl Config {
         Ok(config)
     }
 
-    /// The settings for all suites.
-    pub fn common(&self) -> &Suite {
-        &self.common
+    /// The settings for a command that names no suite: those of the only one, or of the only one whose folders are among
+    /// `folders`, or else what all share.
+    pub fn suite_for(&self, folders: &[PathBuf]) -> Suite {
+        let named: Vec<PathBuf> = folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        let is_named = |folder: &PathBuf| folder.canonicalize().is_ok_and(|folder| named.contains(&folder));
+        let has_folder =
+            |suite: &&Suite| [&suite.outputs, &suite.baseline, &suite.expectations].into_iter().flatten().any(is_named);
+        match Vec::from_iter(self.suites.values().filter(has_folder))[..] {
+            [suite] => suite.clone().or(self.common.clone()),
+            _ => self.suite(None).map_or_else(|_| self.common.clone(), |(_, suite)| suite),
+        }
     }
 
     pub fn project(&self, given: Option<&str>) -> anyhow::Result<String> {

@@ -9,7 +9,7 @@ use crate::tool::evidence::of_markers;
 use crate::tool::inputs::renames::changed_share;
 use crate::tool::report::patterns::{EditGroup, edit_groups};
 use crate::tool::report::printable;
-use crate::wire::{self, ChangeId, ContentHash, Findings, Meaning, ProjectId};
+use crate::wire::{self, ChangeId, ContentHash, Findings, Meaning, ProjectId, Run};
 use spirv_review_engine::{FileDiff, Grammar, Options, Reason, TokenKind, compare, compare_as_text, meaning_hash};
 use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -69,12 +69,19 @@ pub async fn for_each<Id: Copy + Send + 'static, T: Send + 'static>(
     Ok(spawn_blocking(move || changes.iter().map(|change| (change.id, run(change))).collect()).await?)
 }
 
+/// What a run's diffs are stored under: the engine's version, and the settings that change its results.
+pub fn version_of(app: &App, run: &Run) -> String {
+    app.grammar.engine_version() + if run.checks.rename_temporaries { "+temporaries" } else { "" }
+}
+
 /// Computes and stores the diffs that these changes lack.
-pub async fn compute(app: &App, project_id: ProjectId, change_ids: &[ChangeId], engine_version: &str) -> Result<()> {
-    let (changes, grammar) = (store::changes::without_diff(&app.db, change_ids, engine_version).await?, app.grammar);
+pub async fn compute(app: &App, run: &Run, change_ids: &[ChangeId]) -> Result<()> {
+    let (version, grammar) = (version_of(app, run), app.grammar);
+    let changes = store::changes::without_diff(&app.db, change_ids, &version).await?;
+    let mut options = Options::default();
+    (options.grammar, options.edits, options.tokens) = (grammar, true, true);
+    options.rename_temporaries = run.checks.rename_temporaries;
     let work = move |change: &Sides, old: Option<&[u8]>, new: Option<&[u8]>| {
-        let mut options = Options::default();
-        (options.grammar, options.edits, options.tokens) = (grammar, true, true);
         let diff = compare(old, new, &options);
         let meaning = (!diff.verdict.is_same()).then(|| meaning(old, new, grammar));
         let edits = edit_groups(&diff).into_iter().map(storable).collect();
@@ -95,13 +102,13 @@ pub async fn compute(app: &App, project_id: ProjectId, change_ids: &[ChangeId], 
         })
     };
     let mut diffs = Vec::new();
-    for (id, outcome) in for_each(app, project_id, changes, work).await? {
+    for (id, outcome) in for_each(app, run.project_id, changes, work).await? {
         match outcome {
             Ok(diff) => diffs.push(diff),
             Err(error) => store::changes::fail(&app.db, id, &error.message).await?,
         }
     }
-    store::diffs::put(&app.db, engine_version, &diffs).await
+    store::diffs::put(&app.db, &version, &diffs).await
 }
 
 fn meaning(old: Option<&[u8]>, new: Option<&[u8]>, grammar: &Grammar) -> Meaning {

@@ -35,7 +35,7 @@ pub async fn work_on(app: &App, job: &Job) -> Result<Next> {
 }
 
 async fn diff(app: &App, project: &Project, run: &Run, job: &Job, ids: &[ChangeId]) -> Result<()> {
-    let engine_version = app.grammar.engine_version();
+    let version = diffs::version_of(app, run);
     // A batch that was not finished may hold a file that crashes its worker, so each is tried alone.
     let is_suspect = job.attempts > 1 && ids.len() > 1;
     match ids {
@@ -43,16 +43,14 @@ async fn diff(app: &App, project: &Project, run: &Run, job: &Job, ids: &[ChangeI
         &[id] if job.attempts > MOST_ATTEMPTS => {
             store::changes::fail(&app.db, id, "computing its diff failed each time it was tried").await?
         }
-        _ => diffs::compute(app, project.id, ids, &engine_version).await?,
+        _ => diffs::compute(app, run, ids).await?,
     }
     let mut db = app.db.begin().await?;
     match store::jobs::complete(&mut *db, job).await? {
         true if is_suspect => {
             store::jobs::enqueue(&mut db, run, &Vec::from_iter(ids.iter().map(|&id| Task::Diff(vec![id])))).await?
         }
-        true => {
-            store::changes::adopt_diffs(&mut db, ids, &engine_version, &changes::verdicts_to_review(project)).await?
-        }
+        true => store::changes::adopt_diffs(&mut db, ids, &version, &changes::verdicts_to_review(project)).await?,
         false => {}
     }
     Ok(db.commit().await?)

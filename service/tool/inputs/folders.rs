@@ -1,6 +1,8 @@
 //! Files and folders named on the command line.
 
+use super::selection::Selection;
 use super::{FilePair, Input};
+use crate::paths;
 use anyhow::{Context, bail};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,12 +25,9 @@ pub fn list(root: &Path) -> anyhow::Result<BTreeMap<String, PathBuf>> {
                 None => return Err(error).with_context(|| format!("cannot read {}", root.display())),
             },
         };
-        let relative = path.strip_prefix(root)?;
-        let name = match relative.to_str() {
-            Some(name) => name.replace(std::path::MAIN_SEPARATOR, "/"),
-            None => relative.as_os_str().as_encoded_bytes().escape_ascii().to_string(),
-        };
-        files.insert(name, path);
+        if let Some(other) = files.insert(paths::name_of(path.strip_prefix(root)?), path) {
+            bail!("{} cannot be told from a file whose name is not UTF-8; rename one", other.display());
+        }
     }
     Ok(files)
 }
@@ -41,17 +40,30 @@ pub fn refuse_links(root: &Path) -> anyhow::Result<()> {
     }
 }
 
-/// Two folders pair their files by path. A file and a folder compare the file with its namesake, as `diff` does.
-pub fn pairs(old: &Path, new: &Path) -> anyhow::Result<Vec<FilePair>> {
-    if old.is_dir() && new.is_dir() {
-        let (old_files, new_files) = rayon::join(|| list(old), || list(new));
-        let mut sides: BTreeMap<String, (Input, Input)> = BTreeMap::new();
-        sides.extend(old_files?.into_iter().map(|(path, file)| (path, (Input::File(file), Input::Missing))));
-        for (path, file) in new_files? {
-            sides.entry(path).or_insert((Input::Missing, Input::Missing)).1 = Input::File(file);
+/// Pairs the selected files of two folders by path. Where one folder is inside the other, its files are its own.
+pub fn pairs_in(old: &Path, new: &Path, selection: &Selection) -> anyhow::Result<Vec<FilePair>> {
+    let own_files = |folder: &Path, other: &Path| {
+        let mut files = list(folder)?;
+        if let (Ok(folder), Ok(other)) = (folder.canonicalize(), other.canonicalize())
+            && let Ok(inner) = other.strip_prefix(folder)
+        {
+            let inner = paths::name_of(inner) + "/";
+            files.retain(|path, _| !path.starts_with(&inner));
         }
-        return Ok(sides.into_iter().map(|(path, (old, new))| FilePair { path, old_path: None, old, new }).collect());
+        anyhow::Ok(files)
+    };
+    let (old_files, new_files) = rayon::join(|| own_files(old, new), || own_files(new, old));
+    let mut sides: BTreeMap<String, (Input, Input)> = BTreeMap::new();
+    sides.extend(selection.expectations(old_files?).map(|(path, file)| (path, (Input::File(file), Input::Missing))));
+    for (path, file) in selection.outputs(new_files?) {
+        sides.entry(path).or_insert((Input::Missing, Input::Missing)).1 = Input::File(file);
     }
+    sides.retain(|_, (_, new)| !(selection.partial && new.is_missing()));
+    Ok(sides.into_iter().map(|(path, (old, new))| FilePair { path, old_path: None, old, new }).collect())
+}
+
+/// A file and a folder compare the file with its namesake, as `diff` does.
+pub fn pair_of_files(old: &Path, new: &Path) -> anyhow::Result<FilePair> {
     if old == Path::new("-") && new == old {
         bail!("only one side can be standard input");
     }
@@ -67,5 +79,5 @@ pub fn pairs(old: &Path, new: &Path) -> anyhow::Result<Vec<FilePair>> {
     };
     let path = if new_input.is_missing() { &old } else { &new };
     let old_path = if old_input.is_missing() { path } else { &old };
-    Ok(vec![FilePair::new(old_path.display().to_string(), path.display().to_string(), old_input, new_input)])
+    Ok(FilePair::new(old_path.display().to_string(), path.display().to_string(), old_input, new_input))
 }

@@ -1,9 +1,10 @@
 //! Reads revisions through the `git` command, with no checkout.
 
 use super::{FilePair, Input, lfs};
+use crate::paths::path_of;
 use anyhow::{Context, bail, ensure};
 use std::ffi::OsStr;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
@@ -13,12 +14,28 @@ pub const SUBMODULE: &str = "160";
 
 /// Runs git in `folder` and returns what it printed, or fails with its complaint.
 pub fn run<S: AsRef<OsStr>>(folder: &Path, arguments: impl IntoIterator<Item = S>) -> anyhow::Result<Vec<u8>> {
-    let output = Command::new("git")
-        .current_dir(folder)
-        .args(arguments)
-        .stdin(Stdio::null())
-        .output()
-        .context("cannot run git")?;
+    finish(Command::new("git").current_dir(folder).args(arguments).stdin(Stdio::null()))
+}
+
+/// Runs a command that reads `-z` records, such as paths, which may be more than a command line holds.
+pub fn feed(
+    folder: &Path,
+    arguments: &[&str],
+    records: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> anyhow::Result<()> {
+    let bytes =
+        Vec::from_iter(records.into_iter().flat_map(|record| [record.as_ref().as_encoded_bytes(), b"\0"].concat()));
+    if bytes.is_empty() {
+        return Ok(());
+    }
+    let mut input = tempfile::tempfile()?;
+    input.write_all(&bytes)?;
+    input.rewind()?;
+    finish(Command::new("git").current_dir(folder).args(arguments).stdin(input)).map(drop)
+}
+
+fn finish(command: &mut Command) -> anyhow::Result<Vec<u8>> {
+    let output = command.output().context("cannot run git")?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),
@@ -89,63 +106,72 @@ pub fn root(folder: &Path) -> anyhow::Result<PathBuf> {
     found.map(PathBuf::from)
 }
 
-pub fn pairs_in(here: &Path, revisions: &str, filter: &str, paths: &[PathBuf]) -> anyhow::Result<Vec<FilePair>> {
-    let root = root(here)?;
-    let options = [
-        "diff",
-        "--raw",
-        "-z",
-        "--no-abbrev",
-        "--no-relative",
-        "--find-renames",
-        filter,
-        "--end-of-options",
-        revisions,
-        "--",
-    ];
-    let listing = run(here, options.map(OsStr::new).into_iter().chain(paths.iter().map(|path| path.as_os_str())))?;
-    let listing = String::from_utf8_lossy(&listing);
-    let (mut fields, mut objects, mut pairs) = (listing.split_terminator('\0'), Objects::open(here)?, Vec::new());
+/// A file that `git diff --raw` lists. The modes and IDs are the old one's and the new one's.
+pub struct Entry {
+    pub old_path: String,
+    pub path: String,
+    pub modes: [String; 2],
+    pub ids: [String; 2],
+    pub is_unmerged: bool,
+}
+
+/// What `git diff` lists with these options.
+pub fn entries(here: &Path, options: &[&str], paths: &[PathBuf]) -> anyhow::Result<Vec<Entry>> {
+    let options = [&["diff", "--raw", "-z", "--no-abbrev", "--no-relative"], options, &["--"]].concat();
+    let listing = run(here, options.into_iter().map(OsStr::new).chain(paths.iter().map(|path| path.as_os_str())))?;
+    let (mut fields, mut entries) = (names_in(&listing), Vec::new());
     while let Some(entry) = fields.next() {
-        let [old_mode, new_mode, old_id, new_id, status] =
-            entry.trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
-        else {
+        let words = Vec::from_iter(entry.trim_start_matches(':').split(' ').map(str::to_owned));
+        let Ok([old_mode, new_mode, old_id, new_id, status]) = <[String; 5]>::try_from(words) else {
             bail!("cannot understand git's entry {entry:?}");
         };
         let old_path = fields.next().unwrap_or_default();
-        let path = if status.starts_with(['R', 'C']) { fields.next().unwrap_or_default() } else { old_path };
+        let path = if status.starts_with(['R', 'C']) { fields.next().unwrap_or_default() } else { old_path.clone() };
+        entries.push(Entry {
+            old_path,
+            path,
+            modes: [old_mode, new_mode],
+            ids: [old_id, new_id],
+            is_unmerged: status == "U",
+        });
+    }
+    Ok(entries)
+}
+
+/// The fields of a listing that git made with `-z`.
+pub fn names_in(listing: &[u8]) -> impl Iterator<Item = String> {
+    let name = |bytes: &[u8]| str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), str::to_owned);
+    listing.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(name)
+}
+
+pub fn pairs_in(here: &Path, revisions: &str, filter: &str, paths: &[PathBuf]) -> anyhow::Result<Vec<FilePair>> {
+    pairs_of(here, &entries(here, &["--find-renames", filter, "--end-of-options", revisions], paths)?)
+}
+
+pub fn pairs_of(here: &Path, entries: &[Entry]) -> anyhow::Result<Vec<FilePair>> {
+    let (root, mut objects, mut pairs) = (root(here)?, Objects::open(here)?, Vec::new());
+    for Entry { old_path, path, modes, ids, .. } in entries {
         let mut input = |mode: &str, id: &str| -> anyhow::Result<Input> {
             let is_in_working_tree = id.bytes().all(|digit| digit == b'0');
             Ok(match mode {
                 // Its files may have changed, so it is shown as git shows it.
                 _ if mode.starts_with(SUBMODULE) => {
-                    let commit = if is_in_working_tree { "of the working tree" } else { id };
-                    Input::Bytes(format!("Subproject commit {commit}\n").into_bytes())
+                    submodule(if is_in_working_tree { "of the working tree" } else { id })
                 }
                 // A link is no shader.
                 _ if !mode.starts_with(PLAIN_FILE) => Input::Missing,
-                _ if is_in_working_tree => Input::File(root.join(path)),
+                _ if is_in_working_tree => Input::File(root.join(path_of(path))),
                 _ => Input::Bytes(objects.read(id)?),
             })
         };
-        let (old, new) = (input(old_mode, old_id)?, input(new_mode, new_id)?);
+        let (old, new) = (input(&modes[0], &ids[0])?, input(&modes[1], &ids[1])?);
         if !(old.is_missing() && new.is_missing()) {
-            pairs.push(FilePair::new(old_path.to_owned(), path.to_owned(), old, new));
+            pairs.push(FilePair::new(old_path.clone(), path.clone(), old, new));
         }
     }
     Ok(pairs)
 }
 
-/// The pair that git hands to an external diff driver: `path old-file old-id old-mode new-file new-id new-mode`,
-/// then the new path and a message if the file was renamed.
-pub fn driver_pair(arguments: &[PathBuf]) -> Option<FilePair> {
-    let is_mode =
-        |mode: &Path| mode.to_str().is_some_and(|mode| mode == "." || mode.bytes().all(|digit| digit.is_ascii_digit()));
-    let [old_path, old, _, old_mode, new, _, new_mode, renamed @ ..] = arguments else { return None };
-    let name = |path: &PathBuf| path.display().to_string();
-    // These are file names, even `-`.
-    let input =
-        |file: &PathBuf| if file == Path::new("/dev/null") { Input::Missing } else { Input::File(file.clone()) };
-    let pair = FilePair::new(name(old_path), name(renamed.first().unwrap_or(old_path)), input(old), input(new));
-    (is_mode(old_mode) && is_mode(new_mode) && renamed.len() <= 2).then_some(pair)
+pub fn submodule(commit: &str) -> Input {
+    Input::Bytes(format!("Subproject commit {commit}\n").into_bytes())
 }

@@ -1,10 +1,12 @@
 //! Finds the pairs of files to compare: in folders, in git or in a patch.
 
+pub mod driver;
 pub mod folders;
 pub mod git;
 pub mod lfs;
 pub mod patch;
 pub mod renames;
+pub mod selection;
 pub mod sources;
 
 use anyhow::Context;
@@ -21,6 +23,8 @@ pub enum Input {
     Bytes(Vec<u8>),
     /// An object in git, by its ID.
     Blob(Arc<Mutex<git::Objects>>, String),
+    /// A file that is known to be there, with the reason that its content is not known.
+    Unknown(String),
 }
 
 impl Input {
@@ -44,6 +48,7 @@ impl Input {
                 Some(std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?.into())
             }
             Input::Bytes(bytes) => Some(bytes.into()),
+            Input::Unknown(reason) => anyhow::bail!("{reason}"),
             Input::Blob(objects, id) => Some(objects.lock().unwrap_or_else(PoisonError::into_inner).read(id)?.into()),
         })
     }

@@ -6,9 +6,11 @@ use super::patterns::Pattern;
 use super::rule::RuleView;
 use super::terminal::Terminal;
 use super::{Count, FileReport, Printable};
+use crate::paths::shader_of;
 use crate::wire::Summary;
 use askama::Template;
 use spirv_review_engine::Verdict;
+use std::collections::HashMap;
 
 pub const STYLES: [&str; 2] = [include_str!("static/page.css"), include_str!("static/diff.css")];
 pub const DIFF_SCRIPT: &str = include_str!("static/diff.js");
@@ -17,6 +19,8 @@ pub const DIFF_SCRIPT: &str = include_str!("static/diff.js");
 #[template(path = "export.html")]
 struct Export<'a> {
     reports: Vec<&'a FileReport>,
+    /// The indices of each pattern's files.
+    files_of: HashMap<&'a str, Vec<usize>>,
     summary: &'a Summary,
     patterns: &'a [Pattern],
     examples: &'a Examples,
@@ -40,8 +44,25 @@ impl Export<'_> {
         format!("#file-{}", self.reports.iter().position(|report| report.path == path).unwrap_or(0))
     }
 
+    /// The shader whose outputs start at this file, if it has several.
+    fn shader_from(&self, index: usize) -> Option<String> {
+        let shader_at = |index: usize| self.reports.get(index).map(|report| shader_of(&report.path));
+        shader_at(index).filter(|_| {
+            shader_at(index + 1) == shader_at(index) && index.checked_sub(1).and_then(shader_at) != shader_at(index)
+        })
+    }
+
+    fn files_of(&self, pattern: &Pattern) -> impl Iterator<Item = (usize, &str)> {
+        self.files_of[pattern.id.as_str()].iter().map(|&index| (index, self.reports[index].path.as_str()))
+    }
+
     fn rule<'a>(&self, pattern: &'a Pattern) -> RuleView<'a> {
-        RuleView { lines: &pattern.rule, holes: &pattern.holes, variant_link: "#variant-".to_owned() }
+        RuleView {
+            lines: &pattern.rule,
+            holes: &pattern.holes,
+            variant_link: "#variant-".to_owned(),
+            own_links: HashMap::new(),
+        }
     }
 
     fn diff<'a>(&self, report: &'a FileReport, name: impl std::fmt::Display) -> DiffView<'a> {
@@ -71,8 +92,17 @@ pub fn page(
 ) -> askama::Result<String> {
     let mut reports: Vec<&FileReport> =
         reports.iter().filter(|report| report.diff.verdict != Verdict::Identical).collect();
-    reports.sort_by_key(|report| {
-        (!report.evidence.is_newly_invalid(), report.diff.verdict.is_same(), report.has_changed_source())
+    reports.sort_by_cached_key(|report| {
+        (
+            !report.evidence.is_newly_invalid(),
+            report.diff.verdict.is_same(),
+            report.has_changed_source(),
+            shader_of(&report.path),
+        )
     });
-    Export { reports, summary, patterns, examples, errors, view }.render()
+    let mut files_of: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (index, report) in reports.iter().enumerate() {
+        report.patterns.iter().for_each(|pattern| files_of.entry(pattern).or_default().push(index));
+    }
+    Export { reports, files_of, summary, patterns, examples, errors, view }.render()
 }

@@ -222,9 +222,9 @@ fn result(line: &Line) -> Option<&str> {
 
 impl<'a> Layout<'a> {
     fn is_chosen(&self, line: &Line) -> bool {
-        match line.edit {
-            Some(edit) => self.edits.as_ref().is_none_or(|edits| edits.contains(&edit)),
-            None => self.edits.is_none() && !self.is_example,
+        match &self.edits {
+            Some(chosen) => line.edits().any(|edit| chosen.contains(&edit)),
+            None => line.edit.is_some() || !self.is_example,
         }
     }
 
@@ -239,8 +239,12 @@ impl<'a> Layout<'a> {
             || self.complaints.iter().any(|complaint| is_about(complaint, line))
     }
 
+    /// What was decided on a line, if none of its edits is pending.
     fn state(&self, line: &Line) -> Option<State> {
-        self.states.get(line.edit? as usize).copied().filter(|state| matches!(state, State::Approved | State::Rejected))
+        let is_decided = |state: &State| matches!(state, State::Approved | State::Rejected);
+        let states: Option<Vec<State>> =
+            line.edits().map(|edit| self.states.get(edit as usize).copied().filter(is_decided)).collect();
+        states?.into_iter().max()
     }
 
     fn hunk(&self, section: &Section, stretch: &Stretch) -> Hunk<'a> {
@@ -308,7 +312,7 @@ impl<'a> Layout<'a> {
             Change::Added => ("add", "+"),
         };
         let is_aside = line.is_changed() && (!self.is_wanted(line) || self.state(line) == Some(State::Approved));
-        let is_lit = line.is_changed() && !line.supporting && line.edit.is_some_and(|edit| self.lit.contains(&edit));
+        let is_lit = line.is_changed() && !line.supporting && line.edits().any(|edit| self.lit.contains(&edit));
         let piece = |piece: syntax::Piece| {
             let class = match piece.kind {
                 Some(TokenKind::Result | TokenKind::Id) => "i",

@@ -1,6 +1,6 @@
 //! Pages and colours output as git does.
 
-use crate::tool::inputs::git;
+use crate::tool::inputs::{driver, git};
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -13,7 +13,7 @@ pub fn wants_color() -> bool {
     }
     // As git's diff driver, we write into its pager.
     let is_watched = io::stdout().is_terminal() || is_set("GIT_PAGER_IN_USE");
-    let is_run_by_git = is_set("GIT_DIFF_PATH_COUNTER");
+    let is_run_by_git = driver::is_called_by_git();
     let configured =
         || git::text(Path::new("."), &["config", "--get-colorbool", "color.diff", &is_watched.to_string()]).ok();
     is_set("CLICOLOR_FORCE")

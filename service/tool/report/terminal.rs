@@ -4,7 +4,7 @@ use super::examples::Examples;
 use super::patterns::Pattern;
 use super::syntax;
 use super::{FileReport, plural, printable, reasons, side_by_side};
-use crate::wire::{Evidence, Summary, Validation};
+use crate::wire::{Evidence, HoleValues, Summary, Validation};
 use anstyle::{AnsiColor, Style};
 use spirv_review_engine::{Change, Line, Section, TokenKind, Verdict};
 use std::fmt::Write;
@@ -64,13 +64,7 @@ impl Terminal {
             format!(" ({})", reasons(diff))
         };
         self.paint_line(&mut out, BOLD, &format!("{}: {}{why}", name(report), diff.verdict.name()));
-        self.evidence(&mut out, &report.evidence);
-        diff.interface.iter().for_each(|change| self.paint_line(&mut out, MAGENTA, &format!("interface: {change}")));
-        diff.notes.iter().for_each(|note| self.paint_line(&mut out, YELLOW, &format!("note: {note}")));
-        if let Some(source) = report.source.as_ref().filter(|source| source.changed) {
-            self.paint_line(&mut out, MAGENTA, &format!("its source changed too: {}", source.path));
-            self.sections(&mut out, &source.sections);
-        }
+        self.findings(&mut out, report);
         if self.header && !diff.sections.is_empty() {
             let old = if diff.verdict == Verdict::Added {
                 "/dev/null"
@@ -92,6 +86,18 @@ impl Terminal {
             out.push('\n');
         }
         out
+    }
+
+    /// What is known of a file, apart from its lines.
+    pub fn findings(&self, out: &mut String, report: &FileReport) {
+        let diff = &report.diff;
+        self.evidence(out, &report.evidence);
+        diff.interface.iter().for_each(|change| self.paint_line(out, MAGENTA, &format!("interface: {change}")));
+        diff.notes.iter().for_each(|note| self.paint_line(out, YELLOW, &format!("note: {note}")));
+        if let Some(source) = report.source.as_ref().filter(|source| source.changed) {
+            self.paint_line(out, MAGENTA, &format!("its source changed too: {}", source.path));
+            self.sections(out, &source.sections);
+        }
     }
 
     pub fn evidence(&self, out: &mut String, evidence: &Evidence) {
@@ -222,16 +228,20 @@ impl Terminal {
             let variants = plural(pattern.variants.len() as u64, "variant");
             self.paint_line(&mut out, Style::new(), &format!("{edits} in {files}, {variants}"));
             self.rule(&mut out, &pattern.rule);
-            for hole in &pattern.holes {
-                self.paint(&mut out, CYAN, &format!("  {}:", hole.names.join(", ")));
-                self.paint_line(&mut out, Style::new(), &format!(" {}", hole.sentence(LISTED_VALUES)));
-            }
+            self.holes(&mut out, &pattern.holes, LISTED_VALUES);
             pattern.evidence_sentences().iter().for_each(|sentence| self.paint_line(&mut out, Style::new(), sentence));
             self.paint_line(&mut out, BOLD, &format!("example: {}", pattern.example));
             Terminal { is_example: true, ..*self }.sections(&mut out, examples.of(pattern.commonest_variant()));
             out.push('\n');
         }
         out
+    }
+
+    pub fn holes(&self, out: &mut String, holes: &[HoleValues], listed_values: usize) {
+        for hole in holes {
+            self.paint(out, CYAN, &format!("  {}:", hole.names.join(", ")));
+            self.paint_line(out, Style::new(), &format!(" {}", hole.sentence(listed_values)));
+        }
     }
 
     pub fn rule(&self, out: &mut String, rule: &[String]) {

@@ -1,5 +1,6 @@
 //! All that one page of a run shows, loaded at once.
 
+use crate::paths::shader_of;
 use crate::server::actions::{App, diffs, sources};
 use crate::server::model::changes::{FileEdit, InterfaceChange, Neighbours, PatternTurn, Rejection, Scope};
 use crate::server::model::{ChangeFilter, CommentFilter, Error, Result, Window};
@@ -130,6 +131,30 @@ pub struct ChangeView {
     pub hints: Vec<Hint>,
     pub rejections: Vec<Rejection>,
     pub comments: Vec<Comment>,
+    /// The run's other changes that were compiled from the same shader.
+    pub other_outputs: Vec<(Change, Option<FileDiff>)>,
+}
+
+/// How many of a shader's other outputs a page shows.
+const MOST_OUTPUTS: usize = 20;
+
+async fn other_outputs(app: &App, run: &Run, change: &Change) -> Result<Vec<(Change, Option<FileDiff>)>> {
+    let shader = shader_of(&change.path);
+    if shader == change.path {
+        return Ok(Vec::new());
+    }
+    // The folder of a language may stand before the file's name.
+    let name = shader.rsplit_once('/').filter(|_| !change.path.starts_with(&shader)).map_or(&*shader, |(_, name)| name);
+    let filter = ChangeFilter { path: Some(format!("{name}.")), ..ChangeFilter::default() };
+    let alike = store::changes::list(&app.reads, run.id, &filter, Window::new(None, 1000)).await?.items;
+    let mut outputs = Vec::new();
+    for other in
+        alike.into_iter().filter(|other| other.id != change.id && shader_of(&other.path) == shader).take(MOST_OUTPUTS)
+    {
+        let diff = store::diffs::of_change(&app.reads, other.id).await?;
+        outputs.push((other, diff));
+    }
+    Ok(outputs)
 }
 
 /// `filter` says which files are its neighbours.
@@ -154,7 +179,20 @@ pub async fn change_view(
     let diff = stored.unwrap_or_else(|| FileDiff::empty(Verdict::Changed));
     let raw_diff = if with_raw_diff { Some(diffs::as_text(app, run.project_id, &change).await?) } else { None };
     let source = sources::read(app, run.project_id, change.source.as_ref()).await?;
-    Ok(ChangeView { source, change, diff, raw_diff, edits, neighbours, decisions, hints, rejections, comments })
+    let other_outputs = other_outputs(app, run, &change).await?;
+    Ok(ChangeView {
+        source,
+        change,
+        diff,
+        raw_diff,
+        edits,
+        neighbours,
+        decisions,
+        hints,
+        rejections,
+        comments,
+        other_outputs,
+    })
 }
 
 /// What is known of a pattern's files.

@@ -83,11 +83,26 @@ struct ChangePage<'a> {
     hints: Vec<Hint>,
     rejections: Vec<Rejection>,
     comments: &'a [Comment],
+    other_outputs: Vec<(Change, Option<FileDiff>)>,
 }
 
 impl ChangePage<'_> {
     fn link(&self, id: &ChangeId) -> String {
         self.view.kept(&format!("{}/changes/{id}{}", self.bar.path(), self.query))
+    }
+
+    fn diff_of(&self, other: &Change, diff: &FileDiff) -> DiffView<'static> {
+        let page = self.link(&other.id);
+        let Layout { context, split, hide_debug, view_link, .. } = self.view.layout(&page, &page);
+        let layout = Layout {
+            context,
+            split,
+            hide_debug,
+            view_link,
+            anchor_prefix: format!("{}-", other.id),
+            ..Layout::default()
+        };
+        DiffView::new(&diff.sections, layout)
     }
 
     fn is_lit(&self, pattern: &str) -> bool {
@@ -130,8 +145,19 @@ pub async fn page(
     Parameters(view): Parameters<View>,
     Parameters(filter): Parameters<ChangeFilter>,
 ) -> Result<Response> {
-    let ChangeView { source, change, diff, raw_diff, mut edits, neighbours, decisions, hints, rejections, comments } =
-        browse::change_view(&app, &bar.run, id, &filter, view.raw).await?;
+    let ChangeView {
+        source,
+        change,
+        diff,
+        raw_diff,
+        mut edits,
+        neighbours,
+        decisions,
+        hints,
+        rejections,
+        comments,
+        other_outputs,
+    } = browse::change_view(&app, &bar.run, id, &filter, view.raw).await?;
     let by_variant: HashMap<&str, ReviewState> = edits.iter().map(|edit| (edit.variant.as_str(), edit.state)).collect();
     let states: Vec<ReviewState> = diff
         .edits
@@ -177,5 +203,6 @@ pub async fn page(
         hints,
         rejections,
         comments,
+        other_outputs,
     })
 }

@@ -73,7 +73,7 @@ impl PatternPage<'_> {
 
     fn rule(&self) -> RuleView<'_> {
         let variant_link = open_ended(with_parameters(&self.example_link("", 0), &[("example", "")])) + "variant=";
-        RuleView { lines: &self.pattern.rule, holes: &self.pattern.holes, variant_link }
+        RuleView { lines: &self.pattern.rule, holes: &self.pattern.holes, variant_link, own_links: Default::default() }
     }
 
     /// Where the buttons beside a variant send the page's form.

@@ -111,6 +111,8 @@ struct Line {
     #[serde(skip_serializing_if = "is_default")]
     edit: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
+    further_edits: Vec<u32>,
+    #[serde(skip_serializing_if = "is_default")]
     supporting: bool,
     #[serde(skip_serializing_if = "is_default")]
     source: Option<String>,
@@ -210,6 +212,7 @@ impl From<engine::Line> for Line {
             after_gap,
             function,
             edit,
+            further_edits,
             supporting,
             source,
             ..
@@ -218,7 +221,22 @@ impl From<engine::Line> for Line {
             Some([TOKEN_KINDS.iter().position(|&kind| kind == token.kind)?, token.range().start, token.range().end])
         };
         let tokens = line.tokens.into_iter().filter_map(token).collect();
-        Line { change, old, new, text, marks, tokens, debug, in_string, after_gap, function, edit, supporting, source }
+        Line {
+            change,
+            old,
+            new,
+            text,
+            marks,
+            tokens,
+            debug,
+            in_string,
+            after_gap,
+            function,
+            edit,
+            further_edits,
+            supporting,
+            source,
+        }
     }
 }
 
@@ -230,6 +248,7 @@ impl From<Line> for engine::Line {
         (line.debug, line.in_string, line.after_gap) = (stored.debug, stored.in_string, stored.after_gap);
         (line.function, line.edit, line.supporting, line.source) =
             (stored.function, stored.edit, stored.supporting, stored.source);
+        line.further_edits = stored.further_edits;
         let token = |[kind, start, end]: [usize; 3]| Some(Token::new(*TOKEN_KINDS.get(kind)?, start..end));
         line.tokens = stored.tokens.into_iter().filter_map(token).collect();
         line

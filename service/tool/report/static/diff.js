@@ -60,3 +60,19 @@ document.addEventListener("click", (event) => {
   const number = definition?.previousElementSibling?.querySelector("a") ?? definition?.parentElement?.querySelector("a");
   if (number) location.hash = number.id;
 });
+
+/** A link leads to what it names, even if that is folded away. */
+function unfoldTarget() {
+  const target = document.getElementById(location.hash.slice(1));
+  if (!target) return;
+  const folded = [];
+  for (let fold = target.closest("details"); fold; fold = fold.parentElement?.closest("details") ?? null) {
+    if (!fold.open) folded.push(fold);
+  }
+  folded.forEach((fold) => (fold.open = true));
+  if (target instanceof HTMLDetailsElement) target.scrollIntoView();
+  else if (folded.length > 0) target.scrollIntoView({ block: "center" });
+}
+
+addEventListener("hashchange", unfoldTarget);
+unfoldTarget();

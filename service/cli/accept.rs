@@ -1,0 +1,153 @@
+//! `accept`: writes chosen outputs into the expectations, for scripts.
+
+use super::sides::{SideArguments, Sides};
+use super::{ERROR, PlainFormat, complain, complain_of, print};
+use crate::tool::report::{Count, printable};
+use crate::tool::review::changes::{ChangedFile, Changes};
+use crate::tool::review::destination::{Destination, Direction};
+use crate::tool::tree::Written;
+use anyhow::bail;
+use std::collections::HashSet;
+
+/// Write outputs into the expectations: all of them, or those of some patterns or paths
+///
+/// A file is written only if all its edits are accepted. Exits 0 if nothing is left to review, 1 if something is, and 2
+/// on an error.
+#[derive(clap::Args)]
+#[command(
+    override_usage = "spirv-review accept [OPTIONS] <--all|--pattern ID|--path PATH> OUTPUTS EXPECTATIONS\n       spirv-review accept [OPTIONS] <--all|--pattern ID|--path PATH> --git [PATH]...",
+    group = clap::ArgGroup::new("choice").required(true).multiple(true)
+)]
+pub struct Arguments {
+    /// Accept every change
+    #[arg(long, group = "choice")]
+    all: bool,
+    /// Accept the edits of a pattern, as `diff --patterns` names it; may be repeated
+    #[arg(long = "pattern", value_name = "ID", group = "choice")]
+    patterns: Vec<String>,
+    /// Accept a file or a folder, by its path inside the expectations; may be repeated
+    #[arg(long = "path", value_name = "PATH", group = "choice")]
+    chosen_paths: Vec<String>,
+    /// Also write the files that mean the same as their outputs
+    #[arg(long, group = "choice")]
+    equivalent: bool,
+    /// List what would be written, and write nothing
+    #[arg(long, short = 'n')]
+    dry_run: bool,
+    #[arg(long, value_enum, default_value_t = PlainFormat::Text)]
+    format: PlainFormat,
+    #[command(flatten)]
+    sides: SideArguments,
+}
+
+#[derive(serde::Serialize)]
+struct Outcome<'a> {
+    #[serde(flatten)]
+    files: Written,
+    /// They still need a review.
+    left: Vec<&'a str>,
+    /// They are equivalent, and were left alone.
+    kept: Vec<&'a str>,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
+    let Sides { destination, pairs, mut comparison } = arguments.sides.find()?;
+    let (options, needs_edits) = (&mut comparison.options, !arguments.patterns.is_empty());
+    (options.context, options.edits, options.lines) = (Some(0), needs_edits, needs_edits);
+    let changes = Changes::find(pairs, &comparison);
+    arguments.check_names(&changes)?;
+
+    let (mut chosen, left): (Vec<&ChangedFile>, Vec<_>) =
+        changes.files.iter().partition(|file| arguments.accepts(file));
+    let (equivalent, kept): (Vec<&ChangedFile>, Vec<_>) =
+        changes.equivalent.iter().partition(|file| arguments.takes_equivalent(file));
+    chosen.extend(equivalent);
+    for file in chosen.iter().filter(|file| file.is_newly_invalid()) {
+        eprintln!("warning: {} is newly invalid", printable(file.path()));
+    }
+    let files = if arguments.dry_run { foreseen(&chosen) } else { destination.write(&chosen, Direction::Forward) };
+    let [left, kept] = [left, kept].map(|files| Vec::from_iter(files.into_iter().map(ChangedFile::path)));
+    let outcome = Outcome { files, left, kept };
+    match arguments.format {
+        PlainFormat::Json => print(&(serde_json::to_string(&outcome)? + "\n"))?,
+        PlainFormat::Text => print(&outcome.text(&destination, arguments.dry_run))?,
+    }
+    changes.errors.iter().for_each(complain);
+    let has_failed = complain_of(&outcome.files.refused) || !changes.errors.is_empty();
+    Ok(if has_failed { ERROR } else { u8::from(!outcome.left.is_empty()) })
+}
+
+fn is_under(path: &str, chosen: &str) -> bool {
+    let chosen = chosen.trim_start_matches("./").trim_end_matches('/');
+    path.strip_prefix(chosen).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+impl Arguments {
+    fn names(&self, file: &ChangedFile) -> bool {
+        self.chosen_paths.iter().any(|chosen| is_under(file.path(), chosen))
+    }
+
+    fn accepts(&self, file: &ChangedFile) -> bool {
+        let own = &file.report.patterns;
+        self.all || self.names(file) || !own.is_empty() && own.iter().all(|pattern| self.patterns.contains(pattern))
+    }
+
+    /// With nothing but paths, only theirs are meant.
+    fn takes_equivalent(&self, file: &ChangedFile) -> bool {
+        let is_by_path_alone = !self.chosen_paths.is_empty() && self.patterns.is_empty() && !self.all;
+        self.equivalent && (!is_by_path_alone || self.names(file))
+    }
+
+    /// A slip in a name must not pass for a choice of nothing. With nothing left to review, it does no harm.
+    fn check_names(&self, changes: &Changes) -> anyhow::Result<()> {
+        if changes.files.is_empty() {
+            return Ok(());
+        }
+        let patterns: HashSet<&String> = changes.files.iter().flat_map(|file| &file.report.patterns).collect();
+        if let Some(unknown) = self.patterns.iter().find(|pattern| !patterns.contains(pattern)) {
+            bail!("no file has the pattern {unknown}; `spirv-review diff --patterns EXPECTATIONS OUTPUTS` lists them");
+        }
+        let changed = || changes.files.iter().chain(&changes.equivalent).map(ChangedFile::path);
+        let is_known = |chosen: &&String| {
+            changed().chain(changes.identical.iter().map(String::as_str)).any(|path| is_under(path, chosen))
+        };
+        match self.chosen_paths.iter().find(|chosen| !is_known(chosen)) {
+            Some(unknown) => bail!("there is no {unknown}; a path is given as in {}", changes.files[0].path()),
+            None => Ok(()),
+        }
+    }
+}
+
+fn foreseen(files: &[&ChangedFile]) -> Written {
+    let paths = |is_removed| {
+        files
+            .iter()
+            .filter(|file| file.pair.new.is_missing() == is_removed)
+            .map(|file| file.path().to_owned())
+            .collect()
+    };
+    Written { written: paths(false), deleted: paths(true), ..Written::default() }
+}
+
+impl Outcome<'_> {
+    fn text(&self, destination: &Destination, is_dry_run: bool) -> String {
+        let Written { written, deleted, .. } = &self.files;
+        let (files, removals) = (written.len().of("file"), deleted.len().spelled());
+        let done = match (destination, is_dry_run) {
+            (Destination::Folder { .. }, false) => format!("Wrote {files} and deleted {removals}"),
+            (Destination::Folder { .. }, true) => format!("Would write {files} and delete {removals}"),
+            (Destination::Index { .. }, false) => format!("Staged {files} and {}", deleted.len().of("removal")),
+            (Destination::Index { .. }, true) => format!("Would stage {files} and {}", deleted.len().of("removal")),
+        };
+        let list = |verb: &str, paths: &[String]| {
+            String::from_iter(paths.iter().map(|path| format!("{verb} {}\n", printable(path))))
+        };
+        let listed = if is_dry_run { list("write", written) + &list("delete", deleted) } else { String::new() };
+        let kept = if self.kept.is_empty() {
+            String::new()
+        } else {
+            format!(", {} equivalent and kept", self.kept.len().spelled())
+        };
+        format!("{listed}{done}; {} left to review{kept}\n", self.left.len().spelled())
+    }
+}

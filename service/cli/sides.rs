@@ -1,0 +1,84 @@
+//! What `review` and `accept` share: where the outputs are, and where they go.
+
+use super::local::{LocalArguments, Place, keep_selected};
+use crate::client::ci::config::{self, Suite};
+use crate::tool::comparison::Comparison;
+use crate::tool::inputs::{FilePair, folders};
+use crate::tool::review::destination::Destination;
+use anyhow::{bail, ensure};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct SideArguments {
+    /// The folder of new outputs, then the folder of expectations that is written to [default: those in
+    /// spirv-review.toml]; with --git, the paths to look at
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Compare the working tree with what is staged, and stage what is accepted
+    #[arg(long)]
+    git: bool,
+    #[command(flatten)]
+    local: LocalArguments,
+}
+
+pub struct Sides {
+    pub destination: Destination,
+    pub pairs: Vec<FilePair>,
+    pub comparison: Comparison<'static>,
+}
+
+impl SideArguments {
+    pub fn find(&self) -> anyhow::Result<Sides> {
+        let settings = self.local.settings(&self.paths)?;
+        let expectations = settings.baseline.as_ref().or(settings.expectations.as_ref());
+        let (output_suffix, expected_suffix) = settings.suffixes();
+        match (&self.paths[..], &settings.outputs, expectations) {
+            _ if self.git => self.in_git(&settings),
+            ([outputs, expectations], ..)
+            | ([outputs], _, Some(expectations))
+            | ([], Some(outputs), Some(expectations)) => self.in_folders(outputs, expectations, &settings),
+            ([], Some(outputs), None) if output_suffix != expected_suffix => {
+                self.in_folders(outputs, outputs, &settings)
+            }
+            // The compiler writes over the expectations.
+            ([], Some(_), None) if settings.git_base.is_some() => self.in_git(&settings),
+            _ => bail!(
+                "give the folder of outputs and the folder of expectations, or --git, or set both in {}",
+                config::NAME
+            ),
+        }
+    }
+
+    fn in_folders(&self, outputs: &Path, expectations: &Path, settings: &Suite) -> anyhow::Result<Sides> {
+        let selection = settings.selection()?;
+        let mut pairs = folders::pairs_in(expectations, outputs, &selection)?;
+        if outputs.canonicalize()? == expectations.canonicalize()? {
+            let (output, expected) = settings.suffixes();
+            ensure!(
+                output != expected,
+                "the outputs are the expectations themselves; --git compares them with git's copy"
+            );
+            // Where one suffix ends in the other, the longer says what a file is.
+            let is_other_kind = |path: &str| match output.len() > expected.len() {
+                true => path.ends_with(output),
+                false => path.strip_suffix(expected).is_some_and(|stem| (stem.to_owned() + output).ends_with(expected)),
+            };
+            pairs.retain(|pair| !is_other_kind(&pair.path));
+        }
+        ensure!(
+            pairs.iter().any(|pair| !pair.new.is_missing()),
+            "{} holds no outputs; did the compiler run?",
+            outputs.display()
+        );
+        let comparison = self.local.comparison(settings, &Place::Folders(expectations, outputs))?;
+        let destination = Destination::Folder { outputs: outputs.to_owned(), expectations: expectations.to_owned() };
+        Ok(Sides { destination, pairs, comparison })
+    }
+
+    fn in_git(&self, settings: &Suite) -> anyhow::Result<Sides> {
+        let of_suite = Vec::from_iter(settings.expectations_folder().map(Path::to_owned));
+        let (destination, mut pairs) = Destination::index(if self.paths.is_empty() { &of_suite } else { &self.paths })?;
+        keep_selected(&mut pairs, settings)?;
+        Ok(Sides { destination, pairs, comparison: self.local.comparison(settings, &Place::Git("HEAD"))? })
+    }
+}

@@ -1,0 +1,158 @@
+//! Where accepted outputs go: into a folder of expectations, or into git's index.
+
+use super::changes::ChangedFile;
+use crate::paths::path_of;
+use crate::tool::inputs::git::{self, Entry};
+use crate::tool::inputs::{FilePair, Input};
+use crate::tool::report::Count;
+use crate::tool::tree::{self, Update, Written};
+use anyhow::{Context, ensure};
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+pub enum Destination {
+    Folder {
+        outputs: PathBuf,
+        expectations: PathBuf,
+    },
+    /// `entries` has the mode and ID with which each changed file was staged at first.
+    Index {
+        root: PathBuf,
+        entries: HashMap<String, String>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Forward,
+    /// To what was there before.
+    Back,
+}
+
+/// What git lists for plain files, leaving out those that are not merged yet.
+pub(super) fn plain_entries(options: &[&str], paths: &[PathBuf]) -> anyhow::Result<Vec<Entry>> {
+    let mut entries = git::entries(Path::new("."), &[&["--no-renames"], options].concat(), paths)?;
+    let unmerged: HashSet<String> =
+        entries.iter().filter(|entry| entry.is_unmerged).map(|entry| entry.path.clone()).collect();
+    let is_plain = |mode: &String| mode.starts_with(git::PLAIN_FILE) || mode == "000000";
+    entries.retain(|entry| entry.modes.iter().all(is_plain) && !unmerged.contains(&entry.path));
+    Ok(entries)
+}
+
+impl Destination {
+    /// The index, and the files of the working tree that differ from it. Without `paths`, a folder that git knows nothing of
+    /// is taken for a build's.
+    pub fn index(paths: &[PathBuf]) -> anyhow::Result<(Destination, Vec<FilePair>)> {
+        let (here, entries) = (Path::new("."), plain_entries(&[], paths)?);
+        let (root, mut pairs) = (git::root(here)?, git::pairs_of(here, &entries)?);
+        let options = ["ls-files", "-z", "--others", "--exclude-standard", "--full-name"].map(PathBuf::from);
+        let scope =
+            if paths.is_empty() { vec!["--directory".into(), ":/".into()] } else { [&["--".into()], paths].concat() };
+        for path in git::names_in(&git::run(here, options.iter().chain(&scope))?) {
+            let file = root.join(path_of(&path));
+            if file.symlink_metadata().is_ok_and(|about| about.is_file()) {
+                pairs.push(FilePair { path, old_path: None, old: Input::Missing, new: Input::File(file) });
+            }
+        }
+        let staged = |Entry { path, modes: [mode, _], ids: [id, _], .. }| (path, format!("{mode} {id}"));
+        Ok((Destination::Index { root, entries: entries.into_iter().map(staged).collect() }, pairs))
+    }
+
+    pub fn write(&self, files: &[&ChangedFile], direction: Direction) -> Written {
+        match self {
+            Destination::Folder { expectations, .. } => write_into(expectations, files, direction),
+            Destination::Index { root, .. } if direction == Direction::Forward => stage(root, files),
+            Destination::Index { root, entries } => unstage(root, entries, files),
+        }
+    }
+
+    /// Says which way accepting goes.
+    pub fn description(&self) -> String {
+        match self {
+            Destination::Folder { outputs, expectations } => {
+                format!("Accepting copies from {} into {}", outputs.display(), expectations.display())
+            }
+            Destination::Index { .. } => "Accepting stages a file".to_owned(),
+        }
+    }
+
+    /// What was done to `count` files, as a sentence that follows another.
+    pub fn sentence(&self, count: usize, direction: Direction) -> String {
+        let verb = match (self, direction) {
+            _ if count == 0 => return String::new(),
+            (Destination::Folder { .. }, Direction::Forward) => "Updated",
+            (Destination::Folder { .. }, Direction::Back) => "Restored",
+            (Destination::Index { .. }, Direction::Forward) => "Staged",
+            (Destination::Index { .. }, Direction::Back) => "Unstaged",
+        };
+        format!(" {verb} {}.", count.of("file"))
+    }
+}
+
+fn write_into(folder: &Path, files: &[&ChangedFile], direction: Direction) -> Written {
+    let is_forward = direction == Direction::Forward;
+    let update = |file: &&ChangedFile| {
+        let [old, new] = file.hashes.clone();
+        let (old_hash, new_hash) = if is_forward { (old, new) } else { (new, old) };
+        Update { path: file.path().to_owned(), old_path: None, old_hash, new_hash }
+    };
+    let pairs: HashMap<&str, &FilePair> = files.iter().map(|file| (file.path(), &file.pair)).collect();
+    tree::write(folder, &Vec::from_iter(files.iter().map(update)), |update, _| {
+        let pair = pairs[update.path.as_str()];
+        Ok(if is_forward { &pair.new } else { &pair.old }.read()?.context("it has no content")?.into_owned())
+    })
+}
+
+fn stage(root: &Path, files: &[&ChangedFile]) -> Written {
+    let (mut done, mut ready) = (Written::default(), Vec::new());
+    for &file in files {
+        let check = |hash| {
+            ensure!(hash == file.hashes[1], "it has changed since it was compared");
+            Ok(())
+        };
+        match tree::hash_at(root, file.path()).and_then(check) {
+            Ok(()) => ready.push(file),
+            Err(error) => done.refuse(file.path(), &error),
+        }
+    }
+    // Removals go first, as a new file may take the place of a removed one's folder.
+    ready.sort_by_key(|file| !file.pair.new.is_missing());
+    update_index(root, &["--add", "--remove", "-z", "--stdin"], &ready, &|file| path_of(file.path()).into(), &mut done);
+    done
+}
+
+fn unstage(root: &Path, entries: &HashMap<String, String>, files: &[&ChangedFile]) -> Written {
+    let (mut done, (new, known)) =
+        (Written::default(), files.iter().partition::<Vec<&ChangedFile>, _>(|file| file.hashes[0].is_none()));
+    update_index(root, &["--force-remove", "-z", "--stdin"], &new, &|file| path_of(file.path()).into(), &mut done);
+    let record = |file: &ChangedFile| {
+        OsString::from_iter([format!("{}\t", entries[file.path()]).into(), path_of(file.path()).into_os_string()])
+    };
+    update_index(root, &["-z", "--index-info"], &known, &record, &mut done);
+    done
+}
+
+/// git takes all of a list or none of it, so a list that it refuses is halved until the cause is alone.
+fn update_index(
+    root: &Path,
+    options: &[&str],
+    files: &[&ChangedFile],
+    record: &dyn Fn(&ChangedFile) -> OsString,
+    done: &mut Written,
+) {
+    match git::feed(root, &[&["update-index"], options].concat(), files.iter().map(|file| record(file))) {
+        Ok(()) => {
+            for file in files {
+                if file.pair.new.is_missing() { &mut done.deleted } else { &mut done.written }
+                    .push(file.path().to_owned());
+            }
+        }
+        Err(error) if files.len() == 1 || error.to_string().contains("index.lock") => {
+            files.iter().for_each(|file| done.refuse(file.path(), &error))
+        }
+        Err(_) => {
+            files.chunks(files.len().div_ceil(2)).for_each(|half| update_index(root, options, half, record, done))
+        }
+    }
+}

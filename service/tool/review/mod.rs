@@ -1,0 +1,160 @@
+//! Review with no service. Accepted files are written at once, and written back if that is undone.
+
+pub mod changes;
+pub mod destination;
+pub mod journal;
+mod place;
+pub mod restore;
+mod rules;
+pub mod screen;
+pub mod web;
+mod wording;
+
+use super::tree::Refusal;
+use changes::{ChangedFile, Changes};
+use destination::{Destination, Direction};
+use journal::Journal;
+use rules::Rule;
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Choice {
+    Accept,
+    Reject,
+}
+
+/// What a decision is about, by its index in the review.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    Rule(usize),
+    File(usize),
+}
+
+struct Decision {
+    subject: Subject,
+    choice: Choice,
+    /// The files that it was made on. It says nothing of any that come later.
+    files: Vec<usize>,
+}
+
+/// What the decisions so far say of one file.
+#[derive(Default)]
+struct Marks {
+    /// A decision on the file itself stands, whatever is decided on its rules.
+    own: Option<Choice>,
+    by_rule: HashMap<usize, Choice>,
+}
+
+pub struct Review {
+    changes: Changes,
+    rules: Vec<Rule>,
+    /// What there is to decide, in order.
+    steps: Vec<Subject>,
+    decisions: Vec<Decision>,
+    marks: Vec<Marks>,
+    is_written: Vec<bool>,
+    /// The files that are not as the decisions would have them.
+    refusals: Vec<Refusal>,
+    destination: Destination,
+    journal: Journal,
+    /// What the last step did.
+    notice: String,
+}
+
+impl Review {
+    /// Goes on where an earlier review of the same files stopped.
+    pub fn new(changes: Changes, destination: Destination, journal: Journal) -> anyhow::Result<Review> {
+        let (files, rules) = (&changes.files, rules::of(&changes.files));
+        let alone = |is_invalid: bool| {
+            let is_wanted = move |file: &ChangedFile| file.stands_alone() && file.is_newly_invalid() == is_invalid;
+            (0..files.len()).filter(move |&index| is_wanted(&files[index])).map(Subject::File)
+        };
+        let steps = alone(true).chain((0..rules.len()).map(Subject::Rule)).chain(alone(false)).collect();
+        let decisions = journal.read(files, &rules)?;
+        let notice = wording::resumed(decisions.len());
+        let (marks, is_written, refusals) = (Vec::new(), vec![false; files.len()], Vec::new());
+        let mut review =
+            Review { changes, rules, steps, decisions, marks, is_written, refusals, destination, journal, notice };
+        review.carry_out()?;
+        Ok(review)
+    }
+
+    pub fn refusals(&self) -> &[Refusal] {
+        &self.refusals
+    }
+
+    pub fn errors(&self) -> &[anyhow::Error] {
+        &self.changes.errors
+    }
+
+    /// How many files still differ from their expectations.
+    pub fn files_left(&self) -> usize {
+        self.is_written.iter().filter(|is_written| !**is_written).count()
+    }
+
+    fn decide(&mut self, subject: Subject, choice: Choice) -> anyhow::Result<()> {
+        let files = match subject {
+            Subject::Rule(rule) => self.rules[rule].files.clone(),
+            Subject::File(file) => vec![file],
+        };
+        self.decisions.push(Decision { subject, choice, files });
+        self.notice = format!("{} {}.", choice.past_tense(), self.title(subject));
+        self.carry_out()
+    }
+
+    /// Takes the last decision back, and says what it was about.
+    fn undo(&mut self) -> anyhow::Result<Option<Subject>> {
+        let subject = self.decisions.pop().map(|decision| decision.subject);
+        self.notice = subject.map_or("There is nothing to undo.".to_owned(), |it| format!("Undid {}.", self.title(it)));
+        self.carry_out().map(|()| subject)
+    }
+
+    /// Makes the expectations what the decisions say, and saves those for the files that are left.
+    fn carry_out(&mut self) -> anyhow::Result<()> {
+        self.marks = self.changes.files.iter().map(|_| Marks::default()).collect();
+        for Decision { subject, choice, files } in &self.decisions {
+            for &file in files {
+                match subject {
+                    Subject::Rule(rule) => self.marks[file].by_rule.extend([(*rule, *choice)]),
+                    Subject::File(_) => self.marks[file].own = Some(*choice),
+                }
+            }
+        }
+        self.refusals.clear();
+        for (direction, should_be_written) in [(Direction::Back, false), (Direction::Forward, true)] {
+            let is_due = |&file: &usize| {
+                let is_accepted = self.standing(Subject::File(file)) == Some(Choice::Accept);
+                is_accepted == should_be_written && self.is_written[file] != is_accepted
+            };
+            let due = Vec::from_iter((0..self.is_written.len()).filter(is_due));
+            let files = Vec::from_iter(due.iter().map(|&file| &self.changes.files[file]));
+            let done = self.destination.write(&files, direction);
+            let refused = done.refused_paths();
+            for (&index, file) in due.iter().zip(&files) {
+                self.is_written[index] ^= !refused.contains(file.path());
+            }
+            self.notice += &self.destination.sentence(due.len() - refused.len(), direction);
+            self.refusals.extend(done.refused);
+        }
+        self.journal.write(self)
+    }
+
+    /// `None` while any of it is pending.
+    fn standing(&self, subject: Subject) -> Option<Choice> {
+        match subject {
+            Subject::File(index) => {
+                let (file, Marks { own, by_rule }) = (&self.changes.files[index], &self.marks[index]);
+                let is_all_decided = !file.stands_alone() && by_rule.len() == file.report.patterns.len();
+                own.or(by_rule.values().copied().max().filter(|&choice| is_all_decided || choice == Choice::Reject))
+            }
+            Subject::Rule(rule) => {
+                let marks = || self.rules[rule].files.iter().map(|&file| &self.marks[file]);
+                let of_rule =
+                    || marks().filter(|marks| marks.own.is_none()).map(|marks| marks.by_rule.get(&rule).copied());
+                let choices: Vec<Choice> = of_rule().collect::<Option<_>>()?;
+                choices.into_iter().max().or_else(|| marks().filter_map(|marks| marks.own).min())
+            }
+        }
+    }
+}

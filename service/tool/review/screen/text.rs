@@ -1,0 +1,107 @@
+//! What each place of a review shows in a terminal.
+
+use crate::tool::report::Count;
+use crate::tool::report::terminal::{BOLD, CYAN, DIM, GREEN, RED, Terminal, YELLOW};
+use crate::tool::review::place::Place;
+use crate::tool::review::wording::{KEYS, standing};
+use crate::tool::review::{Choice, Review, Subject};
+use anstyle::Style;
+
+/// How many values of a hole are listed. The examples have the others.
+const LISTED_VALUES: usize = 5;
+
+pub fn at(review: &Review, place: Place, terminal: &Terminal) -> String {
+    let mut page = Page { review, terminal, out: String::new() };
+    match review.subject_at(place) {
+        Some(Subject::Rule(rule)) => page.rule(rule, place.example),
+        Some(Subject::File(file)) => page.file(file, place.is_raw),
+        None => page.summary(),
+    }
+    page.out
+}
+
+/// The keys that matter most at a place.
+pub fn keys(review: &Review, place: Place, shows_help: bool) -> &'static str {
+    match (review.subject_at(place), place.file) {
+        _ if shows_help => "Any letter closes the help",
+        (Some(Subject::Rule(_)), _) => "a accept  r reject  j skip  u undo  n example  f file",
+        (Some(_), Some(_)) => "a accept file  r reject file  j next  u undo  f close",
+        (Some(_), None) => "a accept file  r reject file  j skip  u undo  g summary",
+        (None, _) => "g go on  j first step  f file by file  u undo",
+    }
+}
+
+pub fn help(terminal: &Terminal) -> String {
+    let mut out = String::new();
+    for (keys, what) in KEYS.into_iter().chain([("Space, b", "Scroll by a page; the arrows scroll by a line")]) {
+        terminal.paint(&mut out, CYAN, &format!("{keys:>10}  "));
+        terminal.paint_line(&mut out, Style::new(), what);
+    }
+    out + "\nA file is accepted when all its rules are. A decision on a file overrides those on its rules.\n"
+}
+
+struct Page<'a> {
+    review: &'a Review,
+    terminal: &'a Terminal,
+    out: String,
+}
+
+impl Page<'_> {
+    fn line(&mut self, style: Style, text: &str) {
+        self.terminal.paint_line(&mut self.out, style, text);
+    }
+
+    /// A subject's standing, title and reach.
+    fn entry(&mut self, subject: Subject, style: Style) {
+        let choice = self.review.standing(subject);
+        let colour = choice.map_or(YELLOW, |choice| if choice == Choice::Accept { GREEN } else { RED });
+        self.terminal.paint(&mut self.out, colour, &format!("{:9}", standing(choice)));
+        self.terminal.paint(&mut self.out, style, self.review.title(subject));
+        self.line(DIM, &format!("  {}", self.review.reach(subject)));
+    }
+
+    fn summary(&mut self) {
+        self.review.problems().iter().for_each(|problem| self.line(RED.bold(), problem));
+        self.out += &self.terminal.summary(&self.review.changes.summary);
+        self.review.summary_sentences().iter().for_each(|sentence| self.line(BOLD, &format!("{sentence}.")));
+        self.out.push('\n');
+        self.review.steps.iter().for_each(|&step| self.entry(step, Style::new()));
+    }
+
+    fn rule(&mut self, index: usize, example: usize) {
+        let (rule, files) = (&self.review.rules[index], &self.review.changes.files);
+        self.entry(Subject::Rule(index), BOLD);
+        self.terminal.rule(&mut self.out, &rule.pattern.rule);
+        self.terminal.holes(&mut self.out, &rule.pattern.holes, LISTED_VALUES);
+        self.review.rule_sentences(index).iter().for_each(|sentence| self.line(Style::new(), sentence));
+
+        let (shown, count) = (rule.examples[example], rule.examples.len().spelled());
+        let report = &files[shown.file].report;
+        self.out.push('\n');
+        self.line(BOLD, &format!("Example {} of {count}: {}", example + 1, report.path));
+        if rule.pattern.variants.len() > 1 {
+            self.line(CYAN, &report.diff.edits[shown.edit as usize].detail);
+        }
+        self.terminal.findings(&mut self.out, report);
+        Terminal { is_example: true, ..*self.terminal }.sections(&mut self.out, &shown.sections(files));
+        self.line(DIM, &format!("pattern {}", rule.pattern.id));
+    }
+
+    fn file(&mut self, index: usize, is_raw: bool) {
+        let (files, [rules, outputs]) = (&self.review.changes.files, self.review.related(index));
+        self.entry(Subject::File(index), BOLD);
+        self.terminal.findings(&mut self.out, &files[index].report);
+        match is_raw.then(|| files[index].raw_sections()) {
+            Some(Ok(sections)) => self.terminal.sections(&mut self.out, &sections),
+            Some(Err(error)) => self.line(RED, &format!("{error:#}")),
+            None => self.terminal.sections(&mut self.out, &files[index].report.diff.sections),
+        }
+        for (heading, subjects) in [("Its rules", rules), ("The shader's other outputs", outputs)] {
+            if !subjects.is_empty() {
+                self.out.push('\n');
+                self.line(BOLD, heading);
+                subjects.into_iter().for_each(|subject| self.entry(subject, Style::new()));
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Lays a place of the review out for `templates/local.html`.
+
+use crate::tool::report::export::{DIFF_SCRIPT, STYLES};
+use crate::tool::report::html::{DiffView, Layout};
+use crate::tool::report::rule::RuleView;
+use crate::tool::report::{Count, FileReport, Printable};
+use crate::tool::review::place::Place;
+use crate::tool::review::rules::CONTEXT;
+use crate::tool::review::wording::{KEYS, standing};
+use crate::tool::review::{Review, Subject};
+use askama::Template;
+use std::collections::HashMap;
+
+pub const SCRIPTS: [&str; 2] = [DIFF_SCRIPT, include_str!("keys.js")];
+
+#[derive(Template)]
+#[template(path = "local.html")]
+struct Page<'a> {
+    review: &'a Review,
+    place: Place,
+    subject: Option<Subject>,
+    turn: u64,
+    /// The file, or the example's file, with the lines that are shown of it.
+    shown: Option<(&'a FileReport, DiffView<'a>)>,
+    has_stopped: bool,
+}
+
+/// A rule or a file in a list.
+struct Entry<'a> {
+    title: &'a str,
+    reach: String,
+    standing: &'static str,
+    link: String,
+}
+
+pub fn at(review: &Review, place: Place, turn: u64) -> anyhow::Result<String> {
+    let mut page = Page { review, place, subject: review.subject_at(place), turn, shown: None, has_stopped: false };
+    let files = &review.changes.files;
+    page.shown = match page.subject {
+        Some(Subject::Rule(_)) => {
+            let example = review.examples_at(place)[place.example];
+            let layout = Layout { is_example: true, ..page.layout(example.file) };
+            Some((&files[example.file].report, DiffView::new(&example.sections(files), layout)))
+        }
+        Some(Subject::File(file)) if place.is_raw => {
+            Some((&files[file].report, DiffView::new(&files[file].raw_sections()?, page.layout(file))))
+        }
+        Some(Subject::File(file)) => Some((&files[file].report, page.diff(file))),
+        None => None,
+    };
+    Ok(page.render()?)
+}
+
+pub fn stopped(review: &Review) -> askama::Result<String> {
+    Page { review, place: Place::default(), subject: None, turn: 0, shown: None, has_stopped: true }.render()
+}
+
+pub fn link(place: Place) -> String {
+    let fields = [
+        ("step", place.step),
+        ("example", Some(place.example).filter(|&example| example > 0)),
+        ("file", place.file),
+        ("split", place.is_split.then_some(1)),
+        ("raw", place.is_raw.then_some(1)),
+    ];
+    let given = Vec::from_iter(fields.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?))));
+    format!("?{}", given.join("&"))
+}
+
+/// The reverse of [`link`].
+pub fn place(fields: &HashMap<&str, &str>) -> Place {
+    let number = |name| fields.get(name).and_then(|value| value.parse().ok());
+    let (is_split, is_raw) = (number("split").is_some(), number("raw").is_some());
+    Place { step: number("step"), example: number("example").unwrap_or(0), file: number("file"), is_split, is_raw }
+}
+
+impl<'a> Page<'a> {
+    fn layout(&self, file: usize) -> Layout<'a> {
+        let complaints = &self.review.changes.files[file].report.evidence.validation_messages;
+        let (split, anchor_prefix) = (self.place.is_split, format!("{file}-"));
+        Layout { context: CONTEXT, split, is_whole: true, complaints, anchor_prefix, ..Layout::default() }
+    }
+
+    fn diff(&self, file: usize) -> DiffView<'a> {
+        DiffView::new(&self.review.changes.files[file].report.diff.sections, self.layout(file))
+    }
+
+    fn rule(&self, rule: usize) -> RuleView<'a> {
+        let pattern = &self.review.rules[rule].pattern;
+        // The commonest variant is the first example, and the last of the variants.
+        let examples = pattern.variants.iter().zip((1..pattern.variants.len()).chain([0]));
+        let links = examples.map(|(variant, example)| (variant.id.as_str(), link(Place { example, ..self.place })));
+        RuleView {
+            lines: &pattern.rule,
+            holes: &pattern.holes,
+            variant_link: String::new(),
+            own_links: links.collect(),
+        }
+    }
+
+    fn link_for(&self, key: char) -> Option<String> {
+        self.review.follow(self.place, key).map(link)
+    }
+
+    fn entry(&self, subject: &Subject) -> Entry<'a> {
+        self.entry_at(*subject, self.review.place_of(*subject, self.place))
+    }
+
+    fn steps(&self) -> impl Iterator<Item = Entry<'a>> {
+        self.review
+            .steps
+            .iter()
+            .enumerate()
+            .map(|(step, &subject)| self.entry_at(subject, self.place.at_step(Some(step))))
+    }
+
+    fn entry_at(&self, subject: Subject, place: Place) -> Entry<'a> {
+        let review = self.review;
+        Entry {
+            title: review.title(subject),
+            reach: review.reach(subject),
+            standing: standing(review.standing(subject)),
+            link: link(place),
+        }
+    }
+
+    fn action(&self, key: char) -> String {
+        format!("{key}{}&turn={}", link(self.place), self.turn)
+    }
+}
