@@ -1,6 +1,7 @@
 //! Drives Chromium through the pages. It needs `chromedriver` on PATH, and `npm ci` run in this folder.
 
 mod browser;
+mod local;
 mod slips;
 #[path = "../support/mod.rs"]
 mod support;

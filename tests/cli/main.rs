@@ -1,8 +1,12 @@
 //! The commands that need no service.
 
+mod accept;
 mod diff;
 mod evidence;
 mod git;
 mod history;
+mod patches;
+#[cfg(unix)]
+mod review;
 #[path = "../support/mod.rs"]
 mod support;

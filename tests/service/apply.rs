@@ -47,3 +47,27 @@ fn nothing_is_written_through_a_link() {
     assert_eq!(texts(outside.path()), ["file=1", "gone=0", "hard=1"]);
     assert_eq!(texts(tree.path()), ["hard=2"]);
 }
+
+#[test]
+fn equivalent_files_can_be_kept() {
+    let service = Service::start();
+    let (old, new) = (shader("OpFAdd", 0, 1), shader("OpFAdd", 0, 20));
+    let run = service.upload(&[("same", &old), ("text", "1")], &[("same", &new), ("text", "2")], &[]);
+    service.cli(&["approve", &run, "--all"]).exits(0);
+    let tree = folder(&[("same", &old), ("text", "1")]);
+    service
+        .cli(&["apply", &run, tree.path().to_str().unwrap(), "--keep-equivalent"])
+        .exits(0)
+        .says("1 equivalent and kept");
+    assert_eq!(texts(tree.path()), [format!("same={old}"), "text=2".to_owned()]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn odd_names_and_renames_into_a_folders_place_end_equal_to_the_outputs() {
+    let (service, root) = (Service::start(), folder(&[("old/a/a", "kept"), ("new/a", "kept"), ("new/a:b", "1")]));
+    let script = r"name=$(printf '\351t\351'); echo 1 >old/$name; echo 2 >new/$name
+        spirv-review upload new --baseline old --project compiler --wait
+        spirv-review approve 1 --all && spirv-review apply 1 old && diff -r old new";
+    service.shell(root.path(), script).exits(0);
+}

@@ -41,3 +41,25 @@ fn a_rule_and_its_holes_are_shown_everywhere() {
         |query: &str| service.page(&format!("/runs/{run}/changes/{change}{query}")).matches("code add own").count();
     assert_eq!([marked_lines(""), marked_lines(&format!("?light={id}"))], [0, 1]);
 }
+
+#[test]
+fn generated_names_are_excused_only_in_runs_that_ask_and_a_shaders_outputs_share_a_page() {
+    let service = Service::start();
+    let code = |name: &str, value: &str| format!("int f() {{\n  int {name} = {value};\n  return {name};\n}}\n");
+    let (old, shifted, edited) = (code("v_1", "g(1)"), code("v_2", "g(1)"), code("v_2", "-g(2)"));
+    let baseline = [("a.wgsl.expected.hlsl", &*old), ("a.wgsl.expected.msl", &old), ("ba.wgsl.expected.msl", &old)];
+    let outputs =
+        [("a.wgsl.expected.hlsl", &*shifted), ("a.wgsl.expected.msl", &edited), ("ba.wgsl.expected.msl", &edited)];
+    for (flags, verdict, patterns) in
+        [(&[][..], "changed", 3), (&["--rename-temporaries"], "equivalent", 2), (&[], "changed", 3)]
+    {
+        let run = service.upload(&baseline, &outputs, flags);
+        assert_eq!(service.column(&format!("/runs/{run}/changes"), "verdict"), [verdict, "changed", "changed"]);
+        assert_eq!(service.column(&format!("/runs/{run}/patterns"), "id").len(), patterns);
+    }
+    let page = service.page("/runs/1/changes/1");
+    let others = page.split_once("other outputs").unwrap().1;
+    assert!(
+        others.contains(">a.wgsl.expected.msl<") && others.contains("class=\"code add") && !others.contains("ba.wgsl")
+    );
+}

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 pub mod mock;
+pub mod update;
 
 use serde_json::Value;
 use std::io::{BufRead, BufReader};

@@ -106,13 +106,13 @@ impl Tables<'_, '_> {
         let (old, new) = (&self.trees.old, &self.trees.new);
         let (old_first, new_first, width) = (old[old_root].first, new[new_root].first, new.len() + 1);
         self.forests[old_first * width..][new_first..=new_root + 1].fill(0);
-        for i in old_first..=old_root {
+        for (i, node) in (old_first..).zip(&old[old_first..=old_root]) {
             self.forests[(i + 1) * width + new_first] = 0;
             for j in new_first..=new_root {
-                let are_whole = old[i].first == old_first && new[j].first == new_first;
+                let are_whole = node.first == old_first && new[j].first == new_first;
                 let together = match are_whole {
-                    true => self.forest(i, j) + u32::from(old[i].label == new[j].label),
-                    false => self.forest(old[i].first, new[j].first) + self.subtrees[i * new.len() + j],
+                    true => self.forest(i, j) + u32::from(node.label == new[j].label),
+                    false => self.forest(node.first, new[j].first) + self.subtrees[i * new.len() + j],
                 };
                 let best = together.max(self.forest(i, j + 1)).max(self.forest(i + 1, j));
                 self.forests[(i + 1) * width + j + 1] = best;

@@ -52,7 +52,7 @@ pub(super) fn read<'a>(
     let mut rest = &bytes[..];
     let set_line = |builder: &mut Builder, left: usize| builder.line = line_of_word[(bytes.len() - left) / 4];
     binary::read_module(&mut builder, &mut rest, false, set_line)
-        .and_then(|()| if rest.is_empty() { Ok(()) } else { Err("the array holds more than one module") })
+        .and(if rest.is_empty() { Ok(()) } else { Err("the array holds more than one module") })
         .map_err(|cause| Remark::at(builder.line.min(cursor.line), cause))?;
     builder.module.header.version_line = first_line;
     Ok(builder.finish(remarks))

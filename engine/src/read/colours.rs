@@ -19,7 +19,8 @@ pub(super) fn plain_assembly(text: &str) -> Option<String> {
         };
         if next == '\n' || rest.is_empty() {
             let line = plain[line_start..].trim();
-            (line.is_empty() || line.starts_with(';') || assembly::starts_module(line)).then_some(())?;
+            (line.is_empty() || line.starts_with(';') || assembly::starts_module(super::Cursor::new(line)))
+                .then_some(())?;
             line_start = plain.len();
         }
     }

@@ -129,7 +129,7 @@ impl<'a> Document<'a> {
             if listing::starts_module(line) {
                 let module = listing::read(&mut cursor, grammar, &mut self.remarks)?;
                 self.push_module(module);
-            } else if assembly::starts_module(line) {
+            } else if assembly::starts_module(cursor) {
                 let module = assembly::read(&mut cursor, grammar, &mut self.remarks)?;
                 self.push_module(module);
             } else if may_have_arrays && let Some(start) = array::start_in(line) {

@@ -14,15 +14,23 @@ use std::ops::Range;
 pub(crate) use names::Names;
 pub(crate) use pair::{Pair, Shown, Site};
 
+const SETS_WITHOUT_NAMES: [&[u8]; 2] = [b"NonSemantic.DebugBreak", b"NonSemantic.DebugPrintf"];
+
 pub(crate) struct Printer<'a> {
     module: &'a Module<'a>,
     grammar: &'a Grammar,
     names: &'a Names<'a>,
+    is_for_spirv_as: bool,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(module: &'a Module<'a>, grammar: &'a Grammar, names: &'a Names<'a>) -> Printer<'a> {
-        Printer { module, grammar, names }
+        Printer { module, grammar, names, is_for_spirv_as: false }
+    }
+
+    /// Writes as numbers the extended instructions whose names spirv-as does not take.
+    pub fn for_spirv_as(self) -> Printer<'a> {
+        Printer { is_for_spirv_as: true, ..self }
     }
 
     pub fn id(&self, id: Id) -> String {
@@ -136,7 +144,9 @@ impl<'a> Printer<'a> {
                 enumerant(self.grammar.enumeration(kind), value).or_else(|| Some(format!("!{value}").into()))
             }
             Class::ExtInst => {
-                let set = self.module.import_of(position).and_then(|import| self.grammar.extended(import));
+                let has_names = |import: &&[u8]| !(self.is_for_spirv_as && SETS_WITHOUT_NAMES.contains(import));
+                let import = self.module.import_of(position).filter(has_names);
+                let set = import.and_then(|import| self.grammar.extended(import));
                 set.and_then(|set| set.by_code(value)).map(|syntax| Cow::from(&syntax.name))
             }
             Class::SpecOp => self.grammar.core().by_code(value).map(|syntax| Cow::from(&syntax.name)),

@@ -43,7 +43,7 @@ pub(crate) fn module(module: &Module, grammar: &Grammar, may_reorder: bool) -> S
         numbers[id.0 as usize] = free.next().unwrap_or(0);
     }
     let names = Names::canonical(module, grammar, &order, &numbers, |id| is_fixed[id]);
-    let printer = Printer::new(module, grammar, &names);
+    let printer = Printer::new(module, grammar, &names).for_spirv_as();
 
     let mut places = vec![0; order.len()];
     order.iter().enumerate().for_each(|(place, &position)| places[position as usize] = place);

@@ -1,7 +1,9 @@
 //! The engine, tested through its public functions.
 
+mod code;
 mod damage;
 mod evidence;
+mod expectation;
 mod formats;
 mod generator;
 mod oracle;
@@ -9,6 +11,7 @@ mod ordering;
 mod properties;
 mod released;
 mod rules;
+mod texts;
 mod verdicts;
 mod views;
 

@@ -226,8 +226,8 @@ fn whole_modules_are_one_pattern_and_each_is_a_variant() {
 
 #[test]
 fn text_rules_keep_their_operators_and_their_order() {
-    assert_eq!(rules("x = a;", "x = a + b;"), ["- …|+ … + b…"]);
-    assert_eq!(titles("x = a;", "x = a - b;"), ["Add the text “- b” within a line"]);
+    assert_eq!(rules("x = a, y", "x = a + b, y"), ["- …|+ … + b…"]);
+    assert_eq!(titles("x = a, y", "x = a - b, y"), ["Add the text “- b” within a line"]);
     assert_fault_shows("begin\nend\n", "begin\nlock()\nwrite()\nend\n", "lock(); write()", "write(); lock()");
 
     let bound = |name: &str, binding: u32| {

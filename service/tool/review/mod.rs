@@ -93,9 +93,14 @@ impl Review {
         self.is_written.iter().filter(|is_written| !**is_written).count()
     }
 
+    /// While some of a rule is pending, a decision on it covers only that part.
     fn decide(&mut self, subject: Subject, choice: Choice) -> anyhow::Result<()> {
         let files = match subject {
-            Subject::Rule(rule) => self.rules[rule].files.clone(),
+            Subject::Rule(rule) => {
+                let is_pending = self.standing(subject).is_none();
+                let is_covered = |file: &usize| !(is_pending && self.marks[*file].by_rule.contains_key(&rule));
+                self.rules[rule].files.iter().copied().filter(is_covered).collect()
+            }
             Subject::File(file) => vec![file],
         };
         self.decisions.push(Decision { subject, choice, files });

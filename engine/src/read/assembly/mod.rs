@@ -15,9 +15,10 @@ use words::{Head, head, is_at_head, is_word_byte, skip_layout, spelling};
 
 pub(crate) use words::mentioned_ids;
 
-pub(super) fn starts_module(line: &str) -> bool {
-    let comment = line.trim().strip_prefix(';');
-    comment.is_some_and(|comment| is_title(comment) || version(comment).is_some()) || is_at_head(Cursor::new(line))
+pub(super) fn starts_module(cursor: Cursor) -> bool {
+    let line = cursor.rest_of_line().trim();
+    let is_header = line.strip_prefix(';').is_some_and(|comment| is_title(comment) || version(comment).is_some());
+    is_header || is_at_head(cursor)
 }
 
 fn is_title(comment: &str) -> bool {

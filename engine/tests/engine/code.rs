@@ -1,0 +1,123 @@
+//! Source code, whose generated names are matched one to one.
+
+use crate::*;
+use spirv_review_engine::Reason;
+
+const SUM: &str =
+    "float sum(float a) {\n  float v_1 = (a * 2.0f);\n  float v_2 = (a + 1.0f);\n  return (v_1 - v_2);\n}\n";
+
+fn renaming(old: &str, new: &str) -> FileDiff {
+    let diff = diff_with(old, new, |options| options.rename_temporaries = true);
+    assert!(
+        diff.lines().filter(|line| line.is_changed()).all(|line| line.edit.is_some()),
+        "{:#?}",
+        changed_lines(&diff)
+    );
+    diff
+}
+
+fn shifted(text: &str) -> String {
+    text.replace("v_2", "v_3").replace("v_1", "v_2")
+}
+
+fn rules(diff: &FileDiff) -> Vec<String> {
+    diff.edits.iter().map(|edit| diff.rules[&edit.pattern].join("\n")).collect()
+}
+
+#[test]
+fn shifted_names_are_one_edit_unless_they_are_excused() {
+    let plain = diff(SUM, shifted(SUM));
+    assert_eq!(
+        (plain.verdict, plain.edits.len(), plain.edits[0].title.as_str()),
+        (Verdict::Changed, 1, "Renumber generated names")
+    );
+    let excused = renaming(SUM, &shifted(SUM));
+    assert_eq!((excused.verdict, excused.reasons), (Verdict::Equivalent, vec![Reason::Temporaries]));
+}
+
+#[test]
+fn each_compilers_names_are_known() {
+    for [old, new] in [["_e12", "_e13"], ["tint_symbol_3", "tint_symbol_4"], ["_123", "_97"], ["v", "v_1"]] {
+        let file = |name: &str| format!("void main() {{\n  int {name} = load();\n  store({name});\n}}\n");
+        assert_eq!(renaming(&file(old), &file(new)).verdict, Verdict::Equivalent, "{old}");
+    }
+    let dump = |id: u32| {
+        format!("%main = func():void {{\n  $B1: {{\n    %{id}:i32 = load %x\n    store %y, %{id}\n    ret\n  }}\n}}\n")
+    };
+    assert_eq!(renaming(&dump(7), &dump(8)).verdict, Verdict::Equivalent);
+}
+
+#[test]
+fn a_use_of_the_wrong_temporary_shows() {
+    for wrong in ["(v_3 - v_2)", "(v_2 - v_2)", "(v_3 - v_3)", "(v_1 - v_3)"] {
+        let diff = renaming(SUM, &edited(&shifted(SUM), "(v_2 - v_3)", wrong));
+        assert_eq!(diff.verdict, Verdict::Changed, "{wrong}");
+        assert!(!changed_lines(&diff).is_empty());
+    }
+}
+
+#[test]
+fn what_others_can_see_is_never_renamed() {
+    let files = [
+        "struct S {\n  int NAME;\n};\nint f(S s) {\n  return s.NAME;\n}\n",
+        "uniform float NAME;\nfloat f() {\n  return NAME;\n}\n",
+        "void f() {\n  int NAME = 1;\n  print(\"NAME\", NAME);\n}\n",
+        "void f() {\n  use(NAME);\n}\n",
+        "void NAME() {\n  return;\n}\n",
+    ];
+    for file in files {
+        assert_eq!(
+            renaming(&file.replace("NAME", "v_1"), &file.replace("NAME", "v_2")).verdict,
+            Verdict::Changed,
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn a_name_that_also_occurs_unchanged_is_not_renamed() {
+    let file = |second: &str| {
+        format!(
+            "int f() {{\n  int v_1 = one();\n  return v_1;\n}}\nint g() {{\n  int {second} = two();\n  return -{second};\n}}\n"
+        )
+    };
+    assert_eq!(renaming(&file("v_1"), &file("v_2")).verdict, Verdict::Changed);
+}
+
+#[test]
+fn edits_inside_statements_become_rules_with_holes() {
+    let new = edited(&edited(&shifted(SUM), "(a * 2.0f)", "abs((a * 2.0f))"), "1.0f", "1.5f");
+    assert_eq!(rules(&renaming(SUM, &new)), ["- …‹X1›…\n+ …abs(‹X1›)…", "- …‹N1›…\n+ …‹N2›…"]);
+
+    let patterns = |from: &str, to: &str| {
+        Vec::from_iter(renaming(SUM, &edited(SUM, from, to)).edits.into_iter().map(|edit| edit.pattern))
+    };
+    assert_eq!(patterns("(a * 2.0f)", "abs((a * 2.0f))"), patterns("(a + 1.0f)", "abs((a + 1.0f))"));
+    assert_ne!(patterns("(a * 2.0f)", "abs((a * 2.0f))"), patterns("(a * 2.0f)", "sin((a * 2.0f))"));
+}
+
+#[test]
+fn a_line_with_two_edits_belongs_to_both() {
+    let diff = renaming(SUM, &edited(SUM, "(a * 2.0f)", "(-a * 3.0f)"));
+    let owners = Vec::from_iter(diff.lines().filter(|line| line.is_changed()).map(|line| Vec::from_iter(line.edits())));
+    assert_eq!(owners, [[0, 1], [0, 1]]);
+}
+
+#[test]
+fn a_new_temporary_is_one_rule_wherever_it_is_used() {
+    let new = edited(SUM, "  float v_2 = (a + 1.0f);", "  float v_9 = 1.0f;\n  float v_2 = (a + v_9);");
+    let titles = Vec::from_iter(renaming(SUM, &new).edits.into_iter().map(|edit| edit.title));
+    assert_eq!(titles, ["Work an expression out first, in a new temporary"]);
+}
+
+#[test]
+fn no_change_of_one_token_is_excused() {
+    let new = shifted(SUM);
+    let words: Vec<&str> = new.split_inclusive([' ', '(', ')', ';']).collect();
+    for (index, word) in words.iter().enumerate() {
+        for other in words.iter().filter(|other| *other != word).chain(&[""]) {
+            let damaged = [&words[..index], &[other], &words[index + 1..]].concat().concat();
+            assert_eq!(renaming(SUM, &damaged).verdict, Verdict::Changed, "{damaged}");
+        }
+    }
+}

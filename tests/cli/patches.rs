@@ -1,0 +1,89 @@
+//! Patches however they were made, and git's ways of calling a driver.
+
+use crate::support::update::Update;
+use crate::support::{Output, shader};
+
+#[track_caller]
+fn verdicts(output: &Output) -> String {
+    let file = |file: &serde_json::Value| {
+        format!("{} {}", file["path"], file["verdict"]).replace('"', "").replace(".spvasm", "")
+    };
+    Vec::from_iter(output.json()["files"].as_array().unwrap().iter().map(file)).join(", ")
+}
+
+#[test]
+fn any_prefixes_name_the_same_files() {
+    let update = Update::new();
+    let setup = "cd old && git init -q && mkdir a b && mv a.spvasm a/x.spvasm && mv b.spvasm 'b/gone y.spvasm' && git add -A && git commit -qm 1
+        cp -r . ../base && cp ../new/a.spvasm a/x.spvasm && rm b/* && echo new >b/new && git add -A";
+    update.run(setup).exits(0);
+    for git in
+        ["diff", "-c diff.mnemonicPrefix=true diff", "diff --no-prefix", "diff --src-prefix=x/ --dst-prefix=longer/"]
+    {
+        let output =
+            update.run(&format!("git -C old {git} HEAD | spirv-review diff --patch - base --format json")).exits(1);
+        assert_eq!(verdicts(&output), "a/x changed, b/gone y removed, b/new added", "{git}");
+    }
+}
+
+#[test]
+fn a_submodules_update_is_shown_with_the_rest() {
+    let update = Update::in_git();
+    let pin = |digit: &str| format!("git update-index --add --cacheinfo 160000,{},tools", digit.repeat(40));
+    update
+        .run(&format!(
+            "{} && git commit -qm 2 && {} && git add old/a.spvasm && git checkout-index -fa --prefix=x/",
+            pin("1"),
+            pin("2")
+        ))
+        .exits(0);
+    update.run("mkdir base && git archive HEAD | tar -xC base").exits(0);
+    for style in ["short", "log"] {
+        let output = update.run(&format!("git diff --cached --submodule={style} | spirv-review diff --patch - base"));
+        output.exits(1).says("+Subproject commit 2222222").says("OpFMul").says("2 files: 2 changed");
+    }
+}
+
+#[test]
+fn a_recursive_diff_is_a_patch_and_what_it_leaves_out_is_said() {
+    let update = Update::new();
+    let changed = "a changed, b changed, both changed, moved changed, same equivalent";
+    for diff in ["diff -ru old new", "diff -ru ./old/ \"$PWD/new\""] {
+        assert_eq!(
+            verdicts(&update.run(&format!("{diff} | spirv-review diff --patch - old --format json")).exits(1)),
+            changed
+        );
+    }
+    update.run("diff -u old/a.spvasm new/a.spvasm | spirv-review diff --patch - old").exits(1).says("OpFMul");
+    update.write("old/x/gone", "1\n");
+    update.write("new/z", "2\n");
+    let whole = update.run("diff -ruN old new | spirv-review diff --patch - old --format json").exits(1);
+    assert_eq!(verdicts(&whole), format!("{changed}, x/gone removed, z added"));
+    let partial = update.run("LC_ALL=C diff -ru old new | spirv-review diff --patch - old --format json").exits(2);
+    assert_eq!(verdicts(&partial.says("only says that z is new")), format!("{changed}, x/gone removed"));
+}
+
+#[test]
+fn the_driver_takes_a_path_that_looks_like_a_flag() {
+    let update = Update::in_git();
+    update.write("-y.spvasm", &shader("OpFAdd", 0, 1));
+    update.run("git add -A && git commit -qm 2 && git config diff.external 'spirv-review diff --raw-id'").exits(0);
+    update.write("-y.spvasm", &shader("OpFDiv", 0, 1));
+    update.run("git diff").exits(0).says("-y.spvasm: changed").says("OpFDiv");
+    update.run("git mv -- -y.spvasm --z.spvasm && git diff HEAD").exits(0).says("-y.spvasm → --z.spvasm: changed");
+}
+
+#[test]
+fn a_git_that_trusts_the_driver_learns_whether_the_meaning_changed() {
+    let update = Update::in_git();
+    let setup = "git config diff.spirv.command 'spirv-review diff' && git config diff.spirv.trustExitCode true
+        echo '*.spvasm diff=spirv' >.git/info/attributes";
+    update.run(setup).exits(0);
+    update.run("git diff").exits(0).says("OpFMul");
+    update.run("git diff --exit-code old/a.spvasm").exits(1);
+    let version = update.run("git version").stdout;
+    let version = Vec::from_iter(version.split([' ', '.']).filter_map(|number| number.parse::<u32>().ok()));
+    update.run("git diff --exit-code old/same.spvasm").exits(i32::from(version < vec![2, 46]));
+    // The setting is another driver's now, and a status of 1 would stop git.
+    update.run("rm .git/info/attributes && GIT_EXTERNAL_DIFF='spirv-review diff' git diff").exits(0).says("OpFMul");
+}
