@@ -13,6 +13,7 @@ use tokio::runtime::Runtime;
 pub struct Setup {
     pub without_scripts: bool,
     pub is_dark: bool,
+    pub is_phone: bool,
 }
 
 pub struct Browser {
@@ -45,8 +46,12 @@ impl Browser {
         });
         let preferences =
             json!({"profile.managed_default_content_settings.javascript": if setup.without_scripts { 2 } else { 1 }});
-        let capabilities =
+        let mut capabilities =
             json!({"goog:chromeOptions": {"args": arguments, "prefs": preferences}, "timeouts": {"script": 120_000}});
+        if setup.is_phone {
+            capabilities["goog:chromeOptions"]["mobileEmulation"] =
+                json!({"deviceMetrics": {"width": 390, "height": 844}});
+        }
         let runtime = Runtime::new().unwrap();
         let mut builder = ClientBuilder::new(hyper_util::client::legacy::connect::HttpConnector::new());
         let client = runtime.block_on(

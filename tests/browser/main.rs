@@ -1,6 +1,7 @@
 //! Drives Chromium through the pages. It needs `chromedriver` on PATH, and `npm ci` run in this folder.
 
 mod browser;
+mod every_page;
 mod local;
 mod slips;
 #[path = "../support/mod.rs"]
@@ -130,60 +131,4 @@ fn an_id_leads_to_its_definition_and_two_files_can_be_compared() {
         .sees(".diff.split .add mark", "OpFMul")
         .sees("main", "to new.spvasm");
     assert_eq!(service.column("/projects/demo/runs", "id"), ["1"]);
-}
-
-#[test]
-fn no_page_has_a_serious_accessibility_violation_in_light_or_dark() {
-    let service = demo_service();
-    let make_admin = |is_admin| service.api("PATCH /users/demo-reviewer", serde_json::json!({"site_admin": is_admin}));
-    service.cli(&["reject", "1", "--path", "compute/sum_vec3.spvasm", "-m", "wrong clamp"]).exits(0);
-    service.cli(&["approve", "1", "--path", "compute/sum_vec2.spvasm"]).exits(0);
-    for (old, new) in [("OpFAdd", "OpFMul"), ("OpFMul", "OpFSub")] {
-        let sides = folder(&[("old/a", &shader(old, 0, 1)), ("new/a", &shader(new, 0, 1))]);
-        service
-            .shell(sides.path(), "spirv-review upload new --baseline old --project demo --branch main --wait")
-            .exits(3);
-    }
-    let report =
-        Output::of(command().arg("diff").args([demo("baseline"), demo("outputs")]).args(["--format", "html"])).stdout;
-    let exported = folder(&[("report.html", &report)]);
-    let pattern = format!("/runs/1/patterns/{}", service.column("/runs/1/patterns", "id")[0]);
-    let pages = [
-        "/admin",
-        "/admin/log",
-        "/reference",
-        "/projects/demo/integrations",
-        "/projects/demo/history?path=compute/sum_vec3.spvasm",
-        "/sign-in",
-        "/",
-        "/account",
-        "/compare",
-        "/nothing",
-        "/projects/demo",
-        "/projects/demo/decisions",
-        "/projects/demo/settings",
-        "/projects/demo/size",
-        "/projects/demo/blame?path=a",
-    ];
-    let run_pages = [
-        "/runs/1?done=1",
-        "/runs/1/files",
-        "/runs/1/search?words=FClamp",
-        "/runs/1/changes/23",
-        &pattern,
-        "/runs/1/changes/1?line=n90",
-        "/runs/1/changes/16?split=true&raw=true",
-        "/runs/1/changes/10?show=0-99",
-    ];
-    let urls = pages.iter().chain(&run_pages).map(|page| format!("{}{page}", service.url));
-    for is_dark in [false, true] {
-        let browser = Browser::open(Setup { is_dark, ..Setup::default() });
-        make_admin(false);
-        browser.go(&service.link("demo"));
-        make_admin(true);
-        browser.go(&format!("{}/admin", service.url)).sees("main", "demo-reviewer");
-        for url in urls.clone().chain([format!("file://{}/report.html", exported.path().display())]) {
-            assert_eq!(browser.go(&url).serious_violations(), [""; 0], "{url}, dark: {is_dark}");
-        }
-    }
 }

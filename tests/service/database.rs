@@ -67,11 +67,18 @@ fn it_runs_as_an_ordinary_user_and_with_no_postgres_on_the_path() {
 #[test]
 fn a_wrong_set_up_says_what_to_do() {
     let data = folder(&[]);
-    let serve = |name, value| {
+    let serve = |name: &str, value: &str| {
         Output::of(command().args(["serve", "--listen", "127.0.0.1:0", "--data-dir"]).arg(data.path()).env(name, value))
             .exits(2)
     };
     serve("SPIRV_REVIEW_POSTGRES_BIN", "/nowhere").says("apt install postgresql");
+    let broken = folder(&[]);
+    let complaint = "postgres: error while loading shared libraries: libxml2.so.2: cannot open shared object file";
+    let script = format!("printf '#!/bin/sh\\necho {complaint} >&2; exit 127\\n' | tee initdb >postgres && chmod +x *");
+    Output::of(&mut shell(broken.path(), &script)).exits(0);
+    serve("SPIRV_REVIEW_POSTGRES_BIN", broken.path().to_str().unwrap())
+        .says("libxml2.so.2 is missing")
+        .says("apt install libxml2");
     serve("SPIRV_REVIEW_ADMIN_TOKEN", "short").says("at least 16 characters");
     serve("DATABASE_URL", "nonsense").says("DATABASE_URL is not a Postgres URL");
     let demo = ["serve", "--demo", "--workers", "0", "--data-dir"];

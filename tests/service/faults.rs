@@ -1,12 +1,12 @@
-//! Kills the service and its Postgres over and over while clients upload, wait and approve.
+//! Kills the service, a worker and Postgres over and over while clients upload, wait and approve.
 
 use crate::cluster::{postmaster, sql};
 use crate::support::*;
+use crate::workers::Worker;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-const KILLS: u64 = 50;
 const FILES: u32 = 30;
 
 /// The same for the same `SEED`, which is 0 unless it is set.
@@ -46,6 +46,9 @@ fn work(client: &impl Fn() -> Command, number: u32) -> (String, u32) {
 #[test]
 fn fifty_kills_lose_nothing_that_was_acknowledged() {
     let mut service = Service::with_project(&["--listen", "127.0.0.50:0"]);
+    // `bench/kills` asks for more.
+    let kills: u64 = std::env::var("KILLS").map_or(50, |kills| kills.parse().unwrap());
+    let mut worker = Some(Worker::start(&service, &["--workers", "1"]));
     let (url, is_over) = (service.url.clone(), &AtomicBool::new(false));
     let client = || {
         let mut command = command();
@@ -57,32 +60,36 @@ fn fifty_kills_lose_nothing_that_was_acknowledged() {
         command
     };
     let acknowledged: Vec<(String, u32)> = std::thread::scope(|scope| {
-        let numbers = move |first| (first..1000).step_by(7).take_while(move |_| !is_over.load(Ordering::Relaxed));
+        let numbers = move |first| (first..).step_by(7).take_while(move |_| !is_over.load(Ordering::Relaxed));
         let start = |first| scope.spawn(move || Vec::from_iter(numbers(first).map(|number| work(&client, number))));
         let clients = Vec::from_iter((1..=7).map(start));
-        for kill in 0..KILLS {
+        for kill in 0..kills {
             std::thread::sleep(Duration::from_millis(random(kill) % 1500));
-            let (postgres, victims) = (postmaster(&service).unwrap(), random(KILLS + kill) % 3);
-            if victims != 0 {
+            let (postgres, victims) = (postmaster(&service).unwrap(), 1 + random(kills + kill) % 7);
+            let [kills_service, kills_worker, kills_postgres] = [1, 2, 4].map(|bit| victims & bit != 0);
+            worker.take_if(|_| kills_worker);
+            if kills_service {
                 service.stop("KILL");
             }
-            if victims != 1 {
+            if kills_postgres {
                 send_signal("KILL", &postgres);
             }
-            match victims {
-                0 => eventually("Postgres is back", || {
+            if kills_service {
+                service.launch(command(), &["--listen", &url["http://".len()..]]);
+            } else if kills_postgres {
+                eventually("Postgres is back", || {
                     let is_ready = || service.http.get(format!("{url}/readyz")).send().unwrap().status() == 200;
                     postmaster(&service).is_some_and(|id| id != postgres) && is_ready()
-                }),
-                _ => service.launch(command(), &["--listen", &url["http://".len()..]]),
+                });
             }
+            worker.get_or_insert_with(|| Worker::start(&service, &["--workers", "1"]));
         }
         is_over.store(true, Ordering::Relaxed);
         clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
     });
 
-    println!("{} runs were acknowledged", acknowledged.len());
-    assert_eq!(service.column("/projects/compiler/runs?limit=1000", "id").len(), acknowledged.len());
+    println!("{kills} kills; {} runs were acknowledged", acknowledged.len());
+    assert_eq!(sql(&service, "select id::text from runs").len(), acknowledged.len());
     for (id, approved) in acknowledged {
         let run = service.get(&format!("/runs/{id}"));
         assert_eq!([&run["approved"], &run["pending"]], [approved, FILES - approved], "{run}");

@@ -1,6 +1,8 @@
 use crate::support::*;
 use crate::uploads::put;
 use serde_json::{Value, json};
+use std::io::{Read, Write};
+use std::net::TcpStream;
 
 const SMALL: [&str; 8] = ["--max-file-mib", "1", "--max-files", "2", "--max-upload-mib", "3", "--max-request-mib", "1"];
 
@@ -42,6 +44,44 @@ fn a_request_is_measured_as_it_is_decompressed() {
         let reply = request.body(bomb.clone()).send().unwrap();
         assert_refused((reply.status().as_u16(), reply.json().unwrap()), flag);
     }
+}
+
+#[test]
+fn a_body_of_several_compressed_members_arrives_whole() {
+    let (service, files) = (Service::start(), folder(&[]));
+    Output::of(&mut shell(files.path(), "(printf 'one ' | gzip; printf two | gzip) >body")).exits(0);
+    let gzip = std::fs::read(files.path().join("body")).unwrap();
+    let zstd = ["one ", "two"].map(|part| zstd::encode_all(part.as_bytes(), 3).unwrap()).concat();
+    let cut_short = gzip[..gzip.len() - 4].to_vec();
+    for (encoding, body, status) in
+        [("gzip", gzip, 200), ("zstd", zstd, 200), ("gzip", cut_short, 400), ("br", vec![1], 415)]
+    {
+        let request =
+            service.http.put(format!("{}/api/v1/projects/compiler/contents/{}", service.url, hash("one two")));
+        let reply = request.bearer_auth(ADMIN_TOKEN).header("content-encoding", encoding).body(body).send().unwrap();
+        assert_eq!(reply.status(), status, "{encoding}");
+    }
+}
+
+#[test]
+fn a_request_that_stalls_is_cut_off() {
+    let service = Service::with_project(&["--stall-limit", "2s"]);
+    let head = format!(
+        "POST /api/v1/projects HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\nContent-Type: application/json\r\n"
+    );
+    let starts = [String::new(), head.clone(), format!("{head}Content-Length: 99\r\n\r\n{{")];
+    let connections = starts.map(|start| {
+        let mut connection = TcpStream::connect(&service.url["http://".len()..]).unwrap();
+        connection.write_all(start.as_bytes()).unwrap();
+        connection.set_read_timeout(Some(std::time::Duration::from_secs(50))).unwrap();
+        connection
+    });
+    let [silent, in_headers, in_body] = connections.map(|mut connection| {
+        let mut reply = String::new();
+        connection.read_to_string(&mut reply).map(|_| reply).unwrap()
+    });
+    assert_eq!([silent, in_headers], ["", ""]);
+    assert!(in_body.starts_with("HTTP/1.1 408") && in_body.contains("--stall-limit"), "{in_body}");
 }
 
 /// Linux counts all that a process allocates against this cap, touched or not.

@@ -7,10 +7,10 @@ use serde_json::json;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-struct Worker(Child);
+pub struct Worker(Child);
 
 impl Worker {
-    fn start(service: &Service, arguments: &[&str]) -> Worker {
+    pub fn start(service: &Service, arguments: &[&str]) -> Worker {
         let mut command = command();
         command.args(["worker", "--data-dir"]).arg(service.data.path()).args(arguments).stdout(Stdio::piped());
         let mut worker = Worker(command.spawn().unwrap());

@@ -32,7 +32,9 @@ impl DatabaseArguments {
         work: impl AsyncFnOnce(PgConnectOptions, Option<PathBuf>) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         if let Some(url) = super::setting("DATABASE_URL") {
-            return work(url.parse().context("DATABASE_URL is not a Postgres URL")?, None).await;
+            let options: PgConnectOptions = url.parse().context("DATABASE_URL is not a Postgres URL")?;
+            // PgBouncer refuses this parameter, and Postgres has not needed it since version 12.
+            return work(options.extra_float_digits(None), None).await;
         }
         #[cfg(not(unix))]
         {

@@ -24,6 +24,9 @@ pub struct LimitArguments {
     /// The most wrong passwords for one name from one address in 15 minutes
     #[arg(long, value_name = "N", env = "SPIRV_REVIEW_MAX_SIGN_IN_ATTEMPTS", default_value_t = 10, value_parser = value_parser!(u32).range(1..))]
     max_sign_in_attempts: u32,
+    /// The longest that a request's headers may take, and that its body or a connection may be silent
+    #[arg(long, value_name = "TIME", env = "SPIRV_REVIEW_STALL_LIMIT", default_value = "1m", value_parser = humantime::parse_duration)]
+    pub stall_limit: std::time::Duration,
 }
 
 impl LimitArguments {

@@ -4,7 +4,7 @@ use super::database::{Claim, DatabaseArguments};
 use super::limits::LimitArguments;
 use crate::cli::GrammarArguments;
 use crate::server::actions::{App, monitoring, vault};
-use crate::server::http::health;
+use crate::server::http::{connections, health};
 use crate::server::{jobs, store};
 use anyhow::Context;
 use std::io::IsTerminal;
@@ -91,6 +91,7 @@ impl ProcessArguments {
                 outbound: crate::server::outside::guard::Outbound { allowed: self.allow_target.clone().into() },
                 vault: super::key::vault(self.database.folder(), claim == Claim::Own)?,
                 limits: self.limits.limits(),
+                stall_limit: self.limits.stall_limit,
                 trusted_proxies: Default::default(),
                 providers: Default::default(),
                 data_folder: data_folder.map(Into::into),
@@ -110,7 +111,8 @@ impl ProcessArguments {
             if let Some(listener) = metrics_listener {
                 crate::cli::print(&format!("Metrics on http://{}/metrics\n", listener.local_addr()?))?;
                 // It goes on answering while the rest drains.
-                tokio::spawn(axum::serve(listener, health::private_router(app.clone())).into_future());
+                let router = health::private_router(app.clone());
+                tokio::spawn(connections::serve(listener, router, app.stall_limit, CancellationToken::new()));
             }
             stop.run_until_cancelled(start(app.clone(), &tasks)).await.transpose()?;
             stop.cancelled().await;

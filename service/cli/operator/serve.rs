@@ -50,8 +50,7 @@ pub async fn run(arguments: &Arguments) -> anyhow::Result<u8> {
             ..app
         };
         crate::cli::print(&greeting(&app, listener.local_addr()?, arguments.demo).await?)?;
-        let router = http::router(app.clone())?.into_make_service_with_connect_info::<SocketAddr>();
-        tasks.spawn(axum::serve(listener, router).with_graceful_shutdown(app.stop.cancelled_owned()).into_future());
+        tasks.spawn(http::connections::serve(listener, http::router(app.clone())?, app.stall_limit, app.stop));
         Ok(())
     };
     arguments.process.run(Claim::Own, start).await

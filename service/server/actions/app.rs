@@ -20,6 +20,8 @@ pub struct App {
     pub outbound: crate::server::outside::guard::Outbound,
     pub vault: super::vault::Vault,
     pub limits: Limits,
+    /// How long a request may stop arriving.
+    pub stall_limit: std::time::Duration,
     pub trusted_proxies: Arc<[ipnet::IpNet]>,
     pub providers: Arc<[crate::server::outside::providers::Provider]>,
     /// Where the private cluster is, if that is the database.

@@ -6,7 +6,8 @@ use crate::server::model::{CommentFilter, Error, Result, Window, names};
 use crate::server::store;
 use crate::wire::{Comment, NewComment, Page, Run};
 
-async fn check(app: &App, run: &Run, comment: &NewComment) -> Result<()> {
+/// Checks a comment, and sees that what it is on has a row to refer to.
+async fn prepare(app: &App, run: &Run, comment: &NewComment) -> Result<()> {
     let invalid = |message: &str| Err(Error::invalid("invalid_request", message));
     let is_line = |line: &str| line.strip_prefix(['o', 'n']).is_some_and(|number| number.parse::<u32>().is_ok());
     names::check_comment(&comment.text)?;
@@ -17,7 +18,10 @@ async fn check(app: &App, run: &Run, comment: &NewComment) -> Result<()> {
         (_, _, Some(line)) if !is_line(line) => {
             return invalid("a line is named like o12 in the old file and n12 in the new");
         }
-        (Some(change_id), ..) => drop(store::changes::get(&app.db, run.id, change_id).await?),
+        (Some(change_id), ..) => {
+            let change = store::changes::get(&app.db, run.id, change_id).await?;
+            store::changes::unpack(&mut *app.db.acquire().await?, run.id, &[change.path]).await?;
+        }
         (_, Some(pattern), _) => drop(store::patterns::get(&app.db, run.id, pattern).await?),
         _ => {}
     }
@@ -25,13 +29,13 @@ async fn check(app: &App, run: &Run, comment: &NewComment) -> Result<()> {
 }
 
 pub async fn add(app: &App, access: &Access, run: &Run, comment: &NewComment) -> Result<Comment> {
-    check(app, run, comment).await?;
+    prepare(app, run, comment).await?;
     get(app, run, store::comments::create(&app.db, run.id, comment, &access.caller.name()).await?).await
 }
 
 /// For a form, which may be sent twice.
 pub async fn add_once(app: &App, access: &Access, run: &Run, comment: &NewComment) -> Result<Comment> {
-    check(app, run, comment).await?;
+    prepare(app, run, comment).await?;
     let (mut db, author) = (app.db.begin().await?, access.caller.name());
     store::projects::lock(&mut db, run.project_id).await?;
     let id = match store::comments::twin(&mut *db, run.id, comment, &author).await? {

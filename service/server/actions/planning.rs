@@ -52,11 +52,11 @@ pub async fn plan(app: &App, project: &Project, run: &Run, job: &Job) -> Result<
     if store::jobs::complete(&mut *db, job).await? {
         store::contents::put(&mut *db, project.id, &manifests).await?;
         store::runs::set_comparison(&mut db, run.id, &comparison).await?;
-        let sizes = store::changes::create(&mut db, run.id, &changes).await?;
+        let excusing_version = (!project.review_equivalent).then(|| diffs::version_of(app, run));
+        let sizes = store::changes::create(&mut db, run.id, &changes, &sources, excusing_version.as_deref()).await?;
+        let commented = store::comments::earlier_paths(&mut *db, run.id).await?;
+        store::changes::unpack(&mut db, run.id, &commented).await?;
         store::changes::add_rename_edits(&mut db, run.id).await?;
-        if !sources.is_empty() {
-            store::evidence::set_sources(&mut *db, run.id, &sources).await?;
-        }
         let batches = diffs::batches(sizes).into_iter().map(Task::Diff);
         store::jobs::enqueue(&mut db, run, &Vec::from_iter(batches.chain([Task::Conclude]))).await?;
     }

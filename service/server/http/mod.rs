@@ -1,7 +1,9 @@
 //! The router, and what every request passes through. Handlers parse a request, call one action, and render.
 
 mod api;
+mod body;
 mod caller;
+pub mod connections;
 mod cookies;
 pub mod health;
 mod pages;
@@ -17,10 +19,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use refusal::Refusal;
-use tower_http::{
-    catch_panic::CatchPanicLayer, compression::CompressionLayer, csrf::CsrfLayer,
-    decompression::RequestDecompressionLayer,
-};
+use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer, csrf::CsrfLayer};
 use visit::Visit;
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -53,7 +52,7 @@ pub fn router(app: App) -> anyhow::Result<Router> {
         .merge(pages::router(&app, serde_json::to_value(document)?))
         .merge(health::router())
         .layer(DefaultBodyLimit::max(app.limits.request_bytes))
-        .layer(RequestDecompressionLayer::new())
+        .layer(middleware::from_fn_with_state(app.clone(), body::receive))
         .layer(csrf)
         .layer(CatchPanicLayer::new())
         .layer(middleware::from_fn_with_state(app.clone(), finish))

@@ -45,6 +45,7 @@ impl Refusal {
             StatusCode::FORBIDDEN => ("cross_site", "a request from another site was refused"),
             StatusCode::METHOD_NOT_ALLOWED => ("method_not_allowed", "this address does not take that method"),
             StatusCode::PAYLOAD_TOO_LARGE => ("too_large", "the request is too large"),
+            StatusCode::REQUEST_TIMEOUT => ("stalled", "the request stopped arriving"),
             _ if status.is_server_error() => return Error::internal(text).into(),
             _ => ("invalid_request", "the request is not understood"),
         };

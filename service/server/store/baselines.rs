@@ -118,8 +118,8 @@ pub async fn forget_ancestors(db: impl Db<'_>, id: RunId) -> Result<()> {
 pub async fn accepted(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Sides>> {
     let changes = query_as!(
         Sides,
-        "select id, path, old_path, old_hash, new_hash from changes
-        where run_id = $1 and state in ('approved', 'no-review') and verdict is not null order by id",
+        r#"select id as "id!", path as "path!", old_path, old_hash, new_hash from listed_changes
+        where run_id = $1 and state in ('approved', 'no-review') and verdict is not null order by id"#,
         run_id.0,
     );
     Ok(changes.fetch_all(db).await?)

@@ -10,6 +10,7 @@ use crate::wire::{
 use futures_util::TryStreamExt;
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
+use std::collections::BTreeMap;
 
 /// A query for the changes that a filter accepts, which are `c`. `$before` and `$after` stand around its condition, and
 /// the query's own parameters start at `$13`.
@@ -32,16 +33,32 @@ macro_rules! filtered {
     };
 }
 
-/// Inserts changes so that their IDs are in the order of their paths. Returns each ID with the size of both files.
-pub async fn create(db: &mut PgConnection, run_id: RunId, changes: &[Sides<usize>]) -> Result<Vec<(ChangeId, i64)>> {
+/// Inserts changes so that their IDs are in the order of their paths. Those that the diffs of `excusing_version` call
+/// equivalent go into `renumberings`. Returns the ID of each other one, with the size of both its files.
+pub async fn create(
+    db: &mut PgConnection,
+    run_id: RunId,
+    changes: &[Sides<usize>],
+    sources: &BTreeMap<&str, Source>,
+    excusing_version: Option<&str>,
+) -> Result<Vec<(ChangeId, i64)>> {
     let (paths, old_paths): (Vec<&str>, Vec<Option<&str>>) =
         changes.iter().map(|each| (each.path.as_str(), each.old_path.as_deref())).unzip();
     let (old_hashes, new_hashes): (Vec<Option<ContentHash>>, Vec<Option<ContentHash>>) =
         changes.iter().map(|each| (each.old_hash.clone(), each.new_hash.clone())).unzip();
+    let sources = Vec::from_iter(paths.iter().map(|path| sources.get(path).map(Json)));
     let insert = query!(
-        r#"insert into changes (run_id, path, old_path, old_hash, new_hash)
-        select $1, * from unnest($2::text[], $3::text[], $4::text[], $5::text[]) as sides (path, old_path, old_hash, new_hash)
-        order by path collate "C"
+        r#"with files as (
+            select nextval(pg_get_serial_sequence('changes', 'id')) as id, f.*, (
+                select id from diffs where coalesce(new_hash, '') = f.new_hash and coalesce(old_hash, '') = f.old_hash
+                    and engine_version = $7 and f.old_path is null and digest ->> 'verdict' = 'equivalent' limit 1) as excusing_diff
+            from (select * from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::jsonb[])
+                as given (path, old_path, old_hash, new_hash, source) order by path collate "C") f),
+        packed as (
+            insert into renumberings select $1, array_agg(id), array_agg(path), array_agg(excusing_diff), array_agg(source)
+            from files where excusing_diff is not null having count(*) > 0)
+        insert into changes (id, run_id, path, old_path, old_hash, new_hash, source) overriding system value
+        select id, $1, path, old_path, old_hash, new_hash, source from files where excusing_diff is null
         returning id, coalesce((select size from contents where hash = old_hash), 0)
             + coalesce((select size from contents where hash = new_hash), 0) as "bytes!""#,
         run_id.0,
@@ -49,8 +66,30 @@ pub async fn create(db: &mut PgConnection, run_id: RunId, changes: &[Sides<usize
         old_paths as _,
         old_hashes as _,
         new_hashes as _,
+        sources as _,
+        excusing_version,
     );
     Ok(insert.map(|row| (row.id, row.bytes)).fetch_all(db).await?)
+}
+
+/// Gives the files at these paths rows of their own, if they are in `renumberings`.
+pub async fn unpack(db: &mut PgConnection, run_id: RunId, paths: &[String]) -> Result<()> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let insert = query!(
+        "with added as (
+            insert into changes (id, run_id, path, old_hash, new_hash, diff_id, verdict, digest, needs_review, state, source)
+            overriding system value
+            select id, run_id, path, old_hash, new_hash, diff_id, verdict, digest, needs_review, state, source
+            from listed_changes where run_id = $1 and path = any($2) and state = 'no-review'
+            on conflict do nothing returning id)
+        update renumberings set unpacked = unpacked || array(select id from added) where run_id = $1 and exists (select from added)",
+        run_id.0,
+        paths,
+    );
+    insert.execute(db).await?;
+    Ok(())
 }
 
 /// Those of the changes that no stored diff fits.
@@ -129,7 +168,7 @@ pub async fn without_meaning(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Sides
 }
 
 pub async fn meaning(db: impl Db<'_>, id: ChangeId) -> Result<Option<Meaning>> {
-    Ok(query_scalar!("select meaning from changes where id = $1", id.0).fetch_one(db).await?)
+    Ok(query_scalar!("select meaning from changes where id = $1", id.0).fetch_optional(db).await?.flatten())
 }
 
 pub async fn set_meanings(db: impl Db<'_>, meanings: Vec<(ChangeId, Meaning)>) -> Result<()> {
@@ -146,8 +185,11 @@ pub async fn set_meanings(db: impl Db<'_>, meanings: Vec<(ChangeId, Meaning)>) -
 /// Adds each change's findings to a summary, and returns the paths of those that have failed.
 pub async fn sum_up(db: impl Db<'_>, run_id: RunId, summary: &mut Summary) -> Result<Vec<String>> {
     let mut growths = Growths::default();
-    let mut rows =
-        query!("select path, verdict, digest from changes where run_id = $1 order by id", run_id.0).fetch(db);
+    let mut rows = query!(
+        r#"select path as "path!", verdict, digest from listed_changes where run_id = $1 order by id"#,
+        run_id.0
+    )
+    .fetch(db);
     let mut failed = Vec::new();
     while let Some(row) = rows.try_next().await? {
         match row.verdict.zip(row.digest) {
@@ -177,7 +219,8 @@ pub async fn by_ids(db: impl Db<'_>, run_id: RunId, ids: &[ChangeId]) -> Result<
             coalesce(c.digest, '{}') as "findings!: Json<Findings>", c.state as "state!", c.decision_id,
             c.new_since_review as "new_since_review!", c.error, d.author as "decided_by?", d.run_id as "decided_in_run?",
             array(select distinct pattern from edits where change_id = c.id order by 1) as "patterns!"
-        from changes c left join decisions d on d.id = c.decision_id where c.id = any($2) and c.run_id = $1 order by c.id"#,
+        from (select * from listed_changes where run_id = $1 and id = any($2) limit cardinality($2::bigint[])) c
+            left join decisions d on d.id = c.decision_id order by c.id"#,
         run_id.0,
         ids as _,
     );
@@ -244,7 +287,7 @@ pub async fn list(
     if filter.sort == Some(Sort::Growth) {
         let found = filtered!(
             Found,
-            "select c.id from changes c where",
+            r#"select c.id as "id!" from listed_changes c where"#,
             "order by (digest #>> '{measures,old,instructions}')::bigint - (digest #>> '{measures,new,instructions}')::bigint, c.id
             offset $13 limit $14",
             run_id,
@@ -259,7 +302,7 @@ pub async fn list(
     }
     let found = filtered!(
         Found,
-        "select c.id from changes c where",
+        r#"select c.id as "id!" from listed_changes c where"#,
         "and c.id > $13 order by c.id limit $14",
         run_id,
         filter,
@@ -277,7 +320,7 @@ pub async fn neighbours(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, i
             coalesce(min(id) filter (where id > $13 and state = 'pending'), min(id) filter (where id < $13 and state = 'pending'))
                 as "next_pending: ChangeId",
             count(*) filter (where id < $13) as "before!", count(*) as "total!"
-        from changes c where"#,
+        from listed_changes c where"#,
         "",
         run_id,
         filter,
@@ -292,7 +335,7 @@ pub async fn folders(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, pare
         Folder,
         r#"select split_part(substr(path, length($13::text) + 1), '/', 1) as "name!", count(*) as "files!",
             count(*) filter (where state = 'pending') as "pending!", count(*) filter (where state = 'rejected') as "rejected!"
-        from changes c where"#,
+        from listed_changes c where"#,
         "and starts_with(path, $13) and strpos(substr(path, length($13) + 1), '/') > 0 group by 1 order by 1 limit 300",
         run_id,
         filter,

@@ -19,6 +19,17 @@ pub async fn create(db: impl Db<'_>, run_id: RunId, comment: &NewComment, author
     Ok(insert.fetch_one(db).await?)
 }
 
+/// The paths that have comments in the earlier runs of a run's pull request.
+pub async fn earlier_paths(db: impl Db<'_>, run_id: RunId) -> Result<Vec<String>> {
+    let paths = query_scalar!(
+        "select distinct c.path from runs r join runs earlier using (project_id, suite, pull_request)
+            join comments m on m.run_id = earlier.id join changes c on c.id = m.change_id
+        where r.id = $1",
+        run_id.0,
+    );
+    Ok(paths.fetch_all(db).await?)
+}
+
 /// The same words by the same author in the same place, within the last minutes.
 pub async fn twin(db: impl Db<'_>, run_id: RunId, comment: &NewComment, author: &str) -> Result<Option<i64>> {
     let found = query_scalar!(

@@ -7,8 +7,8 @@ use crate::server::model::hints::Candidate;
 use crate::server::model::selection::{Covered, Target};
 use crate::server::model::{Error, Result, Window};
 use crate::wire::{
-    ChangeId, Decision, DecisionId, DecisionItem, DecisionKind, ItemId, Meaning, NewDecision, Page, ProjectId, RunId,
-    State,
+    Change, ChangeId, Decision, DecisionId, DecisionItem, DecisionKind, ItemId, Meaning, NewDecision, Page, ProjectId,
+    RunId, State,
 };
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
@@ -33,6 +33,7 @@ macro_rules! select_decisions {
 
 /// All edits of the changes that a request touches, those of one change together.
 pub async fn targets(db: &mut PgConnection, run_id: RunId, request: &NewDecision) -> Result<Vec<Target>> {
+    super::changes::unpack(db, run_id, &request.paths).await?;
     // `offset 0` keeps it a lookup by change, whatever the statistics say.
     let targets = query_as!(
         Target,
@@ -154,14 +155,14 @@ pub async fn on_change(db: impl Db<'_>, change_id: ChangeId) -> Result<Vec<Decis
 }
 
 /// The project's standing decisions on a change's path that do not apply to that change.
-pub async fn on_same_path(db: impl Db<'_> + Copy, change_id: ChangeId) -> Result<Vec<Candidate>> {
+pub async fn on_same_path(db: impl Db<'_> + Copy, change: &Change) -> Result<Vec<Candidate>> {
     let items = query!(
         "select d.id, d.pull_request, d.branch, i.meaning
-        from changes c join runs r on r.id = c.run_id join decision_items i on i.path = c.path join decisions d on d.id = i.decision_id
-        where c.id = $1 and d.project_id = r.project_id and not exists (select from decisions u where u.undoes = d.id)
-            and not exists (select from coverage where change_id = c.id and item_id = i.id)
+        from runs r, decision_items i join decisions d on d.id = i.decision_id
+        where r.id = $3 and i.path = $4 and d.project_id = r.project_id and not exists (select from decisions u where u.undoes = d.id)
+            and not exists (select from coverage where change_id = $1 and item_id = i.id)
         order by d.id desc limit $2",
-        change_id.0, HINT_CANDIDATES,
+        change.id.0, HINT_CANDIDATES, change.run_id.0, change.path,
     );
     let mut items: HashMap<DecisionId, _> =
         items.fetch_all(db).await?.into_iter().map(|item| (item.id, item)).collect();

@@ -4,7 +4,7 @@ use super::Db;
 use crate::server::model::Result;
 use crate::server::model::changes::Sides;
 use crate::tool::evidence::Answers;
-use crate::wire::{ChangeId, ContentHash, Evidence, EvidenceSummary, PatternEvidence, RunId, Source};
+use crate::wire::{ChangeId, ContentHash, Evidence, EvidenceSummary, PatternEvidence, RunId};
 use futures_util::TryStreamExt;
 use spirv_review_engine::Measures;
 use sqlx::types::Json;
@@ -55,20 +55,10 @@ pub async fn set(db: impl Db<'_>, found: &[(ChangeId, Evidence)]) -> Result<()> 
     Ok(())
 }
 
-/// `sources` are by the path of their change.
-pub async fn set_sources(db: impl Db<'_>, run_id: RunId, sources: &BTreeMap<&str, Source>) -> Result<()> {
-    let update = query!(
-        "update changes set source = $2::jsonb -> path where run_id = $1 and $2::jsonb ? path",
-        run_id.0,
-        Json(sources) as _
-    );
-    update.execute(db).await?;
-    Ok(())
-}
-
 pub async fn sum_up(db: impl Db<'_>, run_id: RunId) -> Result<EvidenceSummary> {
     let rows = query!(
-        "select path, evidence, source from changes where run_id = $1 and (evidence is not null or source is not null) order by id",
+        r#"select path as "path!", evidence, source from listed_changes
+        where run_id = $1 and (evidence is not null or source is not null) order by id"#,
         run_id.0
     );
     let (mut rows, mut summary) = (rows.fetch(db), EvidenceSummary::default());

@@ -37,7 +37,7 @@ use crate::server::model::Result;
 use anyhow::Context;
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{Connection, Executor, PgConnection, PgPool};
+use sqlx::{Connection, Executor, PgConnection, PgPool, Row};
 use std::time::Duration;
 
 /// Begins a transaction that sees nothing of what others do meanwhile.
@@ -55,12 +55,27 @@ const KEEP_PLANS: &str = "set plan_cache_mode = auto; set enable_seqscan = off";
 /// Connects, and brings the database up to this release's format.
 pub async fn open(options: PgConnectOptions) -> anyhow::Result<PgPool> {
     let pool = pool(PLAN_ANEW).connect_with(options).await.context("cannot connect to the database")?;
+    require_own_sessions(&pool).await?;
     match sqlx::migrate!().run(&pool).await {
         Err(MigrateError::VersionMissing(_)) => {
             anyhow::bail!("the database was written by a newer release of spirv-review; upgrade this one")
         }
         outcome => outcome.context("cannot migrate the database").map(|()| pool),
     }
+}
+
+/// Settings, prepared statements and the migrations' lock all belong to a session. A pooler that hands one session from
+/// client to client is known by giving two clients the same process.
+async fn require_own_sessions(pool: &PgPool) -> anyhow::Result<()> {
+    let (mut connections, mut processes) = ([pool.acquire().await?, pool.acquire().await?], [0; 2]);
+    for (db, process) in connections.iter_mut().zip(&mut processes) {
+        *process = db.fetch_one("select pg_backend_pid()").await?.try_get::<i32, _>(0)?;
+    }
+    anyhow::ensure!(
+        processes[0] != processes[1],
+        "DATABASE_URL leads to a pooler that shares sessions between clients; give PgBouncer pool_mode = session, or connect to Postgres itself"
+    );
+    Ok(())
 }
 
 /// Connections that keep their plans, as half of a page's time would go to planning. They suit queries that stay within

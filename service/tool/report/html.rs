@@ -59,6 +59,8 @@ pub struct DiffView<'a> {
     definitions: Vec<Definition>,
     part: usize,
     parts: usize,
+    /// How long the longest line number is.
+    digits: u32,
 }
 
 impl askama::filters::HtmlSafe for DiffView<'_> {}
@@ -140,7 +142,10 @@ impl<'a> DiffView<'a> {
         };
         let part =
             layout.part.or(stretches.iter().find(has_line).map(|stretch| stretch.part)).unwrap_or(0).min(parts - 1);
-        let mut view = DiffView { layout, blocks: Vec::new(), definitions: Vec::new(), part, parts };
+        let shown = stretches.iter().flat_map(|stretch| &sections[stretch.section].lines[stretch.lines.clone()]);
+        let digits =
+            shown.filter_map(|line| line.old.max(line.new)).max().and_then(u32::checked_ilog10).unwrap_or(0) + 1;
+        let mut view = DiffView { layout, blocks: Vec::new(), definitions: Vec::new(), part, parts, digits };
         for (index, stretch) in stretches.iter().enumerate().filter(|(_, stretch)| stretch.part == part) {
             let section = &sections[stretch.section];
             let same_section = |other: &&Stretch| other.section == stretch.section;

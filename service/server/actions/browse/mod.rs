@@ -12,7 +12,7 @@ use crate::server::model::changes::Folder;
 use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, ChangeFilter, Error, Result, RunFilter, Window, hints};
 use crate::server::store;
-use crate::wire::{Change, ChangeId, ContentHash, Hint, Page, Pattern, PatternEvidence, Run, Until};
+use crate::wire::{Change, ChangeId, ContentHash, Hint, Page, Pattern, PatternEvidence, Run, RunId, Until};
 use spirv_review_engine::FileDiff;
 use std::time::{Duration, Instant};
 
@@ -59,20 +59,23 @@ pub async fn change(app: &App, run: &Run, id: ChangeId) -> Result<Change> {
 /// A change's stored diff, or with `raw`, the one that a text tool would show.
 pub async fn diff(app: &App, run: &Run, id: ChangeId, raw: bool) -> Result<(Change, FileDiff)> {
     let change = change(app, run, id).await?;
-    let diff =
-        if raw { Some(diffs::as_text(app, run.project_id, &change).await?) } else { stored_diff(app, id).await? };
+    let diff = if raw {
+        Some(diffs::as_text(app, run.project_id, &change).await?)
+    } else {
+        stored_diff(app, run.id, id).await?
+    };
     Ok((change, diff.ok_or_else(|| Error::conflict("run_not_ready", "this diff is not computed"))?))
 }
 
-pub async fn stored_diff(app: &App, id: ChangeId) -> Result<Option<FileDiff>> {
-    store::diffs::of_change(&app.reads, id).await
+pub async fn stored_diff(app: &App, run_id: RunId, id: ChangeId) -> Result<Option<FileDiff>> {
+    store::diffs::of_change(&app.reads, run_id, id).await
 }
 
 /// The decisions on a change's path that do not carry over to it.
 pub async fn hints(app: &App, run: &Run, change: &Change) -> Result<Vec<Hint>> {
     let (meaning, candidates) = tokio::try_join!(
         store::changes::meaning(&app.reads, change.id),
-        store::decisions::on_same_path(&app.reads, change.id)
+        store::decisions::on_same_path(&app.reads, change)
     )?;
     Ok(hints::hints(run, meaning.as_ref(), candidates))
 }

@@ -151,7 +151,7 @@ async fn other_outputs(app: &App, run: &Run, change: &Change) -> Result<Vec<(Cha
     for other in
         alike.into_iter().filter(|other| other.id != change.id && shader_of(&other.path) == shader).take(MOST_OUTPUTS)
     {
-        let diff = store::diffs::of_change(&app.reads, other.id).await?;
+        let diff = store::diffs::of_change(&app.reads, run.id, other.id).await?;
         outputs.push((other, diff));
     }
     Ok(outputs)
@@ -168,7 +168,7 @@ pub async fn change_view(
     let (db, change) = (&app.reads, super::change(app, run, id).await?);
     let scope = Scope { change: Some(id), ..Scope::default() };
     let (stored, edits, neighbours, decisions, hints, rejections, comments) = tokio::try_join!(
-        store::diffs::of_change(db, id),
+        store::diffs::of_change(db, run.id, id),
         store::patterns::of_change(db, id),
         store::changes::neighbours(db, run.id, filter, id),
         store::decisions::on_change(db, id),
@@ -261,7 +261,7 @@ pub async fn pattern_view(
     let example = example.min(examples.len().saturating_sub(1));
     let change_id = *examples.get(example).ok_or_else(|| Error::not_found("variant"))?;
     let (change, diff) =
-        tokio::try_join!(store::changes::get(db, run.id, change_id), store::diffs::of_change(db, change_id))?;
+        tokio::try_join!(store::changes::get(db, run.id, change_id), store::diffs::of_change(db, run.id, change_id))?;
     let diff = diff.ok_or_else(|| Error::not_found("diff"))?;
     Ok(PatternView {
         files,

@@ -59,8 +59,9 @@ pub async fn page(
     let page = history::of_file(&app, access.project.id, suite, path, Window::new(window.cursor, PAGE_SIZE)).await?;
     let mut entries = Vec::new();
     for entry in page.items {
-        let mut diff =
-            browse::stored_diff(&app, entry.change_id).await?.unwrap_or_else(|| FileDiff::empty(Verdict::Changed));
+        let mut diff = browse::stored_diff(&app, entry.run_id, entry.change_id)
+            .await?
+            .unwrap_or_else(|| FileDiff::empty(Verdict::Changed));
         diff.sections.iter_mut().for_each(|section| section.keep_around(3, |line| line.is_changed()));
         entries.push((entry, diff));
     }

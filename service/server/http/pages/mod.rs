@@ -4,6 +4,7 @@ mod accounts;
 mod admin;
 mod change;
 mod compare;
+mod examples;
 mod form_guard;
 mod forms;
 mod history;

@@ -24,6 +24,7 @@ struct Operation<'a> {
     description: &'a str,
     /// Its query parameters, body and reply.
     fields: Vec<Field<'a>>,
+    example: String,
 }
 
 struct Field<'a> {
@@ -31,6 +32,7 @@ struct Field<'a> {
     /// Its type in words, and the message that those end in, if any.
     kind: (String, &'a str),
     description: &'a str,
+    is_required: bool,
 }
 
 fn text(value: &Value) -> &str {
@@ -70,11 +72,13 @@ fn fields(schema: &Value) -> Vec<Field<'_>> {
         name: name.clone(),
         kind: kind(field),
         description: text(&field["description"]),
+        is_required: items(&schema["required"]).any(|required| required == name),
     });
     let whole = (schema["$ref"].is_string() || schema["enum"].is_array()).then(|| Field {
         name: if schema["enum"].is_array() { "one of" } else { "all of" }.to_owned(),
         kind: kind(schema),
         description: "",
+        is_required: false,
     });
     own.chain(whole).chain(items(&schema["allOf"]).flat_map(fields)).collect()
 }
@@ -85,13 +89,14 @@ fn operation<'a>(path: &'a str, method: &str, operation: &'a Value) -> Operation
             name: format!("?{}", text(&parameter["name"])),
             kind: kind(&parameter["schema"]),
             description: text(&parameter["description"]),
+            is_required: parameter["required"] == true,
         });
     let body = |name: String, holder: &'a Value| {
         let (media_type, content) =
             entries(&holder["content"]).next().map_or(("nothing", &Value::Null), |(name, content)| (name, content));
         let kind =
             if media_type == "application/json" { kind(&content["schema"]) } else { (media_type.to_owned(), "") };
-        Field { name, kind, description: "" }
+        Field { name, kind, description: "", is_required: holder["required"] == true }
     };
     let request = operation.get("requestBody").map(|request| body("body".to_owned(), request));
     let replies = entries(&operation["responses"]).filter(|(status, _)| *status != "default");
@@ -105,6 +110,7 @@ fn operation<'a>(path: &'a str, method: &str, operation: &'a Value) -> Operation
         summary: text(&operation["summary"]),
         description: text(&operation["description"]),
         fields,
+        example: super::examples::command(&method.to_uppercase(), path, operation),
     }
 }
 

@@ -6,7 +6,7 @@ mod stored;
 use super::Db;
 use crate::server::model::Result;
 use crate::tool::report::patterns::EditGroup;
-use crate::wire::{ChangeId, ContentHash, Evidence, Findings, Meaning};
+use crate::wire::{ChangeId, ContentHash, Evidence, Findings, Meaning, RunId};
 use serde::{Deserialize, Serialize};
 use spirv_review_engine::{FileDiff, Verdict};
 use sqlx::query;
@@ -50,9 +50,12 @@ pub async fn put(db: impl Db<'_>, engine_version: &str, diffs: &[NewDiff]) -> Re
 }
 
 /// The diff that a change was given, whatever the engine would say now.
-pub async fn of_change(db: impl Db<'_>, change_id: ChangeId) -> Result<Option<FileDiff>> {
-    let found =
-        query!("select d.format, d.data from changes c join diffs d on d.id = c.diff_id where c.id = $1", change_id.0);
+pub async fn of_change(db: impl Db<'_>, run_id: RunId, change_id: ChangeId) -> Result<Option<FileDiff>> {
+    let found = query!(
+        "select format, data from diffs where id = (select diff_id from listed_changes where run_id = $1 and id = $2 limit 1)",
+        run_id.0,
+        change_id.0,
+    );
     let found = found.fetch_optional(db).await?;
     let unpack = move || found.map(|diff| stored::unpack(diff.format, &diff.data)).transpose();
     Ok(tokio::task::spawn_blocking(unpack).await??)
