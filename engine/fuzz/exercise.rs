@@ -1,6 +1,6 @@
 //! What every fuzz target does with its input.
 
-use spirv_review_engine::{Grammar, Options, compare, meaning_hash, normalize};
+use spirv_review_engine::{FileDiff, Grammar, Options, compare, meaning_hash, normalize};
 
 /// Reads `header` followed by `data`, and compares that with a copy that has lost a piece.
 pub fn exercise(header: &[u8], data: &[u8]) {
@@ -10,9 +10,15 @@ pub fn exercise(header: &[u8], data: &[u8]) {
     options.edits = true;
     for (old, new) in [(&file, &shorter), (&shorter, &file)] {
         let diff = compare(Some(old), Some(new), &options);
-        assert!(diff.verdict.is_same() || !diff.edits.is_empty(), "a difference has no edit");
+        assert_covered(&diff);
         let is_same_meaning = meaning_hash(old, Grammar::builtin()) == meaning_hash(new, Grammar::builtin());
         assert!(!is_same_meaning || diff.verdict.is_same(), "files of one meaning are not equivalent");
     }
     normalize(&file, Grammar::builtin());
+}
+
+/// Whoever approves all of a file's edits must have been shown all of its difference.
+pub fn assert_covered(diff: &FileDiff) {
+    assert!(diff.verdict.is_same() || !diff.edits.is_empty(), "a difference has no edit");
+    assert!(diff.lines().all(|line| !line.is_changed() || line.edit.is_some()), "a changed line has no edit");
 }

@@ -28,6 +28,7 @@ mod grammar;
 mod hash;
 mod line_diff;
 mod matching;
+mod maybe;
 mod measure;
 mod model;
 mod module;

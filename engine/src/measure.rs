@@ -49,7 +49,7 @@ impl Measure {
     pub(crate) fn count(&mut self, module: &Module, position: Position) {
         let instruction = module.at(position);
         // An unknown opcode's name is its first operand.
-        let head = usize::from(instruction.opcode != op::UNKNOWN) + usize::from(instruction.result.is_some());
+        let head = usize::from(instruction.opcode != op::UNKNOWN) + usize::from(module.result(position).is_some());
         self.instructions += 1;
         self.words += (head + module.word_count_of_operands(position)) as u64;
         self.blocks += u64::from(instruction.opcode == op::LABEL);

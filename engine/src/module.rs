@@ -2,6 +2,7 @@
 
 use crate::grammar::{EnumKind, op};
 use crate::hash;
+use crate::maybe::Maybe;
 use crate::number::NumberType;
 use std::fmt;
 use std::ops::{Index, IndexMut};
@@ -112,7 +113,7 @@ impl Operand {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Instruction {
     pub opcode: u32,
-    pub result: Option<Id>,
+    pub result: Maybe,
     /// Whether the first operand is the result's type.
     pub has_type: bool,
     /// The first line in the file, from 1; for a binary, in its disassembly.
@@ -161,7 +162,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn result(&self, position: Position) -> Option<Id> {
-        self.at(position).result
+        self.at(position).result.get().map(Id)
     }
 
     pub fn operands(&self, position: Position) -> &[Operand] {
@@ -231,6 +232,14 @@ impl<'a> Module<'a> {
     pub fn entry_points(&self) -> impl Iterator<Item = (Option<u32>, &[u8])> {
         let positions = (0..self.len()).filter(|&position| self.opcode(position) == op::ENTRY_POINT);
         positions.filter_map(|position| Some((self.word_operand(position, 0), self.string_operand(position, 2)?)))
+    }
+
+    /// Gives back the room that was reserved for a module of typical size.
+    pub fn shrink(&mut self) {
+        self.instructions.shrink_to_fit();
+        self.operands.shrink_to_fit();
+        self.spellings.0.shrink_to_fit();
+        self.definitions.0.shrink_to_fit();
     }
 
     /// Stands for the module that one side lacks.

@@ -155,6 +155,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     options.lines = !(view.format == Format::Text && view.stat);
     options.tokens = matches!(view.format, Format::Text | Format::Html);
     let printer = Printer::new(view, &pairs);
+    options.marks = printer.terminal.color || view.format != Format::Text;
     let mut output = Output::new(view.format == Format::Text && !view.no_pager && !is_driver);
     let (mut found, mut unchanged) = (Found::default(), Vec::new());
     output.print(if view.format == Format::Json { "{\"files\":[" } else { "" })?;

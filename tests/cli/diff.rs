@@ -196,3 +196,27 @@ fn hidden_debug_lines_are_not_among_the_lines_to_read() {
             .says(&format!("{count} to read"));
     }
 }
+
+/// Linux counts all that a process allocates against this cap, which an example of every edit in every other would pass.
+#[cfg(target_os = "linux")]
+#[test]
+fn many_edits_in_one_file_take_room_in_proportion() {
+    let module = |count: usize, opcode: &str| {
+        let function = |n| {
+            format!(
+                "%k{n} = OpConstant %5 {n}\n|%f{n} = OpFunction %3 None %4\n%l{n} = OpLabel\n%s{n} = {opcode} %5 %k{n} %7\nOpStore %2 %s{n}\nOpReturn\nOpFunctionEnd\n"
+            )
+        };
+        let parts = Vec::from_iter((0..count).map(function));
+        let (constants, functions): (String, String) = parts.iter().map(|part| part.split_once('|').unwrap()).unzip();
+        shader("OpFAdd", 0, 1).replace("%1 = OpFunction", &(constants + "%1 = OpFunction")) + &functions
+    };
+    for flag in ["--patterns", "--format html"] {
+        let [small, large] = [200, 2000].map(|count| {
+            let files = folder(&[("old", &module(count, "OpFAdd")), ("new", &module(count, "OpFSub"))]);
+            let capped = format!("ulimit -v 1500000 && RAYON_NUM_THREADS=2 spirv-review diff old new {flag}");
+            Output::of(&mut crate::support::shell(files.path(), &capped)).exits(1).says("edits in 1 file").stdout.len()
+        });
+        assert!(large < 11 * small, "{flag}: {small} bytes, then {large}");
+    }
+}

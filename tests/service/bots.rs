@@ -78,7 +78,7 @@ fn the_diff_tool_writes_the_same_summary_with_no_service() {
             .stdout;
     assert_eq!(local.lines().filter(|line| line.starts_with("- ")).count(), 8);
     for line in local.lines().skip(1) {
-        assert!(stored.contains(line.split_once(": `").map_or(line, |(_, text)| text)), "{line}");
+        assert!(stored.contains(line.split_once(": `").map_or(line, |(_, text)| text).trim_end_matches('.')), "{line}");
     }
 }
 

@@ -1,8 +1,9 @@
 //! About how many lines a text diff would show, without the time that one takes on a renumbered file.
 
-use crate::hash::{self, mix};
+use crate::hash::mix;
 use crate::read::Document;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
 
 /// How many of its equals on the other side a line may be kept as. They are those nearest to its own turn.
 const CANDIDATES: usize = 8;
@@ -57,7 +58,7 @@ fn line_hashes(document: &Document) -> Vec<u64> {
     if !document.source.is_binary {
         let (text, mut start) = (document.source.text.as_bytes(), 0);
         let last = (!text.is_empty() && !text.ends_with(b"\n")).then_some(text.len());
-        let line = |end: usize| hash::bytes(&text[std::mem::replace(&mut start, end + 1)..end]);
+        let line = |end: usize| FxBuildHasher.hash_one(&text[std::mem::replace(&mut start, end + 1)..end]);
         return memchr::memchr_iter(b'\n', text).chain(last).map(line).collect();
     }
     let instructions = document.modules.iter().flat_map(|module| {

@@ -1,6 +1,5 @@
 //! Turns a script's rows into the lines of a section.
 
-use super::marks;
 use super::source::Quoter;
 use crate::line_diff::line_diff;
 use crate::model::{Change, Line, Section, Side, Size, Token, TokenKind};
@@ -63,7 +62,6 @@ pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>
     for gap in gaps {
         writer.section.lines.get_mut(gap).into_iter().for_each(|line| line.after_gap = true);
     }
-    marks::mark(&mut writer.section.lines);
     writer.section
 }
 

@@ -1,8 +1,12 @@
 //! Finds which added line replaces which removed one, and marks the words in which they differ.
 
+use crate::line_diff::line_diff;
 use crate::model::{Change, Line, TokenKind};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
+
+/// A longer line of text is marked by whole words, which takes no search.
+const LONGEST_TEXT: usize = 400;
 
 pub(super) fn mark(lines: &mut [Line]) {
     for run in lines.chunk_by_mut(|a, b| a.change != Change::Same && b.change != Change::Same && !b.after_gap) {
@@ -49,6 +53,9 @@ type Marks = Vec<(u32, u32)>;
 
 /// Marks word by word where the lines have as many, and else everything between their common ends.
 fn differing_words(old: &Line, new: &Line) -> (Marks, Marks) {
+    if old.tokens.is_empty() && old.text.len().max(new.text.len()) <= LONGEST_TEXT {
+        return differing_pieces(&old.text, &new.text);
+    }
     let (a, b) = (words(old), words(new));
     let prefix = a.iter().zip(&b).take_while(|(x, y)| x.1 == y.1).count();
     let suffix = a[prefix..].iter().rev().zip(b[prefix..].iter().rev()).take_while(|(x, y)| x.1 == y.1).count();
@@ -68,6 +75,27 @@ fn differing_words(old: &Line, new: &Line) -> (Marks, Marks) {
         these.iter().filter(|word| !others.contains(word.1)).map(span).collect()
     };
     (absent(a, b), absent(b, a))
+}
+
+/// Source code has few blanks, so text is compared by its names, numbers and signs.
+fn differing_pieces(old: &str, new: &str) -> (Marks, Marks) {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.as_bytes().chunk_by(|a, b| is_plain(a) && is_plain(b))));
+    let (mut marks, mut ends, mut kept) = ([Marks::new(), Marks::new()], [0, 0], 0);
+    for (change, i, j) in line_diff(&old, &new) {
+        for (side, piece) in [i.map(|i| old[i]), j.map(|j| new[j])].into_iter().enumerate() {
+            let Some(piece) = piece else { continue };
+            let start = ends[side];
+            ends[side] += piece.len() as u32;
+            match marks[side].last_mut() {
+                _ if change == Change::Same => kept += usize::from(is_plain(&piece[0])),
+                Some(last) if last.1 == start => last.1 = ends[side],
+                _ => marks[side].push((start, ends[side])),
+            }
+        }
+    }
+    // A line that has become something else entirely is not helped by marks.
+    if kept == 0 { Default::default() } else { marks.into() }
 }
 
 /// A line's tokens, each with its start. Text and strings are split at their blanks.

@@ -36,6 +36,8 @@ pub struct Options<'a> {
     pub lines: bool,
     /// Say what each part of a line of assembly is.
     pub tokens: bool,
+    /// Mark the words in which a line differs from the one that it replaces.
+    pub marks: bool,
     /// Split the diff into edits, and state their rules.
     pub edits: bool,
     /// Fill in each module's ID map.
@@ -57,6 +59,7 @@ impl Default for Options<'_> {
             raw_ids: false,
             lines: true,
             tokens: false,
+            marks: true,
             edits: false,
             id_map: false,
             ignore_set_binding: false,
@@ -136,6 +139,9 @@ fn with_documents(
     let mut diff = compare(&sides);
     diff.measures = Measures { old: Measure::of_document(&sides.old), new: Measure::of_document(&sides.new) };
     diff.text_diff_lines = estimate::text_diff_lines(&sides.old, &sides.new);
+    if options.marks && options.wants_lines() {
+        diff.sections.iter_mut().for_each(|section| marks::mark(&mut section.lines));
+    }
     for line in diff.sections.iter_mut().flat_map(|section| &mut section.lines) {
         diff.size.count(line.change, line.debug);
         if !options.tokens {

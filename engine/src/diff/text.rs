@@ -1,6 +1,6 @@
 //! Line diffs: of the text around modules, and of files that cannot be compared as modules.
 
-use super::{Options, Sides, marks};
+use super::{Options, Sides};
 use crate::grammar::Grammar;
 use crate::line_diff::line_diff;
 use crate::model::{Change, FileDiff, Line, Note, Reason, Section, Verdict};
@@ -42,8 +42,7 @@ impl<'a> Lines<'a> {
     }
 
     pub fn take_section(&mut self) -> Option<Section> {
-        let mut lines = std::mem::replace(self, Lines::new(self.context)).lines;
-        marks::mark(&mut lines);
+        let lines = std::mem::replace(self, Lines::new(self.context)).lines;
         (!lines.is_empty()).then(|| Section { lines, ..Section::default() })
     }
 }

@@ -5,10 +5,11 @@
 
 use super::clues::{Clue, clues};
 use super::side::Side;
-use super::survivors::common_subsequence;
+use super::subsequence::common_subsequence;
 use super::{FunctionPair, Matcher};
 use crate::grammar::op;
 use crate::module::{Id, Position};
+use crate::program::Function;
 use crate::script::{IdMap, NewId, OldId};
 use std::ops::Range;
 
@@ -44,14 +45,20 @@ impl Matcher<'_> {
         for &(a, b) in functions {
             let new_order = &self.new.structured[b];
             let old_order = self.following((a, b), &self.old.structured[a], new_order, map);
-            let old = steps(&self.old, a, &old_order, |id| map.to_new(OldId(id)));
-            let new = steps(&self.new, b, new_order, |id| map.to_old(NewId(id)).map(|_| NewId(id)));
-            Aligner { matcher: self, map, aligned: &mut aligned }.by_stretches(&old, &new, Key::Nearby);
+            let old = Steps::new(&self.old, a, |id| map.to_new(OldId(id)));
+            let new = Steps::new(&self.new, b, |id| map.to_old(NewId(id)).map(|_| NewId(id)));
+            let (old_order, new_order) = (old.in_order(&old_order), new.in_order(new_order));
+            Aligner { matcher: self, map, old, new, aligned: &mut aligned }.by_stretches(
+                &old_order,
+                &new_order,
+                Key::Nearby,
+            );
         }
         aligned
     }
 }
 
+/// What the table weighs of an instruction.
 struct Step {
     position: Position,
     opcode: u32,
@@ -59,22 +66,52 @@ struct Step {
     clue: Clue,
 }
 
-/// A function's instructions in the given block order. Variables have no order, and are matched by their uses.
-fn steps(side: &Side, function: usize, order: &[usize], shared: impl Fn(Id) -> Option<NewId>) -> Vec<Step> {
-    let function = &side.functions[function];
-    let clues = clues(side, function, shared);
-    let step = |position: Position| {
-        let clue = clues[(position - function.range.start) as usize];
-        Step { position, opcode: side.opcode(position), shape: side.shape(position), clue }
-    };
-    let mut steps = Vec::with_capacity(function.range.len());
-    steps.extend(
-        function.sequence(order).into_iter().filter(|&position| !op::is_variable(side.opcode(position))).map(step),
-    );
-    for phis in steps.chunk_by_mut(|a, b| a.opcode == op::PHI && b.opcode == op::PHI) {
-        phis.sort_by_key(|phi| (phi.clue.own, phi.clue.users));
+/// One function's instructions.
+struct Steps<'a> {
+    side: &'a Side<'a>,
+    function: &'a Function,
+    clues: Vec<Clue>,
+}
+
+impl<'a> Steps<'a> {
+    fn new(side: &'a Side, function: usize, shared: impl Fn(Id) -> Option<NewId>) -> Steps<'a> {
+        let function = &side.functions[function];
+        Steps { side, function, clues: clues(side, function, shared) }
     }
-    steps
+
+    fn clue(&self, position: Position) -> Clue {
+        self.clues[(position - self.function.range.start) as usize]
+    }
+
+    /// The instructions in the given block order. Variables have no order, and are matched by their uses.
+    fn in_order(&self, blocks: &[usize]) -> Vec<Position> {
+        let mut positions = self.function.sequence(blocks);
+        positions.retain(|&position| !op::is_variable(self.side.opcode(position)));
+        let is_phi = |position: &Position| self.side.opcode(*position) == op::PHI;
+        for phis in positions.chunk_by_mut(|a, b| is_phi(a) && is_phi(b)).filter(|phis| phis.len() > 1) {
+            phis.sort_by_key(|&phi| (self.clue(phi).own, self.clue(phi).users));
+        }
+        positions
+    }
+
+    fn keys(&self, positions: &[Position], key: Key) -> Vec<u64> {
+        let key_of = |&position: &Position| match key {
+            Key::Nearby => self.clue(position).nearby,
+            Key::Own => self.clue(position).own,
+            Key::Shape => self.side.shape(position),
+        };
+        positions.iter().map(key_of).collect()
+    }
+
+    fn at(&self, positions: &[Position]) -> Vec<Step> {
+        let step = |&position: &Position| Step {
+            position,
+            opcode: self.side.opcode(position),
+            shape: self.side.shape(position),
+            clue: self.clue(position),
+        };
+        positions.iter().map(step).collect()
+    }
 }
 
 /// What a stretch must agree in, strictest first.
@@ -88,37 +125,33 @@ enum Key {
 struct Aligner<'a> {
     matcher: &'a Matcher<'a>,
     map: &'a IdMap,
+    old: Steps<'a>,
+    new: Steps<'a>,
     aligned: &'a mut Vec<(Position, Position)>,
 }
 
 impl Aligner<'_> {
-    fn by_stretches(&mut self, old: &[Step], new: &[Step], key: Key) {
-        let key_of = |step: &Step| match key {
-            Key::Nearby => step.clue.nearby,
-            Key::Own => step.clue.own,
-            Key::Shape => step.shape,
-        };
+    fn by_stretches(&mut self, old: &[Position], new: &[Position], key: Key) {
         let (mut i, mut j) = (0, 0);
-        for (stretch, new_start) in
-            stretches(&Vec::from_iter(old.iter().map(key_of)), &Vec::from_iter(new.iter().map(key_of)))
-        {
+        let stretches = stretches(&self.old.keys(old, key), &self.new.keys(new, key));
+        for (stretch, new_start) in stretches {
             let touches_start = (stretch.start, new_start) == (0, 0);
             let touches_end = (stretch.end, new_start + stretch.len()) == (old.len(), new.len());
             let (skipped, dropped) = (if touches_start { 0 } else { MARGIN }, if touches_end { 0 } else { MARGIN });
             if let Some(length @ 1..) = stretch.len().checked_sub(skipped + dropped) {
                 self.between_stretches(&old[i..stretch.start + skipped], &new[j..new_start + skipped], key);
                 (i, j) = (stretch.start + skipped, new_start + skipped);
-                self.aligned.extend(old[i..i + length].iter().zip(&new[j..]).map(|(a, b)| (a.position, b.position)));
+                self.aligned.extend(old[i..i + length].iter().copied().zip(new[j..].iter().copied()));
                 (i, j) = (i + length, j + length);
             }
         }
         self.between_stretches(&old[i..], &new[j..], key);
     }
 
-    fn between_stretches(&mut self, old: &[Step], new: &[Step], key: Key) {
+    fn between_stretches(&mut self, old: &[Position], new: &[Position], key: Key) {
         match (old.len() * new.len(), key) {
             (0, _) => {}
-            (..=LARGEST_TABLE, _) => self.by_table(old, new),
+            (..=LARGEST_TABLE, _) => self.by_table(&self.old.at(old), &self.new.at(new)),
             (_, Key::Nearby) => self.by_stretches(old, new, Key::Own),
             (_, Key::Own) => self.by_stretches(old, new, Key::Shape),
             (_, Key::Shape) => {
@@ -201,8 +234,7 @@ fn stretches(old: &[u64], new: &[u64]) -> Vec<(Range<usize>, usize)> {
                 .collect();
         }
     }
-    let numbered = |keys: &[u64]| Vec::from_iter(keys.iter().copied().zip(0..));
-    let common = common_subsequence(&numbered(old), &numbered(new));
+    let common = common_subsequence(old, new, |&key| key);
     let stretch = |run: &[(u32, u32)]| (run[0].0 as usize..run[0].0 as usize + run.len(), run[0].1 as usize);
     common.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b).map(stretch).collect()
 }

@@ -8,6 +8,7 @@ mod renumbering;
 mod rows;
 mod seeds;
 mod side;
+mod subsequence;
 mod survivors;
 mod votes;
 

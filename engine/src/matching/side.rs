@@ -32,8 +32,8 @@ pub(super) struct Facts {
     pub is_flexible: bool,
     /// A hash of the debug name, or 0.
     pub name: u64,
-    /// Where its names and decorations start in the side's `annotations`, and how many there are.
-    annotations: (u32, u32),
+    /// Where its names and decorations start in the side's `annotations`, if it has any.
+    annotations: u32,
 }
 
 pub(super) struct Side<'a> {
@@ -61,7 +61,7 @@ impl<'a> Deref for Side<'a> {
 impl<'a> Side<'a> {
     pub fn new(program: &'a Program<'a>, distrust: Distrust) -> Side<'a> {
         let facts =
-            program.per_id(Facts { role: Role::Undefined, kind: 0, is_flexible: false, name: 0, annotations: (0, 0) });
+            program.per_id(Facts { role: Role::Undefined, kind: 0, is_flexible: false, name: 0, annotations: 0 });
 
         let mut side = Side {
             program,
@@ -224,7 +224,7 @@ impl<'a> Side<'a> {
         self.annotations.sort_unstable();
         let mut start = 0;
         for group in self.annotations.chunk_by(|a, b| a.0 == b.0) {
-            self.facts[group[0].0].annotations = (start, group.len() as u32);
+            self.facts[group[0].0].annotations = start;
             start += group.len() as u32;
         }
     }
@@ -233,14 +233,13 @@ impl<'a> Side<'a> {
         Decoration::from_u32(self.word_operand(position, 1).filter(|_| self.opcode(position) == op::DECORATE)?)
     }
 
-    fn annotations_of(&self, id: Id) -> &[(Id, u64, Position)] {
-        let (start, count) = self.facts[id].annotations;
-        &self.annotations[start as usize..(start + count) as usize]
+    fn annotations_of(&self, id: Id) -> impl Iterator<Item = &(Id, u64, Position)> {
+        self.annotations[self.facts[id].annotations as usize..].iter().take_while(move |annotation| annotation.0 == id)
     }
 
     /// The shapes of an ID's names and decorations, sorted.
     pub fn annotation_shapes(&self, id: Id) -> impl Iterator<Item = u64> {
-        self.annotations_of(id).iter().map(|annotation| annotation.1)
+        self.annotations_of(id).map(|annotation| annotation.1)
     }
 
     /// A hash of where the pipeline finds a variable or specialization constant, if it says so.
@@ -252,7 +251,7 @@ impl<'a> Side<'a> {
                 Some(Binding | DescriptorSet | Location | Component | Index | BuiltIn | SpecId)
             )
         };
-        let slot = hash::unordered(self.annotations_of(id).iter().filter(is_slot).map(|annotation| annotation.1));
+        let slot = hash::unordered(self.annotations_of(id).filter(is_slot).map(|annotation| annotation.1));
         let storage_class = self.definitions[id]
             .filter(|&position| op::is_variable(self.opcode(position)))
             .and_then(|p| self.word_operand(p, 1));

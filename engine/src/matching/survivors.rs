@@ -1,12 +1,11 @@
 //! Given an ID map, finds the instructions that are the same on both sides.
 
+use super::subsequence::common_subsequence;
 use super::{FunctionPair, Matcher, Pool};
 use crate::grammar::op;
 use crate::hash::mix;
 use crate::module::Position;
 use crate::script::{IdMap, NewId, OldId};
-use rustc_hash::FxHashSet;
-use similar::{Algorithm, DiffOp};
 
 pub(super) struct Survivors {
     /// Each instruction's equal on the other side.
@@ -67,15 +66,18 @@ impl Matcher<'_> {
 
     /// The keys of the instructions that float, or of those that do not.
     fn keys(&self, old: &[Position], new: &[Position], floats: bool, map: &IdMap) -> (Vec<Keyed>, Vec<Keyed>) {
-        (
-            old.iter().filter(|&&a| self.old.place(a).floats == floats).filter_map(|&a| self.old_key(a, map)).collect(),
-            new.iter().filter(|&&b| self.new.place(b).floats == floats).filter_map(|&b| self.new_key(b, map)).collect(),
-        )
+        let room = |all: &[Position]| Vec::with_capacity(if floats { 0 } else { all.len() });
+        let (mut old_keys, mut new_keys) = (room(old), room(new));
+        old_keys
+            .extend(old.iter().filter(|&&a| self.old.place(a).floats == floats).filter_map(|&a| self.old_key(a, map)));
+        new_keys
+            .extend(new.iter().filter(|&&b| self.new.place(b).floats == floats).filter_map(|&b| self.new_key(b, map)));
+        (old_keys, new_keys)
     }
 
     fn keep_globals(&self, map: &IdMap, survivors: &mut Survivors) {
         let (old, new) = self.keys(&self.old.globals, &self.new.globals, false, map);
-        common_subsequence(&old, &new).into_iter().for_each(|(a, b)| survivors.keep(a, b));
+        common_instructions(&old, &new).into_iter().for_each(|(a, b)| survivors.keep(a, b));
 
         let (mut old, mut new) = self.keys(&self.old.globals, &self.new.globals, true, map);
         let mut old_lines: Vec<Keyed> = old.extract_if(.., |(_, a)| op::is_line(self.old.opcode(*a))).collect();
@@ -114,13 +116,19 @@ impl Matcher<'_> {
             orders.push((old_structured.clone(), new_structured));
             orders.dedup();
         }
-        let attempt = |(old_order, new_order): (Vec<usize>, &Vec<usize>)| {
+        let mut best: Option<(Vec<(Position, Position)>, Listing)> = None;
+        for (old_order, new_order) in orders {
             let listing = Listing { old_function: a, old: old.sequence(&old_order), new: new.sequence(new_order) };
             let (old_keys, new_keys) = self.keys(&listing.old, &listing.new, false, map);
-            (common_subsequence(&old_keys, &new_keys), listing)
-        };
-        let best =
-            orders.into_iter().map(attempt).reduce(|best, next| if next.0.len() > best.0.len() { next } else { best });
+            let kept = common_instructions(&old_keys, &new_keys);
+            let is_unbeatable = kept.len() == old_keys.len().min(new_keys.len());
+            if best.as_ref().is_none_or(|(most, _)| kept.len() > most.len()) {
+                best = Some((kept, listing));
+            }
+            if is_unbeatable {
+                break;
+            }
+        }
         let (kept, listing) = best.expect("there is always the file order");
         kept.into_iter().for_each(|(a, b)| survivors.keep(a, b));
 
@@ -198,27 +206,8 @@ fn keep_equal(
     }
 }
 
-pub(super) fn common_subsequence(old: &[Keyed], new: &[Keyed]) -> Vec<(Position, Position)> {
-    let mut common = Vec::with_capacity(old.len().min(new.len()));
-    common.extend(old.iter().zip(new).take_while(|(a, b)| a.0 == b.0).map(|(a, b)| (a.1, b.1)));
-    let (old, new) = (&old[common.len()..], &new[common.len()..]);
-    if old.is_empty() || new.is_empty() {
-        return common;
-    }
-    // Without the keys that the other side lacks, little is left for the search.
-    let shared = |these: &[Keyed], others: &[Keyed]| -> (Vec<u64>, Vec<Position>) {
-        let others: FxHashSet<u64> = others.iter().map(|other| other.0).collect();
-        these.iter().copied().filter(|(key, _)| others.contains(key)).unzip()
-    };
-    let ((old_keys, old), (new_keys, new)) = (shared(old, new), shared(new, old));
-    if old_keys == new_keys {
-        common.extend(old.into_iter().zip(new));
-        return common;
-    }
-    for op in similar::capture_diff_slices(Algorithm::Myers, &old_keys, &new_keys) {
-        if let DiffOp::Equal { old_index, new_index, len } = op {
-            common.extend(old[old_index..][..len].iter().copied().zip(new[new_index..].iter().copied()));
-        }
-    }
+fn common_instructions(old: &[Keyed], new: &[Keyed]) -> Vec<(Position, Position)> {
+    let mut common = common_subsequence(old, new, |keyed| keyed.0);
+    common.iter_mut().for_each(|(a, b)| (*a, *b) = (old[*a as usize].1, new[*b as usize].1));
     common
 }

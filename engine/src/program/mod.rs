@@ -7,6 +7,7 @@ mod section;
 
 use crate::grammar::op;
 use crate::hash::{self, mix};
+use crate::maybe::Maybe;
 use crate::module::{Class, Id, Module, Position};
 use std::ops::{Deref, Range};
 
@@ -16,7 +17,7 @@ pub(crate) use section::Section;
 /// A module with its structure. It need not be valid.
 pub(crate) struct Program<'a> {
     module: &'a Module<'a>,
-    places: Vec<Place>,
+    places: Vec<StoredPlace>,
     shapes: Vec<u64>,
     pub functions: Vec<Function>,
     /// The instructions outside functions.
@@ -40,6 +41,15 @@ pub(crate) struct Place {
     /// The instruction that applies to this one by position, where order alone would not tie them together:
     /// its line or scope, or what it continues.
     pub anchor: Option<Position>,
+}
+
+/// A [`Place`] in less room.
+#[derive(Clone, Copy)]
+struct StoredPlace {
+    function: Maybe,
+    floats: bool,
+    broken: BrokenRules,
+    anchor: Maybe,
 }
 
 #[derive(Clone, Debug)]
@@ -68,7 +78,9 @@ impl Function {
 
 impl<'a> Program<'a> {
     pub fn new(module: &'a Module<'a>) -> Program<'a> {
-        let places = vec![Place::default(); module.instructions.len()];
+        let nowhere =
+            StoredPlace { function: Maybe::NONE, floats: false, broken: BrokenRules::default(), anchor: Maybe::NONE };
+        let places = vec![nowhere; module.instructions.len()];
         let shapes = (0..module.len()).map(|position| shape(module, position)).collect();
         let mut program = Program { module, places, shapes, functions: Vec::new(), globals: Vec::new() };
         program.find_functions();
@@ -79,7 +91,8 @@ impl<'a> Program<'a> {
     }
 
     pub fn place(&self, position: Position) -> Place {
-        self.places[position as usize]
+        let StoredPlace { function, floats, broken, anchor } = self.places[position as usize];
+        Place { function: function.get(), floats, broken, anchor: anchor.get() }
     }
 
     /// A hash of an instruction with its IDs erased.
@@ -117,7 +130,7 @@ impl<'a> Program<'a> {
                 self.globals.push(position);
                 continue;
             };
-            self.places[position as usize].function = Some(count - 1);
+            self.places[position as usize].function = Some(count - 1).into();
             function.range.end += 1;
             match (opcode, function.blocks.last_mut()) {
                 (op::FUNCTION_END, _) => is_open = false,
@@ -161,11 +174,11 @@ impl<'a> Program<'a> {
             } else if place.function.is_some() && self.is_debug_ext_inst(position) {
                 marker = Some(position);
             } else if place.floats && place.function.is_some() {
-                self.places[position as usize].anchor = marker.or(line);
+                self.places[position as usize].anchor = marker.or(line).into();
             } else if self.is_continuation(position) {
-                self.places[position as usize].anchor = position.checked_sub(1);
+                self.places[position as usize].anchor = position.checked_sub(1).into();
             } else if place.function.is_none() || matches!(opcode, op::FUNCTION | op::LABEL) {
-                self.places[position as usize].anchor = line;
+                self.places[position as usize].anchor = line.into();
             } else if line.is_some() && (opcode == op::FUNCTION_END || op::is_terminator(opcode)) {
                 line = None;
             }
@@ -175,7 +188,7 @@ impl<'a> Program<'a> {
 
 pub(crate) fn shape(module: &Module, position: Position) -> u64 {
     let instruction = module.at(position);
-    let start = u64::from(instruction.opcode) << 1 | u64::from(instruction.result.is_some());
+    let start = u64::from(instruction.opcode) << 1 | u64::from(module.result(position).is_some());
     let value = |operand: &crate::module::Operand| match operand.class {
         Class::Id => 1 << 32,
         Class::Pinned => module.spellings[Id(operand.value)].hash(),

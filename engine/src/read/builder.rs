@@ -126,7 +126,7 @@ impl<'a, 'g> Builder<'a, 'g> {
         let has_type = has_type && code != op::UNKNOWN;
         self.module.instructions.push(Instruction {
             opcode: code,
-            result,
+            result: result.map(|id| id.0).into(),
             has_type,
             line: self.line,
             operands_start,

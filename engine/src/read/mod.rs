@@ -17,6 +17,9 @@ use std::borrow::Cow;
 
 pub(crate) use assembly::mentioned_ids;
 
+/// From this many modules in a file on, their spare room adds up.
+const MANY_MODULES: usize = 64;
+
 /// Something that a reviewer should know about how a file was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Remark {
@@ -188,7 +191,10 @@ impl<'a> Document<'a> {
         }
     }
 
-    fn push_module(&mut self, module: Module<'a>) {
+    fn push_module(&mut self, mut module: Module<'a>) {
+        if self.modules.len() >= MANY_MODULES {
+            module.shrink();
+        }
         while self.parts.pop_if(|part| matches!(part, Part::Line { text, .. } if text.trim().is_empty())).is_some() {}
         self.parts.push(Part::Module(self.modules.len()));
         self.modules.push(module);

@@ -121,3 +121,13 @@ fn no_change_of_one_token_is_excused() {
         }
     }
 }
+
+#[test]
+fn only_the_pieces_that_differ_are_marked() {
+    let diff = diff(SUM, edited(SUM, "(a * 2.0f)", "(a.x * 3.0f)"));
+    let added = diff.lines().find(|line| line.change == Change::Added).unwrap();
+    assert_eq!(
+        Vec::from_iter(added.marks.iter().map(|&(start, end)| &added.text[start as usize..end as usize])),
+        [".x", "3"]
+    );
+}

@@ -54,7 +54,8 @@ fn read_with<'a, 'g>(
     grammar: &'g Grammar,
 ) -> Result<Builder<'a, 'g>, Remark> {
     let builder = Builder::new(Format::Assembly, cursor.line, cursor.rest().len(), grammar);
-    let mut reader = Reader { builder, cursor: *cursor, tokens: Vec::new(), wants: Wants::Nothing, numbers };
+    let mut reader =
+        Reader { builder, cursor: *cursor, tokens: Vec::new(), wants: Wants::Nothing, numbers, next_head: None };
     let mut comments = 0;
     while !reader.cursor.is_at_end() {
         reader.cursor.skip_blanks();
@@ -90,6 +91,8 @@ struct Reader<'a, 'g> {
     wants: Wants,
     /// The names that are read as numbers, because raw words refer to them so.
     numbers: FxHashMap<&'a str, u32>,
+    /// The next instruction's head and the cursor after it, if the search for more operands has met it.
+    next_head: Option<(Head<'a>, Cursor<'a>)>,
 }
 
 impl<'a> Reader<'a, '_> {
@@ -118,7 +121,14 @@ impl<'a> Reader<'a, '_> {
         let start = self.cursor;
         self.builder.line = start.line;
         self.tokens.clear();
-        match head(&mut self.cursor) {
+        let next_head = match self.next_head.take() {
+            Some((head, after)) => {
+                self.cursor = after;
+                Some(head)
+            }
+            None => head(&mut self.cursor),
+        };
+        match next_head {
             Some(Head::Named { result, name }) => self.named_instruction(result, name)?,
             Some(Head::Numbered(first_word)) => {
                 self.tokens.push(Token::Word(first_word));
@@ -175,10 +185,12 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// Where the instruction goes on, if a later line has more of its operands. Other text may follow a module.
-    fn next_operand(&self) -> Option<Cursor<'a>> {
+    fn next_operand(&mut self) -> Option<Cursor<'a>> {
         let mut ahead = self.cursor;
         skip_layout(&mut ahead);
-        if ahead.is_at_end() || is_at_head(ahead) {
+        let mut after_head = ahead;
+        self.next_head = head(&mut after_head).map(|head| (head, after_head));
+        if ahead.is_at_end() || self.next_head.is_some() {
             return None;
         }
         let is_operand = |word: &str| {

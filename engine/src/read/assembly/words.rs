@@ -58,6 +58,7 @@ pub(super) fn is_at_head(mut cursor: Cursor) -> bool {
 }
 
 /// Skips blanks, line ends and comments.
+#[inline]
 pub(super) fn skip_layout(cursor: &mut Cursor) {
     cursor.skip_blanks();
     while matches!(cursor.peek(), b'\n' | b';') && !cursor.is_at_end() {

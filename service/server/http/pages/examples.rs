@@ -34,16 +34,15 @@ fn variable(parameter: &str) -> String {
 
 pub fn command(method: &str, route: &str, operation: &Value) -> String {
     let part = |part: &str| part.strip_prefix('{').map_or(part.to_owned(), |name| variable(name.trim_end_matches('}')));
-    let mut words = vec!["curl --fail-with-body".to_owned()];
+    let mut words = vec!["curl -sS --fail-with-body".to_owned()];
     words.extend((method != "GET").then(|| format!("-X {method}")));
     words.push(format!("\"$SPIRV_REVIEW_URL{}\"", Vec::from_iter(route.split('/').map(part)).join("/")));
     words.push("\\\n  -H \"Authorization: Bearer $SPIRV_REVIEW_TOKEN\"".to_owned());
-    for parameter in operation["parameters"].as_array().into_iter().flatten() {
-        if let Some(name) =
-            parameter["name"].as_str().filter(|_| parameter["in"] == "query" && parameter["required"] == true)
-        {
-            words.push(format!("--get --data-urlencode \"{name}={}\"", variable(name)));
-        }
+    let query = operation["parameters"].as_array().into_iter().flatten().filter(|parameter| parameter["in"] == "query");
+    // A search needs one of its two optional parameters.
+    for parameter in query.filter(|parameter| parameter["required"] == true || parameter["name"] == "words") {
+        let name = parameter["name"].as_str().unwrap_or_default();
+        words.push(format!("--get --data-urlencode \"{name}={}\"", variable(name)));
     }
     let content = &operation["requestBody"]["content"];
     let message = content["application/json"]["schema"]["$ref"].as_str().and_then(|path| path.rsplit('/').next());

@@ -15,9 +15,10 @@ pub fn wrap(line: &str, width: usize) -> Vec<String> {
     let (mut rows, mut row, mut used, mut style) = (Vec::new(), String::new(), 0, String::new());
     for word in line.split_inclusive(' ') {
         let length: usize = pieces(word.trim_end()).map(|(_, columns)| columns).sum();
-        let mut keep_together = if length <= LONGEST_WORD { length } else { 0 };
+        let mut keep_together = if length <= LONGEST_WORD.min(width) { length } else { 0 };
         for (piece, columns) in pieces(word) {
-            if used > 0 && used + columns.max(std::mem::take(&mut keep_together)) > width {
+            let needed = columns.max(std::mem::take(&mut keep_together));
+            if used > 0 && used + needed > width {
                 rows.push(std::mem::replace(&mut row, style.clone()) + if style.is_empty() { "" } else { RESET });
                 used = 0;
             }
