@@ -25,7 +25,7 @@ pub struct Arguments {
     /// Accept the edits of a pattern, as `diff --patterns` names it; may be repeated
     #[arg(long = "pattern", value_name = "ID", group = "choice")]
     patterns: Vec<String>,
-    /// Accept a file or a folder, by its path inside the expectations; may be repeated
+    /// Accept a file or a folder, by its path inside the expectations, or with --git in the repository; may be repeated
     #[arg(long = "path", value_name = "PATH", group = "choice")]
     chosen_paths: Vec<String>,
     /// Also write the files that mean the same as their outputs
@@ -98,11 +98,10 @@ impl Arguments {
         self.equivalent && (!is_by_path_alone || self.names(file))
     }
 
-    /// A slip in a name must not pass for a choice of nothing. With nothing left to review, it does no harm.
+    /// A slip in a name must not pass for a choice of nothing. A call that has nothing left to do may be repeated.
     fn check_names(&self, changes: &Changes) -> anyhow::Result<()> {
-        if changes.files.is_empty() {
-            return Ok(());
-        }
+        let first_equivalent = changes.equivalent.first().filter(|_| self.equivalent);
+        let Some(example) = changes.files.first().or(first_equivalent) else { return Ok(()) };
         let patterns: HashSet<&String> = changes.files.iter().flat_map(|file| &file.report.patterns).collect();
         if let Some(unknown) = self.patterns.iter().find(|pattern| !patterns.contains(pattern)) {
             bail!("no file has the pattern {unknown}; `spirv-review diff --patterns EXPECTATIONS OUTPUTS` lists them");
@@ -112,7 +111,7 @@ impl Arguments {
             changed().chain(changes.identical.iter().map(String::as_str)).any(|path| is_under(path, chosen))
         };
         match self.chosen_paths.iter().find(|chosen| !is_known(chosen)) {
-            Some(unknown) => bail!("there is no {unknown}; a path is given as in {}", changes.files[0].path()),
+            Some(unknown) => bail!("there is no {unknown}; a path is given as in {}", example.path()),
             None => Ok(()),
         }
     }

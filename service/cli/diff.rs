@@ -1,6 +1,6 @@
 //! `diff`: compares files, folders or revisions, with no service.
 
-use super::local::{LocalArguments, Place, keep_selected};
+use super::local::{LocalArguments, Place, Purpose, keep_selected};
 use super::{ERROR, complain};
 use crate::client::ci::config::Suite;
 use crate::paths::PathFilter;
@@ -13,7 +13,7 @@ use crate::tool::report::markdown::{self, ListedPattern, Overview};
 use crate::tool::report::pager::{self, Output};
 use crate::tool::report::patterns::{Pattern, Patterns, edit_groups};
 use crate::tool::report::terminal::Terminal;
-use crate::tool::report::{FileReport, export};
+use crate::tool::report::{FileReport, export, printable};
 use crate::wire::Summary;
 use anyhow::bail;
 use rayon::prelude::*;
@@ -137,7 +137,13 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
-    let (view, settings) = (&arguments.view, arguments.local.settings(&arguments.paths)?);
+    // git calls its diff driver with the path alone for a file that is not merged yet.
+    if let ([path], None, None, true) =
+        (&arguments.paths[..], &arguments.git, &arguments.patch, driver::is_called_by_git())
+    {
+        return super::print(&format!("{}: not merged yet\n", printable(&path.to_string_lossy()))).map(|()| 0);
+    }
+    let (view, settings) = (&arguments.view, arguments.local.settings(&arguments.paths, Purpose::Showing)?);
     let mut comparison = arguments.local.comparison(&settings, &arguments.place())?;
     let grammar = comparison.options.grammar;
     let driver_pair = driver::pair(&arguments.paths).filter(|_| arguments.git.is_none());
@@ -225,8 +231,6 @@ impl Arguments {
             (_, Some(_), _) => bail!("--patch takes one folder at most"),
             (_, _, [old, new]) if old.is_dir() && new.is_dir() => return self.pairs_in_folders(old, new, settings),
             (_, _, [old, new]) => return Ok(vec![folders::pair_of_files(old, new)?]),
-            // git calls its diff driver with the path alone for a file that is not merged yet.
-            (_, _, [_]) if driver::is_called_by_git() => Vec::new(),
             _ => bail!("give two files or two folders to compare, or --git or --patch"),
         };
         renames::join_equivalent(&mut pairs, grammar);
@@ -236,7 +240,7 @@ impl Arguments {
 
     /// The folders may be two of expectations, or not the suite's at all. Then its suffixes must not hide their files.
     fn pairs_in_folders(&self, old: &Path, new: &Path, settings: &Suite) -> anyhow::Result<Vec<FilePair>> {
-        let as_set = Selection { partial: self.local.partial, ..settings.selection()? };
+        let as_set = Selection { partial: self.local.partial, ..settings.selection_in(old)? };
         let of_expectations = Selection { output_suffix: as_set.expected_suffix.clone(), ..as_set.clone() };
         let of_anything = Selection { output_suffix: String::new(), expected_suffix: String::new(), ..as_set.clone() };
         for selection in [as_set, of_expectations] {

@@ -7,6 +7,7 @@ use crate::tool::comparison::Comparison;
 use crate::tool::evidence::{Examiner, ToolArguments};
 use crate::tool::inputs::sources::{SourceFinder, Tree};
 use crate::tool::inputs::{FilePair, git};
+use anyhow::Context;
 use spirv_review_engine::Options;
 use std::path::{Path, PathBuf};
 
@@ -55,6 +56,13 @@ pub struct LocalArguments {
     pub grammar: GrammarArguments,
 }
 
+/// A command that writes must know whose settings apply.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Showing,
+    Writing,
+}
+
 /// Where the two sides are.
 pub enum Place<'a> {
     Folders(&'a Path, &'a Path),
@@ -64,12 +72,13 @@ pub enum Place<'a> {
 }
 
 impl LocalArguments {
-    /// The flags, and for the rest the settings file. `folders` are those that the command names.
-    pub fn settings(&self, folders: &[PathBuf]) -> anyhow::Result<Suite> {
+    /// The flags, and for the rest the settings file. `paths` are those that the command names.
+    pub fn settings(&self, paths: &[PathBuf], purpose: Purpose) -> anyhow::Result<Suite> {
         let config = Config::load(self.config.as_deref())?;
         let stored = match &self.suite {
             Some(name) => config.suite(Some(name))?.1,
-            None => config.suite_for(folders),
+            None if purpose == Purpose::Showing => config.suite_for(paths).unwrap_or_else(|_| config.common().clone()),
+            None => config.suite_for(paths)?,
         };
         let given = Suite {
             output_suffix: self.output_suffix.clone(),
@@ -128,4 +137,18 @@ pub fn keep_selected(pairs: &mut Vec<FilePair>, settings: &Suite) -> anyhow::Res
     let is_kept = |path: &String| path.strip_prefix(&folder).is_none_or(|path| selection.is_expectation(path));
     pairs.retain(|pair| is_kept(&pair.path) || pair.old_path.as_ref().is_some_and(is_kept));
     Ok(())
+}
+
+/// The part of the working tree to look at: the named paths, or else the suite's folder, or else all of it.
+pub fn scope(paths: &[PathBuf], settings: &Suite) -> anyhow::Result<Vec<PathBuf>> {
+    let scope = if paths.is_empty() {
+        Vec::from_iter(settings.expectations_folder().map(Path::to_owned))
+    } else {
+        paths.to_vec()
+    };
+    for path in scope.iter().filter(|path| !path.exists()) {
+        let arguments = [Path::new("ls-files"), Path::new("--error-unmatch"), Path::new("--"), path];
+        git::run(Path::new("."), arguments).with_context(|| format!("there is no {}", path.display()))?;
+    }
+    Ok(scope)
 }

@@ -1,6 +1,6 @@
 //! `restore-equivalent`: undoes the renumberings in a working tree.
 
-use super::local::{LocalArguments, Place, keep_selected};
+use super::local::{LocalArguments, Place, Purpose, keep_selected, scope};
 use super::{PlainFormat, print};
 use crate::tool::report::{Count, printable};
 use crate::tool::review::restore::Restoration;
@@ -12,7 +12,7 @@ use std::path::PathBuf;
 /// encoding changed as well is kept.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Look only at these files and folders [default: the whole working tree]
+    /// Look only at these files and folders [default: the suite's folder, or else the whole working tree]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// List the files, and restore none
@@ -25,10 +25,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
-    let settings = arguments.local.settings(&arguments.paths)?;
+    let settings = arguments.local.settings(&arguments.paths, Purpose::Writing)?;
+    let scope = scope(&arguments.paths, &settings)?;
+    anyhow::ensure!(
+        !scope.is_empty() || !settings.rename_temporaries,
+        "name the folder of expectations, or a renamed variable in the compiler's own source would be undone too"
+    );
     let mut comparison = arguments.local.comparison(&settings, &Place::Nowhere)?;
     comparison.options.lines = false;
-    let plan = Restoration::plan(&arguments.paths, &comparison, |pairs| keep_selected(pairs, &settings))?;
+    let plan = Restoration::plan(&scope, &comparison, |pairs| keep_selected(pairs, &settings))?;
     if !arguments.dry_run {
         plan.carry_out()?;
     }

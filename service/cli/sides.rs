@@ -1,6 +1,6 @@
 //! What `review` and `accept` share: where the outputs are, and where they go.
 
-use super::local::{LocalArguments, Place, keep_selected};
+use super::local::{LocalArguments, Place, Purpose, keep_selected, scope};
 use crate::client::ci::config::{self, Suite};
 use crate::tool::comparison::Comparison;
 use crate::tool::inputs::{FilePair, folders};
@@ -29,14 +29,14 @@ pub struct Sides {
 
 impl SideArguments {
     pub fn find(&self) -> anyhow::Result<Sides> {
-        let settings = self.local.settings(&self.paths)?;
+        let settings = self.local.settings(&self.paths, Purpose::Writing)?;
         let expectations = settings.baseline.as_ref().or(settings.expectations.as_ref());
         let (output_suffix, expected_suffix) = settings.suffixes();
         match (&self.paths[..], &settings.outputs, expectations) {
             _ if self.git => self.in_git(&settings),
-            ([outputs, expectations], ..)
-            | ([outputs], _, Some(expectations))
-            | ([], Some(outputs), Some(expectations)) => self.in_folders(outputs, expectations, &settings),
+            ([outputs, expectations], ..) | ([], Some(outputs), Some(expectations)) => {
+                self.in_folders(outputs, expectations, &settings)
+            }
             ([], Some(outputs), None) if output_suffix != expected_suffix => {
                 self.in_folders(outputs, outputs, &settings)
             }
@@ -50,7 +50,7 @@ impl SideArguments {
     }
 
     fn in_folders(&self, outputs: &Path, expectations: &Path, settings: &Suite) -> anyhow::Result<Sides> {
-        let selection = settings.selection()?;
+        let selection = settings.selection_in(expectations)?;
         let mut pairs = folders::pairs_in(expectations, outputs, &selection)?;
         if outputs.canonicalize()? == expectations.canonicalize()? {
             let (output, expected) = settings.suffixes();
@@ -76,8 +76,8 @@ impl SideArguments {
     }
 
     fn in_git(&self, settings: &Suite) -> anyhow::Result<Sides> {
-        let of_suite = Vec::from_iter(settings.expectations_folder().map(Path::to_owned));
-        let (destination, mut pairs) = Destination::index(if self.paths.is_empty() { &of_suite } else { &self.paths })?;
+        let (destination, mut pairs) = Destination::index(scope(&self.paths, settings)?)?;
+        pairs.retain(|pair| !(settings.partial && pair.new.is_missing()));
         keep_selected(&mut pairs, settings)?;
         Ok(Sides { destination, pairs, comparison: self.local.comparison(settings, &Place::Git("HEAD"))? })
     }

@@ -114,3 +114,34 @@ fn generated_names_are_excused_only_on_request() {
     update.write("spirv-review.toml", "rename-temporaries = true");
     update.run("spirv-review accept y x --all").exits(0).says("Wrote 0 files");
 }
+
+#[test]
+fn a_part_of_a_suite_keeps_its_settings_and_several_suites_need_a_choice() {
+    let update = Update::in_git();
+    let suites = "[suites.a]\noutputs = 'new'\nexpectations = 'old'\npartial = true\nignore = ['sub/kept']\n[suites.b]\noutputs = 'b'\n";
+    update.write("spirv-review.toml", suites);
+    for (path, text) in [("old/sub/alone", "1"), ("old/sub/kept", "1"), ("new/sub/kept", "2"), ("new/sub/added", "2")] {
+        update.write(path, text);
+    }
+    update
+        .run("spirv-review accept new/sub --all")
+        .exits(2)
+        .says("give the folder of outputs and the folder of expectations");
+    update.run("spirv-review accept new/sub old/sub --all").exits(0).says("Wrote 1 file and deleted 0");
+    assert_eq!(update.read("old/sub/kept").unwrap(), b"1");
+    update.run("spirv-review accept --git --all").exits(2).says("give --suite");
+    update.run("spirv-review restore-equivalent").exits(2).says("give --suite");
+    update.run("spirv-review restore-equivalent tpyo").exits(2).says("there is no tpyo");
+    update.run("rm old/a.spvasm && spirv-review accept --git --all --suite a").exits(0).says("and 0 removals");
+}
+
+#[test]
+fn only_the_suites_folder_is_restored() {
+    let update = Update::in_git();
+    update.write("input.spvasm", &shader("OpFAdd", 0, 1));
+    update.run("git add input.spvasm && git commit -qm 2 && cp new/same.spvasm input.spvasm").exits(0);
+    update.run("spirv-review restore-equivalent --rename-temporaries").exits(2).says("name the folder");
+    update.write("spirv-review.toml", "outputs = 'new'\nexpectations = 'old'\n");
+    update.run("spirv-review restore-equivalent").exits(0).says("Restored 1 file");
+    assert_eq!(update.read("input.spvasm"), update.read("new/same.spvasm"));
+}

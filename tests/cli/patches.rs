@@ -87,3 +87,45 @@ fn a_git_that_trusts_the_driver_learns_whether_the_meaning_changed() {
     // The setting is another driver's now, and a status of 1 would stop git.
     update.run("rm .git/info/attributes && GIT_EXTERNAL_DIFF='spirv-review diff' git diff").exits(0).says("OpFMul");
 }
+
+#[test]
+fn renames_and_copies_start_from_their_commits_parent_and_lose_no_file() {
+    let setup = "git init -q && seq 100 400 >a && seq 500 900 >b && git add -A && git commit -qm 1 && git tag first";
+    let commit = "git add -A && git commit -qm 'next' -m 'Submodule x 1234567..89abcde:'";
+    let series = [
+        (format!("rm a && {commit} && mv b a && {commit}"), "", "a identical, a removed"),
+        (format!("mv a c && mv b a && mv c b && {commit}"), "-B -M", "a identical, b identical"),
+        (format!("cp a z && echo more >>a && {commit}"), "-C", "a changed, z added"),
+    ];
+    for (script, flags, expected) in series {
+        let update = Update(crate::support::folder(&[]));
+        let patch = format!("git format-patch {flags} --stdout first >.git/patch && git checkout -q first");
+        let output = update
+            .run(&format!("{setup} && {script} && {patch} && spirv-review diff --patch .git/patch --format json"));
+        assert_eq!(verdicts(&output), expected);
+        assert_eq!(output.stdout.matches("\"text\":\"more\"").count(), usize::from(flags == "-C"));
+    }
+}
+
+#[test]
+fn what_a_patch_only_mentions_is_an_error() {
+    let update = Update::in_git();
+    let merge =
+        "diff --cc old/a.spvasm\nindex 1,2..3\n--- a/old/a.spvasm\n+++ b/old/a.spvasm\n@@@ -1,1 -1,1 +1,1 @@@\n++x\n";
+    update.write("merge", merge);
+    let output =
+        update.run("git diff old/same.spvasm | cat merge - >both && git stash -q && spirv-review diff --patch both");
+    output.exits(2).says("old/a.spvasm as a merge").says("1 equivalent");
+    update
+        .run("mkdir old/d && echo 1 >new/d && LC_ALL=C diff -ru old new | spirv-review diff --patch - old")
+        .exits(2)
+        .says("d differs");
+}
+
+#[test]
+fn binary_data_that_is_cut_short_is_an_error() {
+    let update = Update::in_git();
+    update.run("seq 300 | tr '\\n' '\\0' >bin && git add bin && git diff --cached --binary >whole && rm bin").exits(0);
+    update.run("spirv-review diff --patch whole").exits(1).says("1 added");
+    update.run("sed 8d whole | timeout 60 spirv-review diff --patch -").exits(2).says("damaged or cut short");
+}

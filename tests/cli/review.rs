@@ -164,6 +164,18 @@ fn in_git_accepting_stages_and_undo_unstages() {
 }
 
 #[test]
+fn in_git_undo_leaves_what_was_staged_since_and_each_folder_keeps_its_decisions() {
+    let update = Update::in_git();
+    let mut terminal = Terminal::open(&update, "--git old");
+    terminal.shows("Step 1").press("a").shows("Staged 2 files");
+    update.run("echo mine >old/a.spvasm && git add old/a.spvasm").exits(0);
+    terminal.press("u").shows("Refused old/a.spvasm").press("r").shows("3 rejected").press("q").exits(2);
+    assert_eq!(update.run("git show :old/a.spvasm").stdout, "mine\n");
+    Terminal::open(&update, "--git new").shows("Nothing to review").exits(0);
+    Terminal::open(&update, "--git old").shows("2 rejected");
+}
+
+#[test]
 fn without_a_terminal_it_says_what_to_use() {
     Update::new().run("spirv-review review new old").exits(2).says("--web").says("accept");
 }

@@ -21,6 +21,12 @@ const INTERFACE: [&str; 14] = [
     "extern",
     "@",
 ];
+/// The words that keep a global variable from that program. Without one, HLSL makes it a uniform.
+const PRIVATE: [&str; 6] = ["static", "private", "workgroup", "shared", "groupshared", "threadgroup"];
+/// The words that let that program call a function. HLSL's attributes start with `[`.
+const ENTRY: [&str; 8] = ["[", "export", "kernel", "compute", "vertex", "fragment", "mesh", "task"];
+/// No language has a built-in function that starts so.
+const OWN_PREFIXES: [&str; 3] = ["tint_", "naga_", "_"];
 /// The words whose braces hold members.
 const RECORDS: [&str; 4] = ["struct", "class", "union", "enum"];
 
@@ -41,6 +47,8 @@ pub(crate) struct Usage {
     pub declarations: usize,
     /// How often a `(` follows it.
     pub calls: usize,
+    /// How often it is declared as a function.
+    definitions: usize,
     is_declared_first: bool,
 }
 
@@ -53,8 +61,10 @@ pub(crate) struct Names<'a> {
 impl<'a> Names<'a> {
     pub fn of(code: &Code<'a>) -> Names<'a> {
         let mut names = Names { usages: FxHashMap::default(), fixed: FxHashSet::default() };
+        let mut is_continued = false;
         for line in &code.lines {
-            let is_directive = line.text.trim_start().starts_with('#');
+            let is_directive = is_continued || line.text.trim_start().starts_with('#');
+            is_continued = is_directive && line.text.trim_end().ends_with('\\');
             for (index, token) in line.tokens.iter().enumerate() {
                 let is_text = token.is_comment || is_directive || matches!(token.kind, Kind::Member | Kind::String);
                 let is_after_dot = index > 0 && line.tokens[index - 1].text == ".";
@@ -65,7 +75,9 @@ impl<'a> Names<'a> {
                     let usage = names.usages.entry(token.text).or_insert_with(first);
                     usage.occurrences += 1;
                     usage.declarations += usize::from(token.is_declared);
-                    usage.calls += usize::from(line.tokens.get(index + 1).is_some_and(|next| next.text == "("));
+                    let is_called = line.tokens.get(index + 1).is_some_and(|next| next.text == "(");
+                    usage.calls += usize::from(is_called);
+                    usage.definitions += usize::from(is_called && token.is_declared);
                 }
             }
         }
@@ -76,26 +88,42 @@ impl<'a> Names<'a> {
     fn fix_members_and_interface(&mut self, code: &Code<'a>) {
         // For each open brace, whether it holds members.
         let mut braces: Vec<bool> = Vec::new();
-        let (mut statement, mut parentheses) = (Vec::<&Token>::new(), 0usize);
-        for token in code.tokens().filter(|token| !token.is_comment) {
-            match token.text {
-                "(" => parentheses += 1,
-                ")" => parentheses = parentheses.saturating_sub(1),
-                "{" | "}" | ";" => {
-                    let has_any = |words: &[&str]| statement.iter().any(|token| words.contains(&token.text));
-                    let is_interface = braces.is_empty() && has_any(&INTERFACE) && !has_any(&["fn"]);
-                    let holds_members = is_interface || has_any(&RECORDS);
-                    if is_interface || braces.last() == Some(&true) {
-                        self.fixed.extend(statement.iter().filter(|token| token.is_declared).map(|token| token.text));
-                    }
-                    match token.text {
-                        "{" => braces.push(holds_members),
-                        "}" => braces.truncate(braces.len().saturating_sub(1)),
-                        _ => {}
-                    }
-                    statement.clear();
-                }
-                _ if parentheses == 0 => statement.push(token),
+        let tokens = Vec::from_iter(code.tokens().filter(|token| !token.is_comment));
+        for statement in tokens.split_inclusive(|token| matches!(token.text, "{" | "}" | ";")) {
+            let outside = outside_parentheses(statement);
+            let has_any = |words: &[&str]| outside.iter().any(|token| words.contains(&token.text));
+            let is_function = statement.windows(2).any(|two| two[0].is_declared && two[1].text == "(");
+            let is_interface = braces.is_empty() && has_any(&INTERFACE) && !has_any(&["fn"]);
+            let is_visible = match braces.last() {
+                Some(&holds_members) => holds_members,
+                None if is_function => is_interface || has_any(&ENTRY),
+                None => is_interface || !has_any(&PRIVATE) && !has_any(&RECORDS),
+            };
+            if is_visible {
+                let is_listed =
+                    |index: &usize| outside[*index].is_declared || *index > 0 && outside[index - 1].text == ",";
+                self.fixed.extend(
+                    (0..outside.len())
+                        .filter(is_listed)
+                        .map(|index| outside[index].text)
+                        .filter(|name| !name.starts_with(['%', '$'])),
+                );
+            }
+            // A parameter that the pipeline fills in.
+            let is_bound = |item: &&[&Token]| {
+                item.iter().any(|token| {
+                    matches!(token.text, "uniform" | "buffer" | "texture" | "sampler") && !token.is_declared
+                })
+            };
+            let bound = statement
+                .split(|token| token.text == ",")
+                .filter(|_| braces.is_empty() && is_function)
+                .filter(is_bound);
+            self.fixed
+                .extend(bound.filter_map(|item| item.iter().rfind(|token| token.is_declared)).map(|token| token.text));
+            match statement[statement.len() - 1].text {
+                "{" => braces.push(is_interface || has_any(&RECORDS)),
+                "}" => braces.truncate(braces.len().saturating_sub(1)),
                 _ => {}
             }
         }
@@ -117,10 +145,21 @@ impl<'a> Names<'a> {
     pub fn is_private(&self, name: &str) -> bool {
         self.usage(name).is_some_and(|usage| {
             // Nothing in the file calls an entry point.
-            let is_entry_point = usage.calls > 0 && usage.occurrences == usage.declarations;
-            // A variable may be named `max`, and elsewhere that is the built-in.
-            let may_be_built_in = !usage.is_declared_first || (1..usage.occurrences).contains(&usage.calls);
+            let is_entry_point =
+                usage.calls > 0 && (usage.occurrences == usage.declarations || usage.calls == usage.definitions);
+            // A variable or an overload may be named `max`, and elsewhere that is the built-in.
+            let is_own = name.len() == 1 || OWN_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+            let may_be_built_in = !usage.is_declared_first || usage.calls > 0 && !is_own;
             usage.declarations > 0 && !is_entry_point && !(stem(name) == name && may_be_built_in)
         })
     }
+}
+
+fn outside_parentheses<'t, 'a>(statement: &[&'t Token<'a>]) -> Vec<&'t Token<'a>> {
+    let mut depth = 0usize;
+    let is_outside = |token: &&Token| {
+        depth = depth.saturating_add_signed(isize::from(token.text == "(") - isize::from(token.text == ")"));
+        depth == 0 && token.text != ")"
+    };
+    statement.iter().copied().filter(is_outside).collect()
 }

@@ -77,7 +77,7 @@ fn notable_names(scene: &Scene, sites: &[Site]) -> Vec<String> {
     };
     let mut names: Vec<String> = Vec::new();
     let has_others = !sites.iter().all(|&site| is_frame(site));
-    let is_whole_function = sites.iter().any(|&site| scene.opcode(site) == op::FUNCTION_END);
+    let is_whole_function = sites.len() > 1 && sites.iter().any(|&site| scene.opcode(site) == op::FUNCTION_END);
     for &site in sites.iter().filter(|&&site| !(is_frame(site) && (has_others || is_whole_function))) {
         let name = name(scene, site);
         if names.len() < 100 && !names.contains(&name) {

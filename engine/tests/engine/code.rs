@@ -64,6 +64,13 @@ fn what_others_can_see_is_never_renamed() {
         "void f() {\n  int NAME = 1;\n  print(\"NAME\", NAME);\n}\n",
         "void f() {\n  use(NAME);\n}\n",
         "void NAME() {\n  return;\n}\n",
+        "Texture2D NAME;\nfloat f() {\n  return NAME.Load(0);\n}\n",
+        "float4 main(uniform float4 NAME) {\n  return NAME;\n}\n",
+        "kernel void f(device float* NAME [[buffer(0)]]) {\n  NAME[0] = 1;\n}\n",
+        "[numthreads(1, 1, 1)]\nvoid NAME() {\n}\nvoid f() {\n  NAME();\n}\n",
+        "fn NAME() {\n  var NAME : i32 = 1;\n  use(NAME);\n}\n",
+        "uniform float a, NAME;\nvoid f() {\n  int NAME = 1;\n}\n",
+        "#define GET \\\n  NAME\nint f() {\n  int NAME = 1;\n  return GET;\n}\n",
     ];
     for file in files {
         assert_eq!(
@@ -72,6 +79,13 @@ fn what_others_can_see_is_never_renamed() {
             "{file}"
         );
     }
+}
+
+#[test]
+fn an_overload_of_a_built_in_is_not_renamed() {
+    let file = "float max(float a, float b, float c) {\n  return a;\n}\nfloat f() {\n  return max(1.5, 2.5);\n}\n";
+    assert_eq!(renaming(file, &file.replace("max", "max_1")).verdict, Verdict::Changed);
+    assert_eq!(renaming(&file.replace("max", "v"), &file.replace("max", "v_1")).verdict, Verdict::Equivalent);
 }
 
 #[test]

@@ -79,3 +79,15 @@ fn random_damage_never_panics_and_the_checker_accepts_every_match() {
         normalize(&damaged, Grammar::builtin());
     }
 }
+
+#[test]
+fn a_function_that_starts_among_the_constants_has_a_title_for_every_edit() {
+    let (line_of, lines) =
+        (|words| TOUR_ASSEMBLY.lines().position(|line| line.contains(words)).unwrap(), TOUR_ASSEMBLY.lines());
+    let mut lines = Vec::from_iter(lines);
+    lines.insert(line_of("%double_0_10000000000000001 = "), lines[line_of("%main = OpFunction")]);
+    let damaged = lines.join("\n");
+    for (old, new) in [(TOUR_ASSEMBLY, &*damaged), (&damaged, TOUR_ASSEMBLY)] {
+        assert!(diff_with(old, new, |_| {}).edits.iter().all(|edit| !edit.title.trim_end().is_empty()));
+    }
+}

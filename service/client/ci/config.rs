@@ -1,6 +1,6 @@
 //! `spirv-review.toml`: the settings that CI would otherwise repeat.
 
-use crate::paths::PathFilter;
+use crate::paths::{self, PathFilter};
 use crate::tool::evidence;
 use crate::tool::inputs::selection::Selection;
 use crate::tool::inputs::sources::SourceRules;
@@ -87,7 +87,21 @@ impl Suite {
     pub fn selection(&self) -> anyhow::Result<Selection> {
         let (output, expected) = self.suffixes();
         let filter = PathFilter::new(&[], &self.ignore)?;
-        Ok(Selection { output_suffix: output.into(), expected_suffix: expected.into(), filter, partial: self.partial })
+        Ok(Selection {
+            output_suffix: output.into(),
+            expected_suffix: expected.into(),
+            filter,
+            partial: self.partial,
+            folder: String::new(),
+        })
+    }
+
+    /// The same for a folder of expectations that may be a part of the suite's, at whose top the globs start.
+    pub fn selection_in(&self, folder: &Path) -> anyhow::Result<Selection> {
+        let inside =
+            |top: &Path| Some(paths::name_of(folder.canonicalize().ok()?.strip_prefix(top.canonicalize().ok()?).ok()?));
+        let folder = self.expectations_folder().and_then(inside).filter(|inside| !inside.is_empty());
+        Ok(Selection { folder: folder.map(|inside| inside + "/").unwrap_or_default(), ..self.selection()? })
     }
 
     pub fn expectations_folder(&self) -> Option<&Path> {
@@ -156,17 +170,27 @@ impl Config {
         Ok(config)
     }
 
-    /// The settings for a command that names no suite: those of the only one, or of the only one whose folders are among
-    /// `folders`, or else what all share.
-    pub fn suite_for(&self, folders: &[PathBuf]) -> Suite {
-        let named: Vec<PathBuf> = folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-        let is_named = |folder: &PathBuf| folder.canonicalize().is_ok_and(|folder| named.contains(&folder));
+    /// The settings for a command that names no suite: those of the only one whose folders hold, or are in, any of `paths`.
+    /// Paths that are no suite's get what all share.
+    pub fn suite_for(&self, paths: &[PathBuf]) -> anyhow::Result<Suite> {
+        let named: Vec<PathBuf> = paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let is_named = |folder: &PathBuf| {
+            folder
+                .canonicalize()
+                .is_ok_and(|folder| named.iter().any(|path| path.starts_with(&folder) || folder.starts_with(path)))
+        };
         let has_folder =
             |suite: &&Suite| [&suite.outputs, &suite.baseline, &suite.expectations].into_iter().flatten().any(is_named);
-        match Vec::from_iter(self.suites.values().filter(has_folder))[..] {
-            [suite] => suite.clone().or(self.common.clone()),
-            _ => self.suite(None).map_or_else(|_| self.common.clone(), |(_, suite)| suite),
+        match (&Vec::from_iter(self.suites.values().filter(has_folder))[..], self.suite(None)) {
+            ([suite], _) => Ok((*suite).clone().or(self.common.clone())),
+            ([], Err(_)) if !paths.is_empty() => Ok(self.common.clone()),
+            (_, only) => Ok(only?.1),
         }
+    }
+
+    /// The settings for all suites.
+    pub fn common(&self) -> &Suite {
+        &self.common
     }
 
     pub fn project(&self, given: Option<&str>) -> anyhow::Result<String> {

@@ -8,13 +8,15 @@ pub struct Selection {
     pub expected_suffix: String,
     /// It sees the paths of expectations.
     pub filter: PathFilter,
+    /// What the filter sees before each path: empty, or ending in a slash.
+    pub folder: String,
     /// Whether an expectation without an output is no removal.
     pub partial: bool,
 }
 
 impl Selection {
     pub fn is_expectation(&self, path: &str) -> bool {
-        path.ends_with(&self.expected_suffix) && self.filter.accepts(path)
+        path.ends_with(&self.expected_suffix) && self.filter.accepts(&format!("{}{path}", self.folder))
     }
 
     pub fn expectations<T>(&self, files: impl IntoIterator<Item = (String, T)>) -> impl Iterator<Item = (String, T)> {

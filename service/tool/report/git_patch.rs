@@ -47,8 +47,10 @@ fn quoted(prefix: &str, path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"\"\\".contains(&byte);
     let spell =
         |byte: u8| if is_plain(byte) || byte == b' ' { char::from(byte).to_string() } else { format!("\\{byte:03o}") };
-    match path.bytes().all(is_plain) {
+    let file = crate::paths::path_of(path);
+    let bytes = || file.as_os_str().as_encoded_bytes().iter().copied();
+    match bytes().all(is_plain) {
         true => format!("{prefix}{path}"),
-        false => format!("\"{prefix}{}\"", path.bytes().map(spell).collect::<String>()),
+        false => format!("\"{prefix}{}\"", bytes().map(spell).collect::<String>()),
     }
 }

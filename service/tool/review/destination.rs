@@ -19,6 +19,8 @@ pub enum Destination {
     /// `entries` has the mode and ID with which each changed file was staged at first.
     Index {
         root: PathBuf,
+        /// The paths that are looked at.
+        scope: Vec<PathBuf>,
         entries: HashMap<String, String>,
     },
 }
@@ -43,27 +45,28 @@ pub(super) fn plain_entries(options: &[&str], paths: &[PathBuf]) -> anyhow::Resu
 impl Destination {
     /// The index, and the files of the working tree that differ from it. Without `paths`, a folder that git knows nothing of
     /// is taken for a build's.
-    pub fn index(paths: &[PathBuf]) -> anyhow::Result<(Destination, Vec<FilePair>)> {
+    pub fn index(scope: Vec<PathBuf>) -> anyhow::Result<(Destination, Vec<FilePair>)> {
+        let paths = &scope[..];
         let (here, entries) = (Path::new("."), plain_entries(&[], paths)?);
         let (root, mut pairs) = (git::root(here)?, git::pairs_of(here, &entries)?);
         let options = ["ls-files", "-z", "--others", "--exclude-standard", "--full-name"].map(PathBuf::from);
-        let scope =
+        let limits =
             if paths.is_empty() { vec!["--directory".into(), ":/".into()] } else { [&["--".into()], paths].concat() };
-        for path in git::names_in(&git::run(here, options.iter().chain(&scope))?) {
+        for path in git::names_in(&git::run(here, options.iter().chain(&limits))?) {
             let file = root.join(path_of(&path));
             if file.symlink_metadata().is_ok_and(|about| about.is_file()) {
                 pairs.push(FilePair { path, old_path: None, old: Input::Missing, new: Input::File(file) });
             }
         }
         let staged = |Entry { path, modes: [mode, _], ids: [id, _], .. }| (path, format!("{mode} {id}"));
-        Ok((Destination::Index { root, entries: entries.into_iter().map(staged).collect() }, pairs))
+        Ok((Destination::Index { root, scope, entries: entries.into_iter().map(staged).collect() }, pairs))
     }
 
     pub fn write(&self, files: &[&ChangedFile], direction: Direction) -> Written {
         match self {
             Destination::Folder { expectations, .. } => write_into(expectations, files, direction),
             Destination::Index { root, .. } if direction == Direction::Forward => stage(root, files),
-            Destination::Index { root, entries } => unstage(root, entries, files),
+            Destination::Index { root, entries, .. } => unstage(root, entries, files),
         }
     }
 
@@ -104,18 +107,23 @@ fn write_into(folder: &Path, files: &[&ChangedFile], direction: Direction) -> Wr
     })
 }
 
+/// The files that `check` passes and that are still as they were compared. The others are refused.
+fn untouched<'a>(
+    root: &Path,
+    files: &[&'a ChangedFile],
+    check: impl Fn(&str) -> anyhow::Result<()>,
+    done: &mut Written,
+) -> Vec<&'a ChangedFile> {
+    let check = |file: &ChangedFile| {
+        ensure!(tree::hash_at(root, file.path())? == file.hashes[1], "it has changed since it was compared");
+        check(file.path())
+    };
+    files.iter().copied().filter(|file| check(file).map_err(|error| done.refuse(file.path(), &error)).is_ok()).collect()
+}
+
 fn stage(root: &Path, files: &[&ChangedFile]) -> Written {
-    let (mut done, mut ready) = (Written::default(), Vec::new());
-    for &file in files {
-        let check = |hash| {
-            ensure!(hash == file.hashes[1], "it has changed since it was compared");
-            Ok(())
-        };
-        match tree::hash_at(root, file.path()).and_then(check) {
-            Ok(()) => ready.push(file),
-            Err(error) => done.refuse(file.path(), &error),
-        }
-    }
+    let mut done = Written::default();
+    let mut ready = untouched(root, files, |_| Ok(()), &mut done);
     // Removals go first, as a new file may take the place of a removed one's folder.
     ready.sort_by_key(|file| !file.pair.new.is_missing());
     update_index(root, &["--add", "--remove", "-z", "--stdin"], &ready, &|file| path_of(file.path()).into(), &mut done);
@@ -123,8 +131,21 @@ fn stage(root: &Path, files: &[&ChangedFile]) -> Written {
 }
 
 fn unstage(root: &Path, entries: &HashMap<String, String>, files: &[&ChangedFile]) -> Written {
-    let (mut done, (new, known)) =
-        (Written::default(), files.iter().partition::<Vec<&ChangedFile>, _>(|file| file.hashes[0].is_none()));
+    if files.is_empty() {
+        return Written::default();
+    }
+    let unstaged = git::entries(root, &["--no-renames"], &[])
+        .map(|all| HashSet::<String>::from_iter(all.into_iter().map(|it| it.path)));
+    let is_as_staged = |path: &str| {
+        ensure!(
+            unstaged.as_ref().is_ok_and(|paths| !paths.contains(path)),
+            "something else has been staged for it since"
+        );
+        Ok(())
+    };
+    let mut done = Written::default();
+    let (new, known): (Vec<&ChangedFile>, Vec<_>) =
+        untouched(root, files, is_as_staged, &mut done).into_iter().partition(|file| file.hashes[0].is_none());
     update_index(root, &["--force-remove", "-z", "--stdin"], &new, &|file| path_of(file.path()).into(), &mut done);
     let record = |file: &ChangedFile| {
         OsString::from_iter([format!("{}\t", entries[file.path()]).into(), path_of(file.path()).into_os_string()])

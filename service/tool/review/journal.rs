@@ -32,20 +32,27 @@ fn fingerprint(file: &ChangedFile) -> ContentHash {
     ContentHash::of(format!("{old} {new} {}", file.path()).as_bytes())
 }
 
+/// Each set of folders has a review of its own.
+fn name_for<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    let folders =
+        Vec::from_iter(folders.into_iter().map(|folder| folder.canonicalize().unwrap_or_else(|_| folder.clone())));
+    format!("spirv-review/{:.16}.json", ContentHash::of(format!("{folders:?}").as_bytes()).as_str())
+}
+
 impl Journal {
     /// It is kept outside the expectations, where it would be taken for one.
     pub fn of(destination: &Destination) -> anyhow::Result<Journal> {
         let file = match destination {
-            Destination::Index { root, .. } => {
-                root.join(git::text(root, &["rev-parse", "--git-path", "spirv-review.json"])?)
+            Destination::Index { root, scope, .. } => {
+                root.join(git::text(root, &["rev-parse", "--git-path", &name_for(scope)])?)
             }
             Destination::Folder { outputs, expectations } => {
                 let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
                 let in_home = || Some(std::env::home_dir()?.join(".local/state"));
                 let state = variable("XDG_STATE_HOME").or(variable("LOCALAPPDATA")).or_else(in_home);
-                let folders = format!("{:?}", [outputs.canonicalize()?, expectations.canonicalize()?]);
-                let name = format!("spirv-review/{:.16}.json", ContentHash::of(folders.as_bytes()).as_str());
-                state.context("there is no home folder to keep decisions in; set XDG_STATE_HOME")?.join(name)
+                state
+                    .context("there is no home folder to keep decisions in; set XDG_STATE_HOME")?
+                    .join(name_for([outputs, expectations]))
             }
         };
         Ok(Journal { file })

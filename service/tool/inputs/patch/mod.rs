@@ -1,5 +1,6 @@
 //! Applies a patch, or a mailbox of them, to a folder's files in memory.
 
+mod binary;
 mod of_git;
 mod plain;
 mod tree;
@@ -21,10 +22,9 @@ pub fn pairs(patch: &[u8], folder: &Path) -> anyhow::Result<Vec<FilePair>> {
         patch.push(b'\n');
     }
     let mut tree = Tree::new(folder);
-    match patch.split(|&byte| byte == b'\n').any(|line| line.starts_with(of_git::HEADER)) {
+    match patch.split(|&byte| byte == b'\n').any(of_git::starts_file) {
         true => of_git::apply(&patch, &mut tree)?,
         false => plain::apply(&patch, &mut tree)?,
     }
-    of_git::add_submodule_summaries(&patch, &mut tree)?;
     tree.into_pairs()
 }

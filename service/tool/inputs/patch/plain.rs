@@ -11,19 +11,23 @@ pub fn apply(patch: &[u8], tree: &mut Tree) -> anyhow::Result<()> {
     let has_hunks = text.lines().any(|line| line.starts_with("@@ "));
     let parsed = has_hunks.then(|| PatchSet::parse_bytes(patch, ParseOptions::unidiff())).into_iter().flatten();
     let files: Vec<FilePatch<[u8]>> = parsed.collect::<Result<_, _>>().context("cannot read the patch")?;
-    let binaries = Vec::from_iter(text.lines().filter_map(differing_binaries));
-    let named = Vec::from_iter(files.iter().map(paths_of).chain(binaries.iter().cloned()));
+    let omitted = Vec::from_iter(text.lines().filter_map(without_content));
+    let named = Vec::from_iter(files.iter().map(paths_of).chain(omitted.iter().cloned()));
     let roots = Roots::find(&named, tree);
 
     // `diff -N` gives a file that is not there the first second of 1970, in local time.
     let is_absent = |time: &str| time.starts_with("1970-01-01 ") || time.starts_with("1969-12-31 ");
-    let stamps = text.lines().filter_map(|line| line.strip_prefix("+++ ")?.rsplit_once('\t'));
-    let deleted = Vec::from_iter(stamps.filter(|(_, time)| is_absent(time)).map(|(path, _)| path.trim_matches('"')));
+    let lines = Vec::from_iter(text.lines());
+    let headers = lines
+        .windows(3)
+        .filter(|lines| lines[0].starts_with("--- ") && lines[1].starts_with("+++ ") && lines[2].starts_with("@@ "));
+    let mut are_absent = headers.map(|lines| lines[1].rsplit_once('\t').is_some_and(|(_, time)| is_absent(time)));
     for (file, [from, to]) in files.iter().zip(named) {
         let hunks = file.patch().as_text().map_or(&[][..], |text| text.hunks());
         let starts_empty = hunks.iter().all(|hunk| hunk.old_range().is_empty() && hunk.old_range().start() == 0);
         let ends_empty = hunks.iter().all(|hunk| hunk.new_range().is_empty() && hunk.new_range().start() == 0);
-        let to = to.filter(|to| !(ends_empty && deleted.contains(&to.as_str())));
+        let is_deleted = are_absent.next() == Some(true) && ends_empty;
+        let to = to.filter(|_| !is_deleted);
         let paths = match roots.strip([from, to]) {
             [Some(from), to @ Some(_)] if !tree.has(&from) && starts_empty => [None, to],
             // As in `diff -u a.orig a`.
@@ -32,17 +36,24 @@ pub fn apply(patch: &[u8], tree: &mut Tree) -> anyhow::Result<()> {
         };
         tree.apply(file, paths)?;
     }
-    for path in binaries.into_iter().filter_map(|paths| roots.strip(paths).into_iter().flatten().last()) {
+    for path in omitted.into_iter().filter_map(|paths| roots.strip(paths).into_iter().flatten().last()) {
         let reason = format!("the patch only says that {path} differs; make it with `git diff --no-index --binary`");
-        tree.set(path, Input::Missing, Input::Unknown(reason))?;
+        tree.set_unknown(path, reason)?;
     }
     let mut alone = text.lines().filter_map(|line| line.strip_prefix("Only in ")?.split_once(": "));
     alone.try_for_each(|(folder, name)| add_lone(&format!("{}/{name}", folder.trim_end_matches('/')), &roots, tree))
 }
 
-fn differing_binaries(line: &str) -> Option<Paths> {
-    let (old, new) = line.strip_prefix("Binary files ")?.strip_suffix(" differ")?.split_once(" and ")?;
-    Some([old, new].map(|path| Some(path.to_owned())))
+/// The two paths of a line that only says that they differ.
+fn without_content(line: &str) -> Option<Paths> {
+    let kinds = ["Binary files ", "Files ", "Symbolic links "];
+    let of_one_kind =
+        || kinds.iter().find_map(|kind| line.strip_prefix(kind))?.strip_suffix(" differ")?.split_once(" and ");
+    let of_two_kinds = || {
+        let (old, new) = line.strip_prefix("File ")?.split_once(" while file ")?;
+        Some((old.rsplit_once(" is a ")?.0, new.rsplit_once(" is a ")?.0))
+    };
+    of_one_kind().or_else(of_two_kinds).map(|(old, new)| [old, new].map(|path| Some(path.to_owned())))
 }
 
 /// Adds a file or folder that `diff` found on one side only, and left out.
@@ -61,7 +72,7 @@ fn add_lone(named: &str, roots: &Roots, tree: &mut Tree) -> anyhow::Result<()> {
         tree.set(path.to_owned(), Input::File(place), Input::Missing)
     } else {
         let reason = format!("the patch only says that {path} is new; make it with `diff -ruN`");
-        tree.set(path.to_owned(), Input::Missing, Input::Unknown(reason))
+        tree.set_unknown(path.to_owned(), reason)
     }
 }
 
