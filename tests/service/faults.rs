@@ -82,6 +82,9 @@ fn fifty_kills_lose_nothing_that_was_acknowledged() {
                     postmaster(&service).is_some_and(|id| id != postgres) && is_ready()
                 });
             }
+            if kill % 100 == 99 {
+                println!("{} kills so far", kill + 1);
+            }
             worker.get_or_insert_with(|| Worker::start(&service, &["--workers", "1"]));
         }
         is_over.store(true, Ordering::Relaxed);

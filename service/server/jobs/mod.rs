@@ -85,8 +85,20 @@ async fn run_with_lease(app: &App, job: &Job) {
         Next::Settled => Ok(()),
         Next::Remove => jobs::complete(&app.db, job).await.map(drop),
         Next::Retry(seconds) => jobs::postpone(&app.db, job, seconds).await,
-        Next::Wait(seconds) => jobs::release(&app.db, job, seconds).await,
+        Next::Wait(seconds) => release(app, job, seconds).await,
     };
+}
+
+/// After an outage the database may still be away. The attempt would then count, as if the job had crashed its worker.
+async fn release(app: &App, job: &Job, seconds: f64) -> Result<()> {
+    loop {
+        match jobs::release(&app.db, job, seconds).await {
+            Err(error) if error.kind == ErrorKind::Outage && !app.stop.is_cancelled() => {
+                tokio::time::sleep(POLL_INTERVAL).await
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 async fn run(app: &App, job: &Job) -> Result<Next> {
