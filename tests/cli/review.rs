@@ -203,3 +203,15 @@ fn the_web_review_needs_its_secret_and_does_each_form_once() {
     assert!(post("stop").text().unwrap().contains("2 of 4 files accepted"));
     assert_eq!(site.child.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn the_web_review_shows_a_long_diff_in_parts() {
+    let update = Update::new();
+    update.write("new/0", &String::from_iter((0..10_000).map(|number| format!("line-{number}\n"))));
+    let (site, http) = (update.serve(), http().build().unwrap());
+    let page = |query: &str| {
+        http.get(format!("{}?{query}", site.url.split('?').next().unwrap())).send().unwrap().text().unwrap()
+    };
+    assert!(page("file=0").contains("?file=0&#38;part=1") && !page("file=0").contains("line-9999"));
+    assert!(page("file=0&part=999").contains("line-9999"));
+}

@@ -74,7 +74,9 @@ impl Site {
         let place = page::place(&fields);
         Ok(match (request.method(), path) {
             _ if !review.has(place) => not_found(),
-            (Method::Get, "") => html(page::at(review, place, self.turn)?),
+            (Method::Get, "") => {
+                html(page::at(review, place, fields.get("part").and_then(|part| part.parse().ok()), self.turn)?)
+            }
             (Method::Get, "review.js") => {
                 with(Response::from_data(page::SCRIPTS.concat()), "Content-Type", "text/javascript")
             }

@@ -33,19 +33,21 @@ struct Entry<'a> {
     link: String,
 }
 
-pub fn at(review: &Review, place: Place, turn: u64) -> anyhow::Result<String> {
+/// `part` says which part of a long diff to show.
+pub fn at(review: &Review, place: Place, part: Option<usize>, turn: u64) -> anyhow::Result<String> {
     let mut page = Page { review, place, subject: review.subject_at(place), turn, shown: None, has_stopped: false };
     let files = &review.changes.files;
     page.shown = match page.subject {
         Some(Subject::Rule(_)) => {
             let example = review.examples_at(place)[place.example];
-            let layout = Layout { is_example: true, ..page.layout(example.file) };
+            let layout = Layout { is_example: true, part, ..page.layout(example.file, place) };
             Some((&files[example.file].report, DiffView::new(&example.sections(files), layout)))
         }
-        Some(Subject::File(file)) if place.is_raw => {
-            Some((&files[file].report, DiffView::new(&files[file].raw_sections()?, page.layout(file))))
+        Some(Subject::File(file)) => {
+            let (report, raw) = (&files[file].report, place.is_raw.then(|| files[file].raw_sections()).transpose()?);
+            let layout = Layout { part, ..page.layout(file, place) };
+            Some((report, DiffView::new(raw.as_ref().unwrap_or(&report.diff.sections), layout)))
         }
-        Some(Subject::File(file)) => Some((&files[file].report, page.diff(file))),
         None => None,
     };
     Ok(page.render()?)
@@ -75,14 +77,24 @@ pub fn place(fields: &HashMap<&str, &str>) -> Place {
 }
 
 impl<'a> Page<'a> {
-    fn layout(&self, file: usize) -> Layout<'a> {
+    fn layout(&self, file: usize, place: Place) -> Layout<'a> {
         let complaints = &self.review.changes.files[file].report.evidence.validation_messages;
         let (split, anchor_prefix) = (self.place.is_split, format!("{file}-"));
-        Layout { context: CONTEXT, split, is_whole: true, complaints, anchor_prefix, ..Layout::default() }
+        Layout {
+            context: CONTEXT,
+            split,
+            view_link: Some(link(place) + "&"),
+            complaints,
+            anchor_prefix,
+            ..Layout::default()
+        }
     }
 
     fn diff(&self, file: usize) -> DiffView<'a> {
-        DiffView::new(&self.review.changes.files[file].report.diff.sections, self.layout(file))
+        DiffView::new(
+            &self.review.changes.files[file].report.diff.sections,
+            self.layout(file, self.place.at_file(file)),
+        )
     }
 
     fn rule(&self, rule: usize) -> RuleView<'a> {
