@@ -10,6 +10,8 @@ use crate::wire::{ChangeId, Project, Run};
 
 /// A job that has been started this often takes its worker down with it.
 const MOST_ATTEMPTS: i32 = 4;
+/// The job that a whole run rests on gets more, as it lasts longer and so meets more faults that are not its own.
+const MOST_RUN_ATTEMPTS: i32 = 16;
 /// How long to wait before looking again whether a baseline's run is processed.
 const BASELINE_WAIT_SECONDS: f64 = 0.2;
 
@@ -21,7 +23,7 @@ pub async fn work_on(app: &App, job: &Job) -> Result<Next> {
         Task::Examine(ids) => evidence::examine_later(app, &run, job, ids, job.attempts <= MOST_ATTEMPTS).await?,
         Task::Measure if job.attempts > MOST_ATTEMPTS => return Ok(Next::Remove),
         Task::Measure => return sizes::measure_suite(app, &run).await.map(|()| Next::Remove),
-        _ if job.attempts > 2 * MOST_ATTEMPTS => {
+        _ if job.attempts > MOST_RUN_ATTEMPTS => {
             planning::give_up(app, &run, job, "its processing broke off each time it was tried").await?
         }
         Task::Plan => match planning::plan(app, &project, &run, job).await {

@@ -44,7 +44,8 @@ pub async fn later_runs_with_its_changes(db: &mut PgConnection, decision_id: Dec
     Ok(runs.fetch_all(db).await?)
 }
 
-/// The run's changes whose path and meaning some decision in another run of the suite has covered.
+/// The run's changes whose path and meaning some decision in another run of the suite has covered. Other pull
+/// requests' decisions are loaded only where they can count, as there may be thousands.
 pub async fn arrivals(db: &mut PgConnection, run: &Destination) -> Result<BTreeMap<ChangeId, Arrival>> {
     let rows = query!(
         r#"select c.id as "change_id!", c.state as "state!", c.old_path, i.id as "item_id!", i.old_path as decided_old_path,
@@ -53,8 +54,10 @@ pub async fn arrivals(db: &mut PgConnection, run: &Destination) -> Result<BTreeM
         from runs r join changes c on c.run_id = r.id,
             lateral (select * from decision_items where path = c.path and meaning = c.meaning offset 0) i
             join decisions d on d.id = i.decision_id
-        where r.id = $1 and d.project_id = r.project_id and d.suite = r.suite and d.run_id <> r.id"#,
+        where r.id = $1 and d.project_id = r.project_id and d.suite = r.suite and d.run_id <> r.id
+            and ($2 or d.pull_request is null or d.pull_request = r.pull_request)"#,
         run.id.0,
+        run.takes_from_pull_requests(),
     );
     let rows = rows.fetch_all(&mut *db).await?;
     let (mut sightings, mut landings) = (HashMap::new(), HashMap::new());
