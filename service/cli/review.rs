@@ -5,6 +5,7 @@ use super::{ERROR, complain, complain_of, print};
 use crate::tool::report::pager;
 use crate::tool::review::changes::Changes;
 use crate::tool::review::journal::Journal;
+use crate::tool::review::rules::CONTEXT;
 use crate::tool::review::{Review, screen, web};
 use anyhow::ensure;
 use std::io::{IsTerminal, stdin, stdout};
@@ -46,7 +47,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         journal.clear()?;
     }
     let options = &mut comparison.options;
-    (options.context, options.edits, options.tokens) = (Some(3), true, true);
+    (options.context, options.edits, options.tokens) = (Some(CONTEXT), true, true);
     let changes = Changes::find(pairs, &comparison);
     let (verdicts, is_empty) = (changes.summary.verdict_sentence(), changes.files.is_empty());
     let mut review = Review::new(changes, destination, journal)?;

@@ -219,7 +219,6 @@ impl Terminal {
 
     /// Each pattern's rule, the values of its holes, and one example.
     pub fn patterns(&self, patterns: &[Pattern], examples: &Examples) -> String {
-        const LISTED_VALUES: usize = 5;
         let mut out = String::new();
         for pattern in patterns {
             self.paint(&mut out, YELLOW, &format!("pattern {} ", pattern.id));
@@ -228,7 +227,7 @@ impl Terminal {
             let variants = plural(pattern.variants.len() as u64, "variant");
             self.paint_line(&mut out, Style::new(), &format!("{edits} in {files}, {variants}"));
             self.rule(&mut out, &pattern.rule);
-            self.holes(&mut out, &pattern.holes, LISTED_VALUES);
+            self.holes(&mut out, &pattern.holes);
             pattern.evidence_sentences().iter().for_each(|sentence| self.paint_line(&mut out, Style::new(), sentence));
             self.paint_line(&mut out, BOLD, &format!("example: {}", pattern.example));
             Terminal { is_example: true, ..*self }.sections(&mut out, examples.of(pattern.commonest_variant()));
@@ -237,10 +236,11 @@ impl Terminal {
         out
     }
 
-    pub fn holes(&self, out: &mut String, holes: &[HoleValues], listed_values: usize) {
+    pub fn holes(&self, out: &mut String, holes: &[HoleValues]) {
+        const LISTED_VALUES: usize = 5;
         for hole in holes {
             self.paint(out, CYAN, &format!("  {}:", hole.names.join(", ")));
-            self.paint_line(out, Style::new(), &format!(" {}", hole.sentence(listed_values)));
+            self.paint_line(out, Style::new(), &format!(" {}", hole.sentence(LISTED_VALUES)));
         }
     }
 

@@ -5,7 +5,7 @@ pub mod destination;
 pub mod journal;
 mod place;
 pub mod restore;
-mod rules;
+pub mod rules;
 pub mod screen;
 pub mod web;
 mod wording;

@@ -7,9 +7,6 @@ use crate::tool::review::wording::{KEYS, standing};
 use crate::tool::review::{Choice, Review, Subject};
 use anstyle::Style;
 
-/// How many values of a hole are listed. The examples have the others.
-const LISTED_VALUES: usize = 5;
-
 pub fn at(review: &Review, place: Place, terminal: &Terminal) -> String {
     let mut page = Page { review, terminal, out: String::new() };
     match review.subject_at(place) {
@@ -72,7 +69,7 @@ impl Page<'_> {
         let (rule, files) = (&self.review.rules[index], &self.review.changes.files);
         self.entry(Subject::Rule(index), BOLD);
         self.terminal.rule(&mut self.out, &rule.pattern.rule);
-        self.terminal.holes(&mut self.out, &rule.pattern.holes, LISTED_VALUES);
+        self.terminal.holes(&mut self.out, &rule.pattern.holes);
         self.review.rule_sentences(index).iter().for_each(|sentence| self.line(Style::new(), sentence));
 
         let (shown, count) = (rule.examples[example], rule.examples.len().spelled());
