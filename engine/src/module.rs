@@ -94,7 +94,7 @@ pub(crate) enum Class {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Operand {
     pub class: Class,
     pub value: u32,
@@ -110,7 +110,7 @@ impl Operand {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Instruction {
     pub opcode: u32,
     pub result: Maybe,
@@ -232,6 +232,16 @@ impl<'a> Module<'a> {
     pub fn entry_points(&self) -> impl Iterator<Item = (Option<u32>, &[u8])> {
         let positions = (0..self.len()).filter(|&position| self.opcode(position) == op::ENTRY_POINT);
         positions.filter_map(|position| Some((self.word_operand(position, 0), self.string_operand(position, 2)?)))
+    }
+
+    /// Whether the modules were read as the same in all but their lines, comments and provenance.
+    pub fn is_copy_of(&self, other: &Module) -> bool {
+        let without_line = |instruction: &Instruction| Instruction { line: 0, ..*instruction };
+        self.header.version == other.header.version
+            && self.operands == other.operands
+            && self.instructions.iter().map(without_line).eq(other.instructions.iter().map(without_line))
+            && self.spellings == other.spellings
+            && self.texts == other.texts
     }
 
     /// Gives back the room that was reserved for a module of typical size.

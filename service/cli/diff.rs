@@ -124,6 +124,11 @@ impl View {
     fn shows_patterns(&self) -> bool {
         self.patterns || self.missed
     }
+
+    /// Whether lines are shown after all files are compared: on a page, or as the examples of patterns.
+    fn shows_lines_at_end(&self) -> bool {
+        self.format == Format::Html || self.format == Format::Text && self.shows_patterns()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -166,7 +171,15 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let (mut found, mut unchanged) = (Found::default(), Vec::new());
     output.print(if view.format == Format::Json { "{\"files\":[" } else { "" })?;
     for batch in pairs.chunks(BATCH) {
-        let compare_one = |pair| comparison.report(pair).map(|mut report| (printer.file(&mut report), report));
+        let compare_one = |pair| {
+            let mut report = comparison.report(pair)?;
+            let text = printer.file(&mut report);
+            if !view.shows_lines_at_end() {
+                // The next file gets their memory while it is still in the cache.
+                report.diff.sections = Vec::new();
+            }
+            anyhow::Ok((text, report))
+        };
         let outcomes: Vec<_> = if let [pair] = batch {
             vec![compare_one(pair)]
         } else {
@@ -279,7 +292,7 @@ impl Found {
         if !report.diff.verdict.is_same() {
             self.growths.add(&report.path, &report.diff.measures);
         }
-        if matches!(view.format, Format::Text | Format::Html) {
+        if view.shows_lines_at_end() {
             self.examples.add(&report.diff, view.context);
         }
         for sentence in report.diff.interface.iter().filter(|_| view.format == Format::Markdown) {

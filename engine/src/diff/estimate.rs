@@ -10,19 +10,17 @@ const CANDIDATES: usize = 8;
 
 /// A binary counts as a line per instruction.
 pub(super) fn text_diff_lines(old: &Document, new: &Document) -> u64 {
-    let (old, new) = (line_hashes(old), line_hashes(new));
+    let [old, new] = match old.source.is_binary || new.source.is_binary {
+        true => [old, new].map(|document| match document.source.is_binary {
+            true => instruction_hashes(document),
+            false => line_hashes(document.source.text.as_bytes()),
+        }),
+        false => without_common_lines(old.source.text.as_bytes(), new.source.text.as_bytes()).map(line_hashes),
+    };
     let prefix = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
     let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
     let (old, new) = (&old[prefix..old.len() - suffix], &new[prefix..new.len() - suffix]);
     (old.len() + new.len() - 2 * common_length(old, new)) as u64
-}
-
-/// Where a line's equals are among the old lines sorted by content, and how many of its own have been seen.
-#[derive(Default)]
-struct Equals {
-    start: u32,
-    count: u32,
-    seen: u32,
 }
 
 /// The length of a common subsequence, by the method of Hunt and Szymanski. It is the longest unless lines repeat often.
@@ -30,37 +28,81 @@ fn common_length(old: &[u64], new: &[u64]) -> usize {
     if old.is_empty() || new.is_empty() {
         return 0;
     }
-    let mut sorted: Vec<(u64, u32)> = old.iter().copied().zip(0..).collect();
-    sorted.sort_unstable();
-    let mut equals: FxHashMap<u64, Equals> = FxHashMap::with_capacity_and_hasher(old.len(), Default::default());
-    for (start, &(line, _)) in (0..).zip(&sorted) {
-        equals.entry(line).or_insert(Equals { start, ..Equals::default() }).count += 1;
-    }
+    let mut equals = Equals::among(old);
     // `ends[n]` is the earliest old line on which a common subsequence of length n + 1 can end.
     let mut ends: Vec<u32> = Vec::new();
     for line in new {
-        let Some(equals) = equals.get_mut(line) else { continue };
-        let all = &sorted[equals.start as usize..][..equals.count as usize];
-        let first = (equals.seen as usize).saturating_sub(CANDIDATES / 2).min(all.len().saturating_sub(CANDIDATES));
-        equals.seen += 1;
-        for &(_, index) in all[first..].iter().take(CANDIDATES).rev() {
-            let length = ends.partition_point(|&end| end < index);
-            match ends.get_mut(length) {
-                Some(end) => *end = index,
-                None => ends.push(index),
+        for &index in equals.next_candidates(line).iter().rev() {
+            if ends.last().is_none_or(|&end| end < index) {
+                ends.push(index);
+            } else {
+                let length = ends.partition_point(|&end| end < index);
+                ends[length] = index;
             }
         }
     }
     ends.len()
 }
 
-fn line_hashes(document: &Document) -> Vec<u64> {
-    if !document.source.is_binary {
-        let (text, mut start) = (document.source.text.as_bytes(), 0);
-        let last = (!text.is_empty() && !text.ends_with(b"\n")).then_some(text.len());
-        let line = |end: usize| FxBuildHasher.hash_one(&text[std::mem::replace(&mut start, end + 1)..end]);
-        return memchr::memchr_iter(b'\n', text).chain(last).map(line).collect();
+/// The old lines, in groups of equal ones.
+struct Equals {
+    group_of_line: FxHashMap<u64, u32>,
+    /// By group: where it starts in `indices`, and how many new lines have asked for it.
+    starts: Vec<u32>,
+    asked: Vec<u32>,
+    indices: Vec<u32>,
+}
+
+impl Equals {
+    fn among(lines: &[u64]) -> Equals {
+        let mut group_of_line = FxHashMap::with_capacity_and_hasher(lines.len(), FxBuildHasher);
+        let group = |&line: &u64| {
+            let next = group_of_line.len() as u32;
+            *group_of_line.entry(line).or_insert(next)
+        };
+        let groups: Vec<u32> = lines.iter().map(group).collect();
+        let mut starts = vec![0; group_of_line.len() + 1];
+        groups.iter().for_each(|&group| starts[group as usize] += 1);
+        (1..starts.len()).for_each(|group| starts[group] += starts[group - 1]);
+        // Each group is filled from its end, which leaves `starts` at its start.
+        let mut indices = vec![0; lines.len()];
+        for (index, &group) in groups.iter().enumerate().rev() {
+            starts[group as usize] -= 1;
+            indices[starts[group as usize] as usize] = index as u32;
+        }
+        Equals { asked: vec![0; group_of_line.len()], group_of_line, starts, indices }
     }
+
+    /// The old lines that the next new line with this content may be kept as, in their order.
+    fn next_candidates(&mut self, line: &u64) -> &[u32] {
+        let Some(group) = self.group_of_line.get(line).map(|&group| group as usize) else { return &[] };
+        let all = &self.indices[self.starts[group] as usize..self.starts[group + 1] as usize];
+        let turn = self.asked[group] as usize;
+        self.asked[group] += 1;
+        let first = turn.saturating_sub(CANDIDATES / 2).min(all.len().saturating_sub(CANDIDATES));
+        &all[first..all.len().min(first + CANDIDATES)]
+    }
+}
+
+/// Two texts without most of the lines that both begin or end with. It is quicker to compare bytes than to hash lines.
+fn without_common_lines<'a>(old: &'a [u8], new: &'a [u8]) -> [&'a [u8]; 2] {
+    const STEP: usize = 64;
+    let same_start = STEP * old.chunks_exact(STEP).zip(new.chunks_exact(STEP)).take_while(|(a, b)| a == b).count();
+    let start = memchr::memrchr(b'\n', &old[..same_start]).map_or(0, |line_end| line_end + 1);
+    let (old, new) = (&old[start..], &new[start..]);
+    let same_end = STEP * old.rchunks_exact(STEP).zip(new.rchunks_exact(STEP)).take_while(|(a, b)| a == b).count();
+    let dropped = memchr::memchr(b'\n', &old[old.len() - same_end..]).map_or(0, |line_end| same_end - line_end - 1);
+    [old, new].map(|text| &text[..text.len() - dropped])
+}
+
+fn line_hashes(text: &[u8]) -> Vec<u64> {
+    let mut start = 0;
+    let last = (!text.is_empty() && !text.ends_with(b"\n")).then_some(text.len());
+    let line = |end: usize| FxBuildHasher.hash_one(&text[std::mem::replace(&mut start, end + 1)..end]);
+    memchr::memchr_iter(b'\n', text).chain(last).map(line).collect()
+}
+
+fn instruction_hashes(document: &Document) -> Vec<u64> {
     let instructions = document.modules.iter().flat_map(|module| {
         (0..module.len()).map(move |position| {
             let ids = module.uses(position).chain(module.result(position));

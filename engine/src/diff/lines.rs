@@ -11,15 +11,7 @@ use rustc_hash::FxHashMap;
 
 /// Counts the changed lines, unless a string of several lines changed, which takes a line diff to count.
 pub(super) fn count_without_rendering(pair: &Pair, size: &mut Size) -> bool {
-    let has_line_break = |site: Site| {
-        let program = pair[site.side].program;
-        let mut texts = program
-            .operands(site.position)
-            .iter()
-            .filter(|operand| matches!(operand.class, Class::String | Class::Symbol));
-        texts.any(|&text| program.text(text).contains(&b'\n'))
-    };
-    if pair.changed_sites().any(has_line_break) {
+    if pair.changed_sites().any(|site| has_line_break(pair, site)) {
         return false;
     }
     for side in Side::BOTH {
@@ -33,6 +25,13 @@ pub(super) fn count_without_rendering(pair: &Pair, size: &mut Size) -> bool {
     true
 }
 
+fn has_line_break(pair: &Pair, site: Site) -> bool {
+    let program = pair[site.side].program;
+    let operands = program.operands(site.position).iter();
+    let mut texts = operands.filter(|operand| matches!(operand.class, Class::String | Class::Symbol));
+    texts.any(|&text| program.text(text).contains(&b'\n'))
+}
+
 pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>, owners: &Owners) -> Section {
     let mut writer = Writer {
         pair,
@@ -41,6 +40,7 @@ pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>
         owners,
         quoters: [Quoter::new(pair.old.program), Quoter::new(pair.new.program)],
     };
+    writer.section.lines.reserve(2 * pair.script.changed_rows().count() + 8);
     writer.version(context.is_none());
     let (rows, context) = (&pair.script.rows, context.unwrap_or(usize::MAX));
     let (mut start, mut gaps) = (0, Vec::new());
@@ -91,22 +91,22 @@ impl Writer<'_> {
         }
     }
 
-    fn push(&mut self, row: Row) {
-        let mut lines = std::mem::take(&mut self.section.lines);
-        self.write(row, &mut lines);
-        self.section.lines = lines;
+    /// Lists what is removed before what is added.
+    fn changes(&mut self, run: &[Row]) {
+        let start = self.section.lines.len();
+        run.iter().filter(|row| matches!(row, Row::Removed(_))).for_each(|&row| self.push(row));
+        let first_added = self.section.lines.len();
+        run.iter().filter(|row| matches!(row, Row::Added(_))).for_each(|&row| self.push(row));
+        let (removed, added) = self.section.lines[start..].split_at(first_added - start);
+        if [removed, added].iter().all(|lines| lines.iter().any(|line| line.in_string)) {
+            let added = self.section.lines.split_off(first_added);
+            let removed = self.section.lines.split_off(start);
+            self.changes_with_long_strings(removed, added);
+        }
     }
 
-    /// Lists what is removed before what is added. A string of several lines gets a line diff against its successor.
-    fn changes(&mut self, run: &[Row]) {
-        let (mut removed, mut added) = (Vec::new(), Vec::new());
-        for &row in run {
-            self.write(row, if matches!(row, Row::Removed(_)) { &mut removed } else { &mut added });
-        }
-        if !removed.iter().any(|line| line.in_string) || !added.iter().any(|line| line.in_string) {
-            self.section.lines.append(&mut removed);
-            return self.section.lines.append(&mut added);
-        }
+    /// A string of several lines gets a line diff against its successor.
+    fn changes_with_long_strings(&mut self, removed: Vec<Line>, added: Vec<Line>) {
         let instructions = |lines: &[Line], is_long: bool| -> Vec<Line> {
             lines
                 .chunk_by(|_, next| next.in_string)
@@ -130,7 +130,7 @@ impl Writer<'_> {
         self.section.lines.extend(line_diff(&old_texts, &new_texts).into_iter().filter_map(line));
     }
 
-    fn write(&mut self, row: Row, lines: &mut Vec<Line>) {
+    fn push(&mut self, row: Row) {
         let pair = self.pair;
         let (shown, position) = pair.locate(row);
         let is_old = matches!(row, Row::Removed(_));
@@ -153,10 +153,17 @@ impl Writer<'_> {
         let debug = shown.is_debug[position as usize];
         let owner = if row.is_kept() { None } else { self.owners.instructions.get(&Site::of(row)) };
         let (edit, supporting) = (owner.map(|owner| owner.edit), owner.is_some_and(|owner| owner.is_supporting));
-        let line = Line { change, old, new, debug, function, edit, supporting, source, ..Line::default() };
-        if !text.contains('\n') {
-            return lines.push(Line { text, tokens, ..line });
+        let line = Line { change, old, new, text, tokens, debug, function, edit, supporting, source, ..Line::default() };
+        match has_line_break(pair, Site::of(row)) {
+            true => self.push_in_lines(row, line),
+            false => self.section.lines.push(line),
         }
+    }
+
+    /// Splits an instruction at the line breaks in its strings.
+    fn push_in_lines(&mut self, row: Row, mut line: Line) {
+        let (pair, old, new) = (self.pair, line.old, line.new);
+        let (text, tokens) = (std::mem::take(&mut line.text), std::mem::take(&mut line.tokens));
         // Where the file escapes its line breaks, the whole string is on one line of it.
         let last = |shown: &Shown, position: Option<u32>| {
             let next = shown.program.instructions.get(position? as usize + 1);
@@ -165,7 +172,7 @@ impl Writer<'_> {
         let (old_last, new_last) = (last(&pair.old, row.old_position()), last(&pair.new, row.new_position()));
         let mut start = 0;
         for (index, text) in (0..).zip(text.split('\n')) {
-            lines.push(Line {
+            self.section.lines.push(Line {
                 old: old.map(|first| first + index).min(old_last),
                 new: new.map(|first| first + index).min(new_last),
                 text: text.to_owned(),

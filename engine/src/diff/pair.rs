@@ -26,6 +26,13 @@ pub(super) fn compare(
     options: &Options,
     diff: &mut FileDiff,
 ) -> Result<(), Unconfirmed> {
+    if let (Some(old), Some(new)) = modules
+        && new.is_copy_of(old)
+    {
+        diff.modules.push(diff_of_copy(new, positions, options));
+        diff.reasons.extend(differences_of_origin(old, new));
+        return Ok(());
+    }
     let missing = Module::empty(Format::Assembly);
     let (old, new) = (Program::new(modules.0.unwrap_or(&missing)), Program::new(modules.1.unwrap_or(&missing)));
     let script = matching::match_modules(&old, &new, options.distrust());
@@ -105,6 +112,12 @@ fn module_diff(
     }
 }
 
+fn diff_of_copy(module: &Module, (old, new): (Option<usize>, Option<usize>), options: &Options) -> ModuleDiff {
+    let onto_itself = |spelling: &Spelling| (spelling.to_string(), spelling.to_string());
+    let id_map = options.id_map.then(|| module.spellings.0.iter().map(onto_itself).collect());
+    ModuleDiff { old, new, id_map, ..ModuleDiff::default() }
+}
+
 /// Why two modules of equal meaning are not the same text.
 fn differences_of_form(old: &Module, new: &Module, script: &Script) -> impl Iterator<Item = Reason> {
     let is_reordered = |row: &Row| match *row {
@@ -116,6 +129,14 @@ fn differences_of_form(old: &Module, new: &Module, script: &Script) -> impl Iter
     let differences = [
         (script.map.pairs().any(|(OldId(a), NewId(b))| old.spellings[a] != new.spellings[b]), Reason::Ids),
         (script.rows.iter().any(is_reordered), Reason::Order),
+    ];
+    let of_script = differences.into_iter().filter_map(|(differs, reason)| differs.then_some(reason));
+    of_script.chain(differences_of_origin(old, new))
+}
+
+/// Those differences of form that no instruction has a part in.
+fn differences_of_origin(old: &Module, new: &Module) -> impl Iterator<Item = Reason> {
+    let differences = [
         (old.format == new.format && old.header.provenance != new.header.provenance, Reason::Header),
         (old.header.comments != new.header.comments, Reason::Comments),
         (old.format != new.format, Reason::Format),

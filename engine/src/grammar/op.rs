@@ -1,6 +1,7 @@
 //! The opcodes that the engine treats specially.
 
 use rspirv::spirv::Op;
+use std::sync::LazyLock;
 
 /// An opcode known only by its name, which is then the instruction's first operand.
 pub const UNKNOWN: u32 = u32::MAX;
@@ -68,6 +69,34 @@ pub const ABORT_KHR: u32 = 5121;
 pub const GLSL_SET: &str = "GLSL.std.450";
 pub const SHADER_DEBUG_SETS: &str = "NonSemantic.Shader.DebugInfo.";
 
+/// The families of opcodes that rspirv can tell apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    Type,
+    Constant,
+    Terminator,
+    Other,
+    /// Newer than rspirv.
+    Unknown,
+}
+
+#[inline]
+pub fn family(opcode: u32) -> Family {
+    // This is asked several times for each instruction, and rspirv's answer takes long.
+    static OF_CORE: LazyLock<[Family; 512]> = LazyLock::new(|| std::array::from_fn(|code| ask_family(code as u32)));
+    OF_CORE.get(opcode as usize).copied().unwrap_or_else(|| ask_family(opcode))
+}
+
+fn ask_family(opcode: u32) -> Family {
+    match Op::from_u32(opcode) {
+        Some(known) if known.is_type() => Family::Type,
+        Some(known) if known.is_constant() => Family::Constant,
+        Some(known) if rspirv::grammar::reflect::is_block_terminator(known) => Family::Terminator,
+        Some(_) => Family::Other,
+        None => Family::Unknown,
+    }
+}
+
 pub fn is_debug_set(import: &[u8]) -> bool {
     import == b"DebugInfo" || import == b"OpenCL.DebugInfo.100" || import.starts_with(SHADER_DEBUG_SETS.as_bytes())
 }
@@ -77,7 +106,7 @@ pub fn is_ext_inst(opcode: u32) -> bool {
 }
 
 pub fn is_type(opcode: u32) -> bool {
-    Op::from_u32(opcode).is_some_and(Op::is_type)
+    family(opcode) == Family::Type
 }
 
 pub fn is_line(opcode: u32) -> bool {
@@ -93,7 +122,7 @@ pub fn is_branch(opcode: u32) -> bool {
 }
 
 pub fn is_terminator(opcode: u32) -> bool {
-    opcode == ABORT_KHR || Op::from_u32(opcode).is_some_and(rspirv::grammar::reflect::is_block_terminator)
+    opcode == ABORT_KHR || family(opcode) == Family::Terminator
 }
 
 /// A terminator, or the merge instruction that must stand right before one.

@@ -1,11 +1,12 @@
 //! Lines up the instructions of paired functions, so that they can vote.
 //!
-//! Long stretches that agree in every clue are taken on trust. What lies between them is aligned by dynamic
-//! programming, which weighs how alike each two instructions are.
+//! Long stretches that agree in every clue are taken on trust. What lies between them is aligned by a
+//! [`table`].
 
 use super::clues::{Clue, clues};
 use super::side::Side;
 use super::subsequence::common_subsequence;
+use super::table::{self, Stretch};
 use super::{FunctionPair, Matcher};
 use crate::grammar::op;
 use crate::module::{Id, Position};
@@ -19,27 +20,7 @@ const MARGIN: usize = 4;
 const SMALL_TABLE: usize = 2_500;
 const LARGEST_TABLE: usize = 400_000;
 
-/// How an old ID stands to a new one.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Relation {
-    Matched,
-    /// Both are free and could match.
-    Open,
-    /// They could match, but one is taken.
-    Taken,
-    Impossible,
-}
-
 impl Matcher<'_> {
-    pub(super) fn relation(&self, old: Id, new: Id, map: &IdMap) -> Relation {
-        match map.to_new(OldId(old)) {
-            Some(NewId(partner)) if partner == new => Relation::Matched,
-            _ if self.old.facts[old].kind != self.new.facts[new].kind => Relation::Impossible,
-            None if map.to_old(NewId(new)).is_none() => Relation::Open,
-            _ => Relation::Taken,
-        }
-    }
-
     pub(super) fn align(&self, functions: &[FunctionPair], map: &IdMap) -> Vec<(Position, Position)> {
         let mut aligned = Vec::with_capacity(self.old.instructions.len());
         for &(a, b) in functions {
@@ -48,7 +29,7 @@ impl Matcher<'_> {
             let old = Steps::new(&self.old, a, |id| map.to_new(OldId(id)));
             let new = Steps::new(&self.new, b, |id| map.to_old(NewId(id)).map(|_| NewId(id)));
             let (old_order, new_order) = (old.in_order(&old_order), new.in_order(new_order));
-            Aligner { matcher: self, map, old, new, aligned: &mut aligned }.by_stretches(
+            Aligner { map, old, new, aligned: &mut aligned }.by_stretches(
                 &old_order,
                 &new_order,
                 Key::Nearby,
@@ -56,14 +37,6 @@ impl Matcher<'_> {
         }
         aligned
     }
-}
-
-/// What the table weighs of an instruction.
-struct Step {
-    position: Position,
-    opcode: u32,
-    shape: u64,
-    clue: Clue,
 }
 
 /// One function's instructions.
@@ -103,14 +76,9 @@ impl<'a> Steps<'a> {
         positions.iter().map(key_of).collect()
     }
 
-    fn at(&self, positions: &[Position]) -> Vec<Step> {
-        let step = |&position: &Position| Step {
-            position,
-            opcode: self.side.opcode(position),
-            shape: self.side.shape(position),
-            clue: self.clue(position),
-        };
-        positions.iter().map(step).collect()
+    /// `shared` gives the name that both sides know a matched ID by.
+    fn stretch(&self, positions: &[Position], shared: impl Fn(Id) -> Option<NewId>) -> Stretch {
+        Stretch::new(self.side, positions.iter().map(|&position| (position, self.clue(position))), shared)
     }
 }
 
@@ -123,7 +91,6 @@ enum Key {
 }
 
 struct Aligner<'a> {
-    matcher: &'a Matcher<'a>,
     map: &'a IdMap,
     old: Steps<'a>,
     new: Steps<'a>,
@@ -151,7 +118,7 @@ impl Aligner<'_> {
     fn between_stretches(&mut self, old: &[Position], new: &[Position], key: Key) {
         match (old.len() * new.len(), key) {
             (0, _) => {}
-            (..=LARGEST_TABLE, _) => self.by_table(&self.old.at(old), &self.new.at(new)),
+            (..=LARGEST_TABLE, _) => self.by_table(old, new),
             (_, Key::Nearby) => self.by_stretches(old, new, Key::Own),
             (_, Key::Own) => self.by_stretches(old, new, Key::Shape),
             (_, Key::Shape) => {
@@ -162,57 +129,10 @@ impl Aligner<'_> {
         }
     }
 
-    /// The alignment with the highest total likeness. Unbroken runs get a little extra, as edits tend to be compact.
-    fn by_table(&mut self, old: &[Step], new: &[Step]) {
-        const RUN_BONUS: u32 = 2;
-        // Each cell holds its best total, doubled, and in the lowest bit whether it pairs its two instructions.
-        let width = new.len() + 1;
-        let mut table = vec![0u32; (old.len() + 1) * width];
-        table[0] = 1;
-        let results: Vec<Option<Id>> = new.iter().map(|step| self.matcher.new.result(step.position)).collect();
-        for (i, a) in old.iter().enumerate() {
-            let partner = self.matcher.old.result(a.position).and_then(|id| self.map.to_new(OldId(id))).map(|id| id.0);
-            let (above, row) = table[i * width..(i + 2) * width].split_at_mut(width);
-            for (j, b) in new.iter().enumerate() {
-                row[j + 1] = above[j + 1].max(row[j]) & !1;
-                let same_result = partner.is_some() && partner == results[j];
-                if a.opcode == b.opcode || same_result {
-                    let gain = self.likeness(a, b, same_result) + RUN_BONUS * (above[j] & 1);
-                    row[j + 1] = row[j + 1].max((above[j] | 1) + 2 * gain);
-                }
-            }
-        }
-        let (start, mut i, mut j) = (self.aligned.len(), old.len(), new.len());
-        while i > 0 && j > 0 {
-            if table[i * width + j] & 1 == 1 {
-                (i, j) = (i - 1, j - 1);
-                self.aligned.push((old[i].position, new[j].position));
-            } else if table[(i - 1) * width + j] >= table[i * width + j - 1] {
-                i -= 1;
-            } else {
-                j -= 1;
-            }
-        }
-        self.aligned[start..].reverse();
-    }
-
-    /// Instructions that can be kept outweigh those that are merely alike.
-    fn likeness(&self, a: &Step, b: &Step, same_result: bool) -> u32 {
-        let (old, new) = (&self.matcher.old, &self.matcher.new);
-        let results = old.result(a.position).zip(new.result(b.position));
-        let same_users = results.is_some() && a.clue.users == b.clue.users;
-        let same_name = results.is_some_and(|(x, y)| old.facts[x].name != 0 && old.facts[x].name == new.facts[y].name);
-        let identity = 10 * u32::from(same_users) + 10 * u32::from(same_name) + 6 * u32::from(same_result);
-        if a.shape != b.shape {
-            return 3 + identity;
-        }
-        let (mut count, mut possible) = (0, 0);
-        for (x, y) in old.inputs(a.position).zip(new.inputs(b.position)).chain(results) {
-            count += 1;
-            possible += u32::from(matches!(self.matcher.relation(x, y, self.map), Relation::Matched | Relation::Open));
-        }
-        let inputs = 8 * u32::from(a.clue.own == b.clue.own) + 10 * u32::from(a.clue.inputs == b.clue.inputs);
-        identity + inputs + if possible == count { 40 } else { 6 + 16 * possible / count }
+    fn by_table(&mut self, old: &[Position], new: &[Position]) {
+        let old = self.old.stretch(old, |id| self.map.to_new(OldId(id)));
+        let new = self.new.stretch(new, |id| self.map.to_old(NewId(id)).map(|_| NewId(id)));
+        table::align(&old, &new, self.aligned);
     }
 }
 

@@ -10,6 +10,7 @@ mod seeds;
 mod side;
 mod subsequence;
 mod survivors;
+mod table;
 mod votes;
 
 use crate::check;

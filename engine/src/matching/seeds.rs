@@ -167,17 +167,17 @@ impl Matcher<'_> {
     /// Pairs equal definitions that also agree in `extra`. Returns whether both sides have any left.
     fn pair_left_over(&self, map: &mut IdMap, with_locals: bool, extra: impl Fn(&Side, Id) -> u64) -> bool {
         let (old, new) = (&self.old, &self.new);
-        let is_candidate = |side: &Side, &(id, position): &(Id, Position)| match side.facts[id].role {
+        let is_candidate = |side: &Side, id: Id, position: Position| match side.facts[id].role {
             Role::Value | Role::Object => true,
             Role::Local | Role::LocalVariable => with_locals && side.opcode(position) != op::FUNCTION_PARAMETER,
             Role::Undefined | Role::Function | Role::Label => false,
         };
-        let definitions = |side: &Side, is_free: &dyn Fn(Id) -> bool| {
-            let mut found: Vec<_> =
-                side.ids().filter(|&id| is_free(id)).filter_map(|id| Some((id, side.definitions[id]?))).collect();
-            found.retain(|definition| is_candidate(side, definition));
-            found.sort_unstable_by_key(|&(_, position)| position);
-            found
+        let definitions = |side: &Side, is_free: &dyn Fn(Id) -> bool| -> Vec<(Id, Position)> {
+            let results = (0..side.len()).filter_map(|position| Some((side.result(position)?, position)));
+            let is_left = |&(id, position): &(Id, Position)| {
+                is_candidate(side, id, position) && is_free(id) && side.definitions[id] == Some(position)
+            };
+            results.filter(is_left).collect()
         };
         let scope = |function: Option<Id>| function.map_or(u64::MAX, |id| id.0.into());
         let new_left = definitions(new, &|id| map.to_old(NewId(id)).is_none());

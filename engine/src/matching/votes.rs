@@ -1,7 +1,6 @@
 //! Aligned instructions vote for the pairs of IDs that would make them equal, and the strongest pairs win.
 
 use super::Matcher;
-use super::align::Relation;
 use super::side::{Role, count_common};
 use crate::grammar::op;
 use crate::module::{Id, PerId, Position};
@@ -16,6 +15,17 @@ const CONTESTED: u32 = 6;
 const LOST: u32 = 1;
 /// What a shared name adds to the vote of its own instruction.
 const SAME_NAME: u32 = 10;
+
+/// How an old ID stands to a new one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Relation {
+    Matched,
+    /// Both are free and could match.
+    Open,
+    /// They could match, but one is taken.
+    Taken,
+    Impossible,
+}
 
 impl Matcher<'_> {
     /// A new map: the `fixed` pairs, then the winners among those voted for or guessed before.
@@ -34,19 +44,24 @@ impl Matcher<'_> {
         guesses.for_each(|(OldId(a), NewId(b))| ballot.add(a, b, LOST));
         ballot.count_declarations();
 
-        let leaders = self.old.ids().map(|id| (id, ballot.leaders[id])).filter(|(_, (_, weight))| *weight > 0);
-        let mut pairs: Vec<_> = leaders.map(|(a, (b, weight))| (Reverse(weight), a, b)).collect();
-        pairs.extend(ballot.others.iter().map(|(&(a, b), &weight)| (Reverse(weight), a, b)));
-        pairs.sort_unstable();
         let mut map = fixed.clone();
-        for (_, a, b) in pairs {
+        ballot.into_ranking(|a, b| {
             if self.share_a_scope(a, b, fixed) {
                 map.pair(OldId(a), NewId(b));
             }
-        }
+        });
         self.settle(&mut map, true);
         self.pair_dependants(&mut map);
         map
+    }
+
+    fn relation(&self, old: Id, new: Id, map: &IdMap) -> Relation {
+        match map.to_new(OldId(old)) {
+            Some(NewId(partner)) if partner == new => Relation::Matched,
+            _ if self.old.facts[old].kind != self.new.facts[new].kind => Relation::Impossible,
+            None if map.to_old(NewId(new)).is_none() => Relation::Open,
+            _ => Relation::Taken,
+        }
     }
 
     fn share_a_scope(&self, old: Id, new: Id, functions: &IdMap) -> bool {
@@ -65,6 +80,30 @@ struct Ballot<'a> {
 }
 
 impl Ballot<'_> {
+    /// Passes on every pair that has a vote, each before the weaker ones that want one of its IDs.
+    fn into_ranking(self, mut on_pair: impl FnMut(Id, Id)) {
+        let (old, new) = (&self.matcher.old, &self.matcher.new);
+        let leaders = || old.ids().zip(&self.leaders.0).filter(|(_, (_, weight))| *weight > 0);
+        let (mut has_several, mut claims) = (old.per_id(false), new.per_id(0u8));
+        let mut claim = |b: Id| claims[b] = claims[b].saturating_add(1);
+        leaders().for_each(|(_, &(b, _))| claim(b));
+        let mut contested = Vec::with_capacity(2 * self.others.len());
+        for (&(a, b), &weight) in &self.others {
+            has_several[a] = true;
+            claim(b);
+            contested.push((Reverse(weight), a, b));
+        }
+        for (a, &(b, weight)) in leaders() {
+            if has_several[a] || claims[b] > 1 {
+                contested.push((Reverse(weight), a, b));
+            } else {
+                on_pair(a, b);
+            }
+        }
+        contested.sort_unstable();
+        contested.into_iter().for_each(|(_, a, b)| on_pair(a, b));
+    }
+
     fn add(&mut self, a: Id, b: Id, weight: u32) {
         let (x, y) = (self.matcher.old.facts[a], self.matcher.new.facts[b]);
         if x.kind != y.kind || matches!(x.role, Role::Function | Role::Undefined) {

@@ -1,7 +1,7 @@
 //! The sections of a module's logical layout.
 
 use super::Program;
-use crate::grammar::op;
+use crate::grammar::op::{self, Family};
 use crate::module::Position;
 use rspirv::spirv::Op;
 
@@ -51,10 +51,9 @@ impl Program<'_> {
     /// Types, constants, variables and the like. What defines an ID with an opcode newer than rspirv is taken for one.
     fn is_declaration(&self, position: Position) -> bool {
         let opcode = self.opcode(position);
-        match Op::from_u32(opcode) {
-            _ if self.is_continuation(position) => false,
-            Some(known) => known.is_type() || known.is_constant() || op::is_variable(opcode) || opcode == op::UNDEF,
-            None => true,
+        match op::family(opcode) {
+            Family::Type | Family::Constant | Family::Unknown => !self.is_continuation(position),
+            Family::Terminator | Family::Other => op::is_variable(opcode) || opcode == op::UNDEF,
         }
     }
 
@@ -67,21 +66,24 @@ impl Program<'_> {
     }
 
     /// Whether an instruction outside functions adds to the one before it, or is unknown and so might.
+    #[inline]
     pub fn is_continuation(&self, position: Position) -> bool {
         const DEBUG_SOURCE_CONTINUED: u32 = rspirv::spirv::NonsemanticShaderDebuginfo100Op::DebugSourceContinued as u32;
+        const CONTINUED: [Op; 4] = [
+            Op::SourceContinued,
+            Op::TypeStructContinuedINTEL,
+            Op::ConstantCompositeContinuedINTEL,
+            Op::SpecConstantCompositeContinuedINTEL,
+        ];
         self.place(position).function.is_none()
-            && match Op::from_u32(self.opcode(position)) {
-                Some(Op::ExtInst) => {
+            && match self.opcode(position) {
+                op::EXT_INST => {
                     self.word_operand(position, 2) == Some(DEBUG_SOURCE_CONTINUED) && self.is_debug_ext_inst(position)
                 }
-                Some(
-                    Op::SourceContinued
-                    | Op::TypeStructContinuedINTEL
-                    | Op::ConstantCompositeContinuedINTEL
-                    | Op::SpecConstantCompositeContinuedINTEL,
-                ) => true,
-                Some(_) => false,
-                None => self.result(position).is_none() && !op::is_decoration(self.opcode(position)),
+                opcode if op::family(opcode) == Family::Unknown => {
+                    self.result(position).is_none() && !op::is_decoration(opcode)
+                }
+                opcode => CONTINUED.iter().any(|&continued| continued as u32 == opcode),
             }
     }
 }

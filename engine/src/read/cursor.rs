@@ -21,8 +21,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn rest_of_line(&self) -> &'a str {
-        let rest = self.rest();
-        &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())]
+        { *self }.take_while(|_| true)
     }
 
     /// The next byte. The end of the text reads as the end of a line.
@@ -42,26 +41,50 @@ impl<'a> Cursor<'a> {
         self.line += 1;
     }
 
+    #[inline]
     pub fn skip_blanks(&mut self) {
-        // Indentation is most of a listing, so it is skipped a word at a time.
-        while let Some(word) = self.text.as_bytes()[self.offset..].first_chunk() {
-            let spaces = (u64::from_le_bytes(*word) ^ u64::from_le_bytes([b' '; 8])).trailing_zeros() / 8;
-            self.offset += spaces as usize;
-            if spaces < 8 {
-                break;
-            }
-        }
-        while is_blank(self.peek()) {
-            self.offset += 1;
+        // Most gaps are one space or none.
+        self.eat(b' ');
+        if is_blank(self.peek()) {
+            self.offset += self.length_while(is_blank);
         }
     }
 
     /// Takes bytes of this line for as long as `keep` holds. It must treat all non-ASCII bytes alike.
+    #[inline]
     pub fn take_while(&mut self, keep: impl Fn(u8) -> bool) -> &'a str {
-        let rest = self.rest();
-        let length = rest.bytes().position(|byte| byte == b'\n' || !keep(byte)).unwrap_or(rest.len());
+        let start = self.offset;
+        self.offset += self.length_while(|byte| (byte != b'\n') & keep(byte));
+        &self.text[start..self.offset]
+    }
+
+    /// Tests a chunk at a time, which is a few vector instructions if `keep` has no branch.
+    #[inline]
+    fn length_while(&self, keep: impl Fn(u8) -> bool) -> usize {
+        let (rest, mut length) = (&self.text.as_bytes()[self.offset..], 0);
+        while let Some(chunk) = rest[length..].first_chunk::<16>() {
+            let mut stops = [0; 16];
+            for (stop, &byte) in stops.iter_mut().zip(chunk) {
+                *stop = if keep(byte) { 0 } else { u8::MAX };
+            }
+            match u128::from_le_bytes(stops) {
+                0 => length += 16,
+                stops => return length + stops.trailing_zeros() as usize / 8,
+            }
+        }
+        length + rest[length..].iter().take_while(|&&byte| keep(byte)).count()
+    }
+
+    /// Takes a decimal number, if one that fits a word is next.
+    #[inline]
+    pub fn take_number(&mut self) -> Option<u32> {
+        let mut digits = self.text.as_bytes()[self.offset..].iter().take_while(|byte| byte.is_ascii_digit());
+        let append = |(number, length): (u32, usize), digit: &u8| {
+            Some((number.checked_mul(10)?.checked_add((digit - b'0').into())?, length + 1))
+        };
+        let (number, length) = digits.try_fold((0, 0), append)?;
         self.offset += length;
-        &rest[..length]
+        (length > 0).then_some(number)
     }
 
     /// Takes `length` bytes, which may span lines.
@@ -74,5 +97,10 @@ impl<'a> Cursor<'a> {
 }
 
 pub(super) fn is_blank(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\r')
+    (byte == b' ') | (byte == b'\t') | (byte == b'\r')
+}
+
+/// Whether a byte may be part of an opcode's name.
+pub(super) fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() | (byte == b'_')
 }

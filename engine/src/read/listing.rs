@@ -2,7 +2,7 @@
 
 use super::Remark;
 use super::builder::{Builder, Opcode, Token};
-use super::cursor::{Cursor, is_blank};
+use super::cursor::{Cursor, is_blank, is_name_byte};
 use crate::grammar::{Enumeration, Grammar, Syntax, op};
 use crate::hash;
 use crate::module::{Format, Module, Spelling};
@@ -90,9 +90,9 @@ impl<'a> Head<'a> {
         cursor.skip_blanks();
         let (mut result, mut result_type) = (None, None);
         if cursor.peek().is_ascii_digit() {
-            result = Some(cursor.take_while(|byte| byte.is_ascii_digit()).parse().ok()?);
+            result = Some(cursor.take_number()?);
             if cursor.peek() == b'(' {
-                cursor.take(cursor.rest_of_line().find("):")? + 1);
+                skip_name_of_result(cursor)?;
             }
             cursor.eat(b':').then_some(())?;
             cursor.skip_blanks();
@@ -105,16 +105,28 @@ impl<'a> Head<'a> {
             let width = || indent.bytes().map(|byte| if byte == b'\t' { TAB_WIDTH } else { 1 }).sum::<usize>();
             (indent.len() >= EMPTY_COLUMNS || width() >= EMPTY_COLUMNS).then_some(())?;
         }
-        let name = cursor.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let name = cursor.take_while(is_name_byte);
         let is_ended = is_blank(cursor.peek()) || cursor.peek() == b'\n';
         (name.as_bytes().first()?.is_ascii_uppercase() && is_ended).then_some(Head { result, result_type, name })
     }
 }
 
+/// Moves past the first bracket of the line that a colon follows.
+fn skip_name_of_result(cursor: &mut Cursor) -> Option<()> {
+    loop {
+        cursor.take_while(|byte| byte != b')');
+        cursor.eat(b')').then_some(())?;
+        if cursor.peek() == b':' {
+            return Some(());
+        }
+    }
+}
+
 /// Reads a number and skips its `(name)`, whose brackets need not balance. The cursor stays if there is none.
+#[inline]
 fn number(cursor: &mut Cursor) -> Option<u32> {
     let mut ahead = *cursor;
-    let value = ahead.take_while(|byte| byte.is_ascii_digit()).parse().ok()?;
+    let value = ahead.take_number()?;
     if ahead.peek() == b'(' {
         while !ahead.take_while(|byte| !is_blank(byte)).ends_with(')') {
             ahead.skip_blanks();

@@ -34,9 +34,14 @@ impl<'a> Printer<'a> {
     }
 
     pub fn id(&self, id: Id) -> String {
-        let mut text = String::from("%");
-        self.names.write(id, &mut text);
+        let mut text = String::new();
+        self.write_id(id, &mut text);
         text
+    }
+
+    fn write_id(&self, id: Id, text: &mut String) {
+        text.push('%');
+        self.names.write(id, text);
     }
 
     /// Without the `Op` prefix.
@@ -69,8 +74,7 @@ impl<'a> Printer<'a> {
     fn write_instruction(&self, position: Position, mut on_token: impl FnMut(Token)) -> String {
         let mut text = String::with_capacity(80);
         if let Some(result) = self.module.result(position) {
-            text.push('%');
-            self.names.write(result, &mut text);
+            self.write_id(result, &mut text);
             on_token(Token::new(TokenKind::Result, 0..text.len()));
             text.push_str(" = ");
         }
@@ -125,13 +129,11 @@ impl<'a> Printer<'a> {
         }
     }
 
+    #[inline]
     fn write_operand(&self, position: Position, operands: &[Operand], text: &mut String) {
         let Operand { class, value } = operands[0];
         let name = match class {
-            Class::Id => {
-                text.push('%');
-                return self.names.write(Id(value), text);
-            }
+            Class::Id => return self.write_id(Id(value), text),
             Class::Pinned => Some(format!("!{}", self.module.spellings[Id(value)]).into()),
             Class::Unknown => Some(format!("!{value}").into()),
             Class::String => Some(quote(self.module.text(operands[0])).into()),
@@ -154,9 +156,13 @@ impl<'a> Printer<'a> {
         };
         match name {
             Some(name) => text.push_str(&name),
-            None => drop(write!(text, "{value}")),
+            None => push_number(text, value),
         }
     }
+}
+
+fn push_number(text: &mut String, number: u32) {
+    text.push_str(itoa::Buffer::new().format(number));
 }
 
 fn enumerant(enumeration: &grammar::Enumeration, value: u32) -> Option<Cow<'_, str>> {

@@ -1,13 +1,12 @@
 //! What IDs are called in a diff: friendly names where there are any, and the same on both sides.
 
-use super::{Printer, enumerant};
+use super::{Printer, enumerant, push_number};
 use crate::grammar::{Grammar, op};
 use crate::module::{Class, Id, Module, Position, Spelling};
 use crate::script::{IdMap, NewId, OldId};
 use rspirv::spirv::{Decoration, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
-use std::fmt::Write;
 
 /// A name that would be longer is cut, as nested types would otherwise grow without bound.
 const LONGEST_NAME: usize = 72;
@@ -97,12 +96,12 @@ impl<'a> Names<'a> {
         }
         match (self.friendly.get(&id), self.numbers) {
             (Some(name), _) => text.push_str(name),
-            (None, Some(numbers)) => drop(write!(text, "{}", numbers[id.0 as usize])),
+            (None, Some(numbers)) => push_number(text, numbers[id.0 as usize]),
             (None, None) => {
                 text.push_str(self.shared.as_ref().map_or("", |(_, _, prefix)| prefix));
                 match self.module.spellings[id] {
                     Spelling::Name(name) => text.push_str(name),
-                    Spelling::Number(number) => drop(write!(text, "{number}")),
+                    Spelling::Number(number) => push_number(text, number),
                 }
             }
         }

@@ -335,7 +335,7 @@ impl<'a> Layout<'a> {
             is_of_another_edit: line.is_changed() && !self.is_chosen(line),
             anchors: anchors(line).into(),
             sign,
-            indent: syntax::indent(line),
+            indent: syntax::indent(line).len(),
             pieces: syntax::pieces(line).into_iter().map(piece).collect(),
         }
     }

@@ -29,9 +29,9 @@ pub fn pieces(line: &Line) -> Vec<Piece<'_>> {
     cuts.windows(2).map(piece).collect()
 }
 
-/// How many spaces before the line put its opcode in the column where spirv-dis has it.
-pub fn indent(line: &Line) -> usize {
-    const OPCODE_COLUMN: usize = 15;
+/// The spaces before the line that put its opcode in the column where spirv-dis has it.
+pub fn indent(line: &Line) -> &'static str {
+    const UP_TO_OPCODE: &str = "               ";
     let opcode = line.tokens.iter().find(|token| token.kind == TokenKind::Opcode);
-    opcode.map_or(0, |opcode| OPCODE_COLUMN.saturating_sub(opcode.start as usize))
+    opcode.and_then(|opcode| UP_TO_OPCODE.get(opcode.start as usize..)).unwrap_or_default()
 }

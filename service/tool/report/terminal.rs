@@ -165,16 +165,17 @@ impl Terminal {
             return side_by_side::write(self, out, &shown, width);
         }
         for line in shown {
-            let indent = " ".repeat(if self.indent { syntax::indent(line) } else { 0 });
+            let indent = if self.indent { syntax::indent(line) } else { "" };
             if self.is_example && line.is_changed() && line.edit.is_none() {
                 self.paint_line(out, DIM, &format!("{}{indent}{}  (another edit)", sign(line), line.text));
                 continue;
             }
-            self.paint(out, style_of(line), sign(line));
-            out.push_str(&indent);
-            match self.color {
-                true => self.styled(line).for_each(|(style, text)| self.paint(out, style, text)),
-                false => out.push_str(&printable(&line.text)),
+            if self.color {
+                self.paint(out, style_of(line), sign(line));
+                out.push_str(indent);
+                self.styled(line).for_each(|(style, text)| self.paint(out, style, text));
+            } else {
+                out.extend([sign(line), indent, &printable(&line.text)]);
             }
             out.push('\n');
         }

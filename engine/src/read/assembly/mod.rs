@@ -11,7 +11,7 @@ use crate::grammar::{Grammar, op};
 use crate::hash;
 use crate::module::{Format, Module, Spelling};
 use rustc_hash::FxHashMap;
-use words::{Head, head, is_at_head, is_word_byte, skip_layout, spelling};
+use words::{Head, head, is_at_head, is_word_byte, skip_layout};
 
 pub(crate) use words::mentioned_ids;
 
@@ -226,13 +226,14 @@ impl<'a> Reader<'a, '_> {
                 b'"' => words::string(&mut self.cursor, self.builder.dialect)?,
                 b'O' if !(takes_opcode && self.tokens.len() == 1) && is_at_head(start) => return Ok(()),
                 b'%' => {
-                    let name = self.cursor.take_while(|byte| is_word_byte(byte) && byte != b'=');
+                    self.cursor.eat(b'%');
+                    let id = words::id(&mut self.cursor);
                     self.cursor.skip_blanks();
                     if self.cursor.peek() == b'=' && is_at_head(start) {
                         self.cursor = start;
                         return Ok(());
                     }
-                    Token::Id(self.numbered(spelling(&name[1..])))
+                    Token::Id(self.numbered(id))
                 }
                 _ => Token::Text(self.cursor.take_while(is_word_byte)),
             };
@@ -242,6 +243,7 @@ impl<'a> Reader<'a, '_> {
         Ok(())
     }
 
+    #[inline]
     fn numbered(&self, spelling: Spelling<'a>) -> Spelling<'a> {
         match spelling {
             Spelling::Name(name) if !self.numbers.is_empty() => {

@@ -5,12 +5,12 @@ use crate::module::Spelling;
 use crate::number;
 use crate::read::Remark;
 use crate::read::builder::Token;
-use crate::read::cursor::{Cursor, is_blank};
+use crate::read::cursor::{Cursor, is_blank, is_name_byte};
 
 /// The IDs that a line of text may refer to.
 pub(crate) fn mentioned_ids(text: &str) -> impl Iterator<Item = Spelling<'_>> {
     text.split('%').skip(1).filter_map(|rest| {
-        let length = rest.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+        let length = rest.bytes().take_while(|&byte| is_name_byte(byte)).count();
         (length > 0).then(|| spelling(&rest[..length]))
     })
 }
@@ -27,12 +27,12 @@ pub(super) fn head<'a>(cursor: &mut Cursor<'a>) -> Option<Head<'a>> {
     cursor.skip_blanks();
     let mut result = None;
     if cursor.eat(b'%') {
-        result = Some(spelling(cursor.take_while(|byte| is_word_byte(byte) && byte != b'=')));
+        result = Some(id(cursor));
         skip_layout(cursor);
         cursor.eat(b'=').then_some(())?;
         skip_layout(cursor);
     }
-    let name = cursor.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_').strip_prefix("Op")?;
+    let name = cursor.take_while(is_name_byte).strip_prefix("Op")?;
     if name == "Unknown" && result.is_none() {
         return first_word(cursor).map(Head::Numbered);
     }
@@ -95,10 +95,17 @@ pub(super) fn string<'a>(cursor: &mut Cursor<'a>, dialect: Dialect) -> Result<To
 }
 
 pub(super) fn is_word_byte(byte: u8) -> bool {
-    byte > b';' || !(is_blank(byte) || byte == b';' || byte == b'\n')
+    !(is_blank(byte) | (byte == b';') | (byte == b'\n'))
 }
 
-pub(super) fn spelling(name: &str) -> Spelling<'_> {
+/// Reads what follows a `%`.
+#[inline]
+pub(super) fn id<'a>(cursor: &mut Cursor<'a>) -> Spelling<'a> {
+    spelling(cursor.take_while(|byte| is_word_byte(byte) & (byte != b'=')))
+}
+
+#[inline]
+fn spelling(name: &str) -> Spelling<'_> {
     match name.as_bytes() {
         [b'0'] | [b'1'..=b'9', ..] => name.parse().map_or(Spelling::Name(name), Spelling::Number),
         _ => Spelling::Name(name),
