@@ -122,7 +122,7 @@ pub(crate) struct Instruction {
     pub operands_end: u32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Module<'a> {
     pub format: Format,
     pub header: Header,
@@ -136,7 +136,7 @@ pub(crate) struct Module<'a> {
     pub mentioned: Vec<Id>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Header {
     pub line: u32,
     /// As in the binary header: `0x00010300` is 1.3.
@@ -242,6 +242,17 @@ impl<'a> Module<'a> {
             && self.instructions.iter().map(without_line).eq(other.instructions.iter().map(without_line))
             && self.spellings == other.spellings
             && self.texts == other.texts
+    }
+
+    /// The module as it would be read if its text began on another line, among other text.
+    pub fn moved_to_line(&self, first_line: u32) -> Module<'a> {
+        let mut module = self.clone();
+        let instruction_lines = module.instructions.iter_mut().map(|instruction| &mut instruction.line);
+        for line in instruction_lines.chain([&mut module.header.line, &mut module.header.version_line]) {
+            *line = *line - self.header.line + first_line;
+        }
+        module.mentioned.clear();
+        module
     }
 
     /// Gives back the room that was reserved for a module of typical size.

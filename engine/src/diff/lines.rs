@@ -153,7 +153,8 @@ impl Writer<'_> {
         let debug = shown.is_debug[position as usize];
         let owner = if row.is_kept() { None } else { self.owners.instructions.get(&Site::of(row)) };
         let (edit, supporting) = (owner.map(|owner| owner.edit), owner.is_some_and(|owner| owner.is_supporting));
-        let line = Line { change, old, new, text, tokens, debug, function, edit, supporting, source, ..Line::default() };
+        let line =
+            Line { change, old, new, text, tokens, debug, function, edit, supporting, source, ..Line::default() };
         match has_line_break(pair, Site::of(row)) {
             true => self.push_in_lines(row, line),
             false => self.section.lines.push(line),

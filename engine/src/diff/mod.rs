@@ -134,7 +134,8 @@ fn with_documents(
         return FileDiff::empty(Verdict::Identical);
     }
     let sources = [old, new].map(|file| Source::new(file.unwrap_or_default()));
-    let [old_document, new_document] = sources.each_ref().map(|source| Document::read(source, options.grammar));
+    let old_document = Document::read(&sources[0], options.grammar);
+    let new_document = Document::read_after(Some(&old_document), &sources[1], options.grammar);
     let sides = Sides { old: old_document, new: new_document, is_present: [old.is_some(), new.is_some()] };
     let mut diff = compare(&sides);
     diff.measures = Measures { old: Measure::of_document(&sides.old), new: Measure::of_document(&sides.new) };

@@ -29,11 +29,7 @@ impl Matcher<'_> {
             let old = Steps::new(&self.old, a, |id| map.to_new(OldId(id)));
             let new = Steps::new(&self.new, b, |id| map.to_old(NewId(id)).map(|_| NewId(id)));
             let (old_order, new_order) = (old.in_order(&old_order), new.in_order(new_order));
-            Aligner { map, old, new, aligned: &mut aligned }.by_stretches(
-                &old_order,
-                &new_order,
-                Key::Nearby,
-            );
+            Aligner { map, old, new, aligned: &mut aligned }.by_stretches(&old_order, &new_order, Key::Nearby);
         }
         aligned
     }
@@ -67,11 +63,11 @@ impl<'a> Steps<'a> {
         positions
     }
 
-    fn keys(&self, positions: &[Position], key: Key) -> Vec<u64> {
+    fn keys(&self, positions: &[Position], key: Key) -> Vec<u32> {
         let key_of = |&position: &Position| match key {
             Key::Nearby => self.clue(position).nearby,
             Key::Own => self.clue(position).own,
-            Key::Shape => self.side.shape(position),
+            Key::Shape => self.side.shape(position) as u32,
         };
         positions.iter().map(key_of).collect()
     }
@@ -137,7 +133,7 @@ impl Aligner<'_> {
 }
 
 /// The runs of keys that two sequences share, as a range of the old and a start in the new.
-fn stretches(old: &[u64], new: &[u64]) -> Vec<(Range<usize>, usize)> {
+fn stretches(old: &[u32], new: &[u32]) -> Vec<(Range<usize>, usize)> {
     let prefix = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
     if (old.len() - prefix - suffix) * (new.len() - prefix - suffix) <= SMALL_TABLE {
@@ -154,7 +150,7 @@ fn stretches(old: &[u64], new: &[u64]) -> Vec<(Range<usize>, usize)> {
                 .collect();
         }
     }
-    let common = common_subsequence(old, new, |&key| key);
+    let common = common_subsequence(old, new, |&key| key.into());
     let stretch = |run: &[(u32, u32)]| (run[0].0 as usize..run[0].0 as usize + run.len(), run[0].1 as usize);
     common.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b).map(stretch).collect()
 }

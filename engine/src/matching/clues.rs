@@ -2,7 +2,7 @@
 
 use super::side::{Role, Side};
 use crate::grammar::op;
-use crate::hash::mix;
+use crate::hash::stir;
 use crate::module::{Id, Position};
 use crate::program::Function;
 use crate::script::NewId;
@@ -10,9 +10,9 @@ use crate::script::NewId;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Clue {
     /// The instruction with its types, constants and variables, but without the results that it uses.
-    pub own: u64,
+    pub own: u32,
     /// With its direct inputs and users.
-    pub nearby: u64,
+    pub nearby: u32,
     /// With everything that it is computed from.
     pub inputs: u32,
     /// With everything that it flows into.
@@ -29,29 +29,30 @@ pub(super) fn clues(side: &Side, function: &Function, shared: impl Fn(Id) -> Opt
     };
     for position in function.range.clone() {
         let (mut own, mut nearby, mut inputs) = (side.shape(position), 0, 0);
+        let is_phi = side.opcode(position) == op::PHI;
         for id in side.inputs(position) {
             match local(id) {
                 // Some of a phi's inputs come later in the file, and have no clue yet.
-                Some(input) if side.opcode(position) == op::PHI => own = mix(own, side.shape(input)),
+                Some(input) if is_phi => own = stir(own, side.shape(input)),
                 Some(input) if side.facts[id].role == Role::Local => {
-                    nearby = mix(nearby, clues[index(input)].own);
-                    inputs = mix(inputs, clues[index(input)].inputs.into());
+                    nearby = stir(nearby, clues[index(input)].own.into());
+                    inputs = stir(inputs, clues[index(input)].inputs.into());
                 }
                 Some(_) => {}
-
-                None => own = mix(own, shared(id).map_or(side.facts[id].kind, |NewId(id)| id.0.into())),
+                None => own = stir(own, shared(id).map_or(side.facts[id].kind, |NewId(id)| id.0.into())),
             }
         }
-        clues[index(position)] = Clue { own, nearby: mix(own, nearby), inputs: mix(own, inputs) as u32, users: 0 };
+        let [own, nearby, inputs] = [own, stir(own, nearby), stir(own, inputs)].map(|hash| hash as u32);
+        clues[index(position)] = Clue { own, nearby, inputs, users: 0 };
     }
     for position in function.range.clone().rev() {
         let user = clues[index(position)];
-        let is_phi = side.opcode(position) == op::PHI;
+        let further_users = if side.opcode(position) == op::PHI { 0 } else { user.users.into() };
         for (operand, id) in side.inputs(position).enumerate() {
             if let Some(input) = local(id) {
-                let (clue, usage) = (&mut clues[index(input)], mix(user.own, operand as u64));
-                clue.nearby = clue.nearby.wrapping_add(usage);
-                clue.users = clue.users.wrapping_add(mix(usage, if is_phi { 0 } else { user.users.into() }) as u32);
+                let (clue, usage) = (&mut clues[index(input)], stir(user.own.into(), operand as u64));
+                clue.nearby = clue.nearby.wrapping_add(usage as u32);
+                clue.users = clue.users.wrapping_add(stir(usage, further_users) as u32);
             }
         }
     }

@@ -94,9 +94,9 @@ fn profiles(side: &Side, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile> {
     let profile = |(turn, index): (usize, usize)| {
         let (function, id) = (&side.functions[index], side.function_id(index).filter(|&id| shared(id).is_none())?);
         let clues = clues(side, function, &shared);
-        let body = hash::unordered(clues.iter().map(|clue| clue.nearby));
+        let body = hash::unordered(clues.iter().map(|clue| clue.nearby.into()));
         let shapes = function.range.clone().map(|position| !side.shape(position));
-        let features = shapes.chain(clues.iter().map(|clue| clue.own)).collect();
+        let features = shapes.chain(clues.iter().map(|clue| clue.own.into())).collect();
         Some(Profile { index, turn, name: side.facts[id].name, entry: entries[index], body, features })
     };
     call_order(side, roots.into_iter().map(|root| root.1)).into_iter().enumerate().filter_map(profile).collect()

@@ -1,6 +1,7 @@
 //! Matches the IDs of two modules so that as little as possible is left to show.
 
 mod align;
+mod annotations;
 mod clues;
 mod functions;
 mod in_place;
@@ -15,8 +16,8 @@ mod votes;
 
 use crate::check;
 use crate::grammar::op;
-use crate::hash::{self, mix};
-use crate::module::{Id, Position};
+use crate::hash::{self, mix, stir};
+use crate::module::{Id, Operand, Position};
 use crate::program::Program;
 use crate::script::{IdMap, NewId, OldId, Row, Script};
 use side::Side;
@@ -39,6 +40,9 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
     if matcher.old.unreachable != matcher.new.unreachable {
         matcher.old.order_blocks(&matcher.new.unreachable);
         matcher.new.order_blocks(&matcher.old.unreachable);
+    }
+    if let Some(script) = matcher.script_of_annotations() {
+        return script;
     }
     let (old_kinds, new_kinds) = (matcher.old.value_kinds(), matcher.new.value_kinds());
     if old_kinds != new_kinds
@@ -149,11 +153,13 @@ impl Matcher<'_> {
 }
 
 fn operands_key(program: &Program, position: Position, rename: impl Fn(Id) -> Option<NewId>) -> Option<u64> {
-    let hash_ids = |state: u64, operands: &[crate::module::Operand]| {
-        operands
-            .iter()
-            .filter_map(|operand| operand.id())
-            .try_fold(state, |state, id| Some(mix(state, rename(id)?.0.0.into())))
+    let hash_ids = |mut state: u64, operands: &[Operand]| {
+        for operand in operands {
+            if let Some(id) = operand.id() {
+                state = stir(state, rename(id)?.0.0.into());
+            }
+        }
+        Some(state)
     };
     let operands = program.operands(position);
     let Some((start, group)) = program.unordered_operands(position) else {
@@ -172,8 +178,9 @@ struct Pool<T> {
 
 impl<T: Copy> Pool<T> {
     fn new(entries: impl DoubleEndedIterator<Item = (u64, T)>) -> Pool<T> {
-        let mut pool = Pool { heads: Default::default(), items: Vec::new() };
-        pool.heads.reserve(entries.size_hint().1.unwrap_or(0).min(256));
+        let room = entries.size_hint().1.unwrap_or(0).min(4096);
+        let mut pool = Pool { heads: Default::default(), items: Vec::with_capacity(room) };
+        pool.heads.reserve(room);
         for (key, item) in entries.rev() {
             let next = pool.heads.insert(key, pool.items.len() as u32);
             pool.items.push((item, next));

@@ -12,7 +12,7 @@ pub(super) fn find(old: &Program, new: &Program) -> Option<Script> {
         return None;
     }
     let confirmed = |pairs: Vec<(Position, Position)>| {
-        let map = map_of(old, new, &pairs)?;
+        let map = map_of(old, new, pairs.iter().copied())?;
         let script = Script { map, rows: pairs.into_iter().map(|(a, b)| Row::Kept(a, b)).collect() };
         check::confirm(old, new, &script).is_ok().then_some(script)
     };
@@ -50,7 +50,7 @@ pub(super) fn of_code(old: &Program, new: &Program, script: &Script) -> Option<I
         [ties.parent, ties.previous].map(|tie| tie.map(|other| form.ranks[other as usize]))
     };
     let stand_alike = pairs.iter().all(|&(a, b)| tie_ranks(&old_form, a) == tie_ranks(&new_form, b));
-    let map = map_of(old, new, &pairs).filter(|_| stand_alike)?;
+    let map = map_of(old, new, pairs.iter().copied()).filter(|_| stand_alike)?;
     let are_equal = |&(a, b): &(Position, Position)| {
         super::operands_key(old, a, |id| map.to_new(OldId(id))) == super::operands_key(new, b, |id| Some(NewId(id)))
     };
@@ -65,10 +65,10 @@ fn census(program: &Program, keep: impl Fn(Position) -> bool) -> u64 {
 }
 
 /// The map that pairs the results of paired instructions, and undefined IDs by spelling.
-fn map_of(old: &Program, new: &Program, pairs: &[(Position, Position)]) -> Option<IdMap> {
+pub(super) fn map_of(old: &Program, new: &Program, pairs: impl Iterator<Item = (Position, Position)>) -> Option<IdMap> {
     let mut map = IdMap::new(old, new);
     super::seeds::pair_undefined(old, new, &mut map);
-    for &(a, b) in pairs {
+    for (a, b) in pairs {
         (old.shape(a) == new.shape(b)).then_some(())?;
         if let (Some(x), Some(y)) = (old.result(a), new.result(b)) {
             map.pair(OldId(x), NewId(y)).then_some(())?;

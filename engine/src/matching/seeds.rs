@@ -3,7 +3,7 @@
 use super::side::{Role, Side};
 use super::{Matcher, Pool};
 use crate::grammar::op;
-use crate::hash::{self, mix};
+use crate::hash::{self, mix, stir};
 use crate::module::{Id, PerId, Position};
 use crate::program::Program;
 use crate::script::{IdMap, NewId, OldId};
@@ -125,8 +125,17 @@ impl Matcher<'_> {
     pub(super) fn settle(&self, map: &mut IdMap, with_locals: bool) {
         // Unpairing one value can make another unequal, and only a forward pointer makes that one an earlier one.
         while self.unpair_unequal_values(map) {}
-        if self.pair_left_over(map, with_locals, |side, id| hash::unordered(side.annotation_shapes(id))) {
-            self.pair_left_over(map, with_locals, |_, _| 0);
+        let mut new = left_over(&self.new, with_locals, |id| map.to_old(NewId(id)).is_none());
+        if new.is_empty() {
+            return;
+        }
+        let mut old = left_over(&self.old, with_locals, |id| map.to_new(OldId(id)).is_none());
+        self.pair_equal(&old, &new, map, |side, id| hash::unordered(side.annotation_shapes(id)));
+        let is_annotated = |side: &Side, &(id, _): &(Id, Position)| side.annotation_shapes(id).next().is_some();
+        old.retain(|&(id, _)| map.to_new(OldId(id)).is_none());
+        new.retain(|&(id, _)| map.to_old(NewId(id)).is_none());
+        if old.iter().any(|a| is_annotated(&self.old, a)) || new.iter().any(|b| is_annotated(&self.new, b)) {
+            self.pair_equal(&old, &new, map, |_, _| 0);
         }
     }
 
@@ -164,42 +173,30 @@ impl Matcher<'_> {
         }
     }
 
-    /// Pairs equal definitions that also agree in `extra`. Returns whether both sides have any left.
-    fn pair_left_over(&self, map: &mut IdMap, with_locals: bool, extra: impl Fn(&Side, Id) -> u64) -> bool {
+    /// Pairs equal definitions that also agree in `extra`.
+    fn pair_equal(
+        &self,
+        old_left: &[(Id, Position)],
+        new_left: &[(Id, Position)],
+        map: &mut IdMap,
+        extra: impl Fn(&Side, Id) -> u64,
+    ) {
         let (old, new) = (&self.old, &self.new);
-        let is_candidate = |side: &Side, id: Id, position: Position| match side.facts[id].role {
-            Role::Value | Role::Object => true,
-            Role::Local | Role::LocalVariable => with_locals && side.opcode(position) != op::FUNCTION_PARAMETER,
-            Role::Undefined | Role::Function | Role::Label => false,
-        };
-        let definitions = |side: &Side, is_free: &dyn Fn(Id) -> bool| -> Vec<(Id, Position)> {
-            let results = (0..side.len()).filter_map(|position| Some((side.result(position)?, position)));
-            let is_left = |&(id, position): &(Id, Position)| {
-                is_candidate(side, id, position) && is_free(id) && side.definitions[id] == Some(position)
-            };
-            results.filter(is_left).collect()
-        };
         let scope = |function: Option<Id>| function.map_or(u64::MAX, |id| id.0.into());
-        let new_left = definitions(new, &|id| map.to_old(NewId(id)).is_none());
-        if new_left.is_empty() {
-            return false;
-        }
-        let (old_left, mut paired) = (definitions(old, &|id| map.to_new(OldId(id)).is_none()), 0);
-        let mut pool = Pool::new(new_left.iter().copied().filter_map(|(id, position)| {
+        let mut pool = Pool::new(new_left.iter().filter_map(|&(id, position)| {
             let function = new.owner(id).and_then(|function| new.function_id(function as usize));
-            Some((mix(self.new_operands_key(position)? ^ extra(new, id), scope(function)), id))
+            Some((stir(self.new_operands_key(position)? ^ extra(new, id), scope(function)), id))
         }));
-        for &(id, position) in &old_left {
+        for &(id, position) in old_left {
             let function =
                 old.owner(id).map(|function| Some(map.to_new(OldId(old.function_id(function as usize)?))?.0));
             if function != Some(None)
                 && let Some(key) = self.old_operands_key(position, map)
-                && let Some(partner) = pool.take(mix(key ^ extra(old, id), scope(function.flatten())))
+                && let Some(partner) = pool.take(stir(key ^ extra(old, id), scope(function.flatten())))
             {
-                paired += usize::from(map.pair(OldId(id), NewId(partner)));
+                map.pair(OldId(id), NewId(partner));
             }
         }
-        paired < old_left.len().min(new_left.len())
     }
 
     /// Returns whether another pass may find more.
@@ -219,6 +216,26 @@ impl Matcher<'_> {
         }
         has_unpaired && refers_forwards
     }
+}
+
+/// The free IDs that may be paired for being equal, with their definitions and in file order.
+fn left_over(side: &Side, with_locals: bool, is_free: impl Fn(Id) -> bool) -> Vec<(Id, Position)> {
+    let is_candidate = |id: Id, position: Position| match side.facts[id].role {
+        Role::Value | Role::Object => true,
+        Role::Local | Role::LocalVariable => with_locals && side.opcode(position) != op::FUNCTION_PARAMETER,
+        Role::Undefined | Role::Function | Role::Label => false,
+    };
+    let mut left = Vec::new();
+    for position in 0..side.len() {
+        if let Some(id) = side.result(position)
+            && is_free(id)
+            && is_candidate(id, position)
+            && side.definitions[id] == Some(position)
+        {
+            left.push((id, position));
+        }
+    }
+    left
 }
 
 /// Pairs the IDs whose key occurs once on each side.

@@ -201,9 +201,16 @@ impl<'a> Side<'a> {
     }
 
     /// The IDs that an instruction uses, in an order that its counterpart is likely to share.
+    #[inline]
     pub fn inputs(&self, position: Position) -> impl Iterator<Item = Id> {
-        let sorted = (self.opcode(position) == op::PHI).then(|| self.phis.get(&position)).flatten();
-        sorted.map_or(self.operands(position), Vec::as_slice).iter().filter_map(|operand| operand.id())
+        let is_phi = self.opcode(position) == op::PHI;
+        let operands = if is_phi { self.phi_operands(position) } else { self.operands(position) };
+        operands.iter().filter_map(|operand| operand.id())
+    }
+
+    #[cold]
+    fn phi_operands(&self, position: Position) -> &[Operand] {
+        self.phis.get(&position).map_or(self.operands(position), Vec::as_slice)
     }
 
     fn index_annotations(&mut self, distrust: Distrust) {

@@ -4,25 +4,37 @@ use super::Program;
 use crate::grammar::op;
 use crate::module::Position;
 
+/// What uses an ID.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Usage {
+    None,
+    Some,
+    ByCode,
+}
+
 impl Program<'_> {
     /// For each instruction, whether it is debug information or exists only for its sake.
     pub fn debug_instructions(&self) -> Vec<bool> {
-        let mut is_debug: Vec<bool> = (0..self.len()).map(|position| self.is_debug_itself(position)).collect();
-        let mut is_used = self.per_id(false);
-        (0..self.len()).flat_map(|position| self.uses(position)).for_each(|id| is_used[id] = true);
-        for &position in &self.globals {
-            let Some(id) = self.result(position) else { continue };
-            // An unused type or constant is code, as nothing says otherwise.
-            is_debug[position as usize] |= match self.opcode(position) {
-                op::STRING => true,
-                opcode => is_used[id] && is_type_or_plain_constant(opcode),
-            };
-        }
+        let mut is_debug = vec![false; self.instructions.len()];
+        let mut usage = self.per_id(Usage::None);
         // Whatever code uses is code, and so is an instruction that breaks an ordering rule.
-        let is_code = |position: &Position| !is_debug[*position as usize] || self.place(*position).broken.any();
-        let mut code: Vec<Position> = (0..self.len()).filter(is_code).collect();
+        for position in 0..self.len() {
+            let is_candidate = self.is_debug_itself(position) || self.may_exist_for_debugging(position);
+            is_debug[position as usize] = is_candidate && !self.place(position).broken.any();
+            let how = if is_debug[position as usize] { Usage::Some } else { Usage::ByCode };
+            self.uses(position).for_each(|id| usage[id] = usage[id].max(how));
+        }
+        let is_code = |position: Position| {
+            self.result(position).is_some_and(|id| match usage[id] {
+                Usage::ByCode => self.definitions[id] == Some(position),
+                // An unused type or constant is code, as nothing says otherwise.
+                Usage::None => is_type_or_plain_constant(self.opcode(position)),
+                Usage::Some => false,
+            })
+        };
+        let mut code: Vec<Position> = (0..self.len()).filter(|&at| is_debug[at as usize] && is_code(at)).collect();
+        code.iter().for_each(|&position| is_debug[position as usize] = false);
         while let Some(position) = code.pop() {
-            is_debug[position as usize] = false;
             for definition in self.uses(position).filter_map(|id| self.definitions[id]) {
                 if std::mem::take(&mut is_debug[definition as usize]) {
                     code.push(definition);
@@ -32,6 +44,14 @@ impl Program<'_> {
         is_debug
     }
 
+    fn may_exist_for_debugging(&self, position: Position) -> bool {
+        let opcode = self.opcode(position);
+        self.place(position).function.is_none()
+            && self.result(position).is_some()
+            && (opcode == op::STRING || is_type_or_plain_constant(opcode))
+    }
+
+    #[inline]
     pub fn is_debug_itself(&self, position: Position) -> bool {
         match self.opcode(position) {
             op::NAME | op::MEMBER_NAME | op::LINE | op::NO_LINE | op::MODULE_PROCESSED => true,

@@ -113,8 +113,9 @@ impl<'a> Program<'a> {
         self.place(position).function
     }
 
+    #[inline]
     pub fn is_debug_ext_inst(&self, position: Position) -> bool {
-        self.import_of(position).is_some_and(op::is_debug_set)
+        op::is_ext_inst(self.opcode(position)) && self.import_of(position).is_some_and(op::is_debug_set)
     }
 
     fn find_functions(&mut self) {

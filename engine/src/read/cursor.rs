@@ -21,7 +21,8 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn rest_of_line(&self) -> &'a str {
-        { *self }.take_while(|_| true)
+        let rest = self.rest();
+        &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())]
     }
 
     /// The next byte. The end of the text reads as the end of a line.
@@ -31,27 +32,55 @@ impl<'a> Cursor<'a> {
 
     pub fn eat(&mut self, byte: u8) -> bool {
         let is_next = self.peek() == byte;
-        self.offset += usize::from(is_next);
+        if is_next {
+            self.offset += 1;
+        }
         is_next
     }
 
+    #[inline]
     pub fn next_line(&mut self) {
         let length = if self.peek() == b'\n' { 0 } else { self.rest_of_line().len() };
         self.offset = self.text.len().min(self.offset + length + 1);
         self.line += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn skip_blanks(&mut self) {
-        // Most gaps are one space or none.
-        self.eat(b' ');
-        if is_blank(self.peek()) {
-            self.offset += self.length_while(is_blank);
+        while is_blank(self.peek()) {
+            // Indentation is most of a listing, so spaces are skipped eight at a time.
+            let spaces = self.next_bytes().map_or(0, |bytes| (bytes ^ each_byte(b' ')).trailing_zeros() / 8);
+            self.offset += spaces.max(1) as usize;
+        }
+    }
+
+    fn next_bytes(&self) -> Option<u64> {
+        Some(u64::from_le_bytes(*self.text.as_bytes().get(self.offset..)?.first_chunk()?))
+    }
+
+    /// Takes bytes up to a blank, the end of the line, or one of the `signs`, which are ASCII.
+    #[inline(always)]
+    pub fn take_word<const N: usize>(&mut self, signs: [u8; N]) -> &'a str {
+        let start = self.offset;
+        loop {
+            if let Some(bytes) = self.next_bytes() {
+                let is_sign = |sign: &u8| bytes_below(bytes ^ each_byte(*sign), 1);
+                let suspects = signs.iter().map(is_sign).fold(bytes_below(bytes, b' ' + 1), |a, b| a | b);
+                self.offset += suspects.trailing_zeros() as usize / 8;
+                if suspects == 0 {
+                    continue;
+                }
+            }
+            let byte = self.peek();
+            if is_blank(byte) || byte == b'\n' || signs.contains(&byte) {
+                return &self.text[start..self.offset];
+            }
+            self.offset += 1;
         }
     }
 
     /// Takes bytes of this line for as long as `keep` holds. It must treat all non-ASCII bytes alike.
-    #[inline]
+    #[inline(always)]
     pub fn take_while(&mut self, keep: impl Fn(u8) -> bool) -> &'a str {
         let start = self.offset;
         self.offset += self.length_while(|byte| (byte != b'\n') & keep(byte));
@@ -59,7 +88,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Tests a chunk at a time, which is a few vector instructions if `keep` has no branch.
-    #[inline]
+    #[inline(always)]
     fn length_while(&self, keep: impl Fn(u8) -> bool) -> usize {
         let (rest, mut length) = (&self.text.as_bytes()[self.offset..], 0);
         while let Some(chunk) = rest[length..].first_chunk::<16>() {
@@ -91,9 +120,18 @@ impl<'a> Cursor<'a> {
     pub fn take(&mut self, length: usize) -> &'a str {
         let taken = &self.rest()[..length];
         self.offset += length;
-        self.line += taken.bytes().filter(|&byte| byte == b'\n').count() as u32;
+        self.line += memchr::memchr_iter(b'\n', taken.as_bytes()).count() as u32;
         taken
     }
+}
+
+const fn each_byte(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
+/// Its lowest set bit is in the first of the bytes that is less than `limit`, which is ASCII.
+const fn bytes_below(bytes: u64, limit: u8) -> u64 {
+    bytes.wrapping_sub(each_byte(limit)) & !bytes & each_byte(0x80)
 }
 
 pub(super) fn is_blank(byte: u8) -> bool {
@@ -103,4 +141,27 @@ pub(super) fn is_blank(byte: u8) -> bool {
 /// Whether a byte may be part of an opcode's name.
 pub(super) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() | (byte == b'_')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_and_blanks_end_at_the_same_byte_wherever_a_chunk_does() {
+        for length in 0..40 {
+            for (filler, end) in ["a", "é", "\u{1}", "!"].into_iter().flat_map(|filler| ENDS.map(|end| (filler, end)))
+            {
+                let word = filler.repeat(length);
+                let text = format!("{}\t{word}{end}", " ".repeat(length));
+                let mut cursor = Cursor::new(&text);
+                cursor.skip_blanks();
+                if length > 0 {
+                    assert_eq!({ cursor }.take_word([b';']), word);
+                    assert_eq!(cursor.take_while(|byte| !is_blank(byte) && byte != b';'), word);
+                }
+            }
+        }
+        const ENDS: [&str; 6] = ["", "\n", "\r\n", " and more words", "\tand more words", ";a long comment"];
+    }
 }

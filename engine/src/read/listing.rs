@@ -123,12 +123,12 @@ fn skip_name_of_result(cursor: &mut Cursor) -> Option<()> {
 }
 
 /// Reads a number and skips its `(name)`, whose brackets need not balance. The cursor stays if there is none.
-#[inline]
+#[inline(always)]
 fn number(cursor: &mut Cursor) -> Option<u32> {
     let mut ahead = *cursor;
     let value = ahead.take_number()?;
     if ahead.peek() == b'(' {
-        while !ahead.take_while(|byte| !is_blank(byte)).ends_with(')') {
+        while !ahead.take_word([]).ends_with(')') {
             ahead.skip_blanks();
             (ahead.peek() != b'\n').then_some(())?;
         }
@@ -184,7 +184,7 @@ fn read_tokens<'a>(cursor: &mut Cursor<'a>, opcode: u32, tokens: &mut Vec<Token<
             _ => match number(cursor) {
                 Some(word) => Token::Word(word),
                 None => {
-                    let text = cursor.take_while(|byte| !is_blank(byte));
+                    let text = cursor.take_word([]);
                     if text.starts_with(|first: char| first.is_ascii_digit()) && text.contains('(') {
                         return Err(Remark::at(cursor.line, "the name after an ID is never closed"));
                     }

@@ -12,7 +12,7 @@ mod operands;
 use crate::grammar::Grammar;
 use crate::module::{Module, Spelling};
 use cursor::Cursor;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
 
 pub(crate) use assembly::mentioned_ids;
@@ -91,16 +91,23 @@ pub(crate) struct Document<'a> {
     pub failure: Option<Remark>,
     /// What follows the last whole instruction of a damaged binary.
     pub unread: &'a [u8],
+    /// The text of each module in assembly that was read without a remark, by the module's index.
+    plain_texts: FxHashMap<usize, &'a str>,
 }
 
 impl<'a> Document<'a> {
     pub fn read(source: &'a Source<'a>, grammar: &Grammar) -> Document<'a> {
-        let (parts, modules, remarks) = Default::default();
-        let mut document = Document { source, parts, modules, remarks, failure: None, unread: &[] };
+        Document::read_after(None, source, grammar)
+    }
+
+    /// Gives the same as [`Document::read`], but sooner if modules have the text that they have in the `earlier` one.
+    pub fn read_after(earlier: Option<&Document<'a>>, source: &'a Source<'a>, grammar: &Grammar) -> Document<'a> {
+        let (parts, modules, remarks, plain_texts) = Default::default();
+        let mut document = Document { source, parts, modules, remarks, failure: None, unread: &[], plain_texts };
         document.failure = match source.bytes.len() {
             0x4000_0000.. => Err(Remark { line: None, message: "the file is larger than 1 GiB".to_owned() }),
             _ if source.is_binary => binary::read(&mut document, grammar),
-            _ => document.read_text(grammar),
+            _ => document.read_text(earlier, grammar),
         }
         .err();
         document
@@ -111,7 +118,7 @@ impl<'a> Document<'a> {
         !(self.source.is_lossy || self.source.is_binary && self.failure.is_some())
     }
 
-    fn read_text(&mut self, grammar: &Grammar) -> Result<(), Remark> {
+    fn read_text(&mut self, earlier: Option<&Document<'a>>, grammar: &Grammar) -> Result<(), Remark> {
         let text: &'a str = &self.source.text;
         let line_of = |offset: usize| 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() as u32;
         if self.source.is_lossy {
@@ -133,7 +140,8 @@ impl<'a> Document<'a> {
                 let module = listing::read(&mut cursor, grammar, &mut self.remarks)?;
                 self.push_module(module);
             } else if assembly::starts_module(cursor) {
-                let module = assembly::read(&mut cursor, grammar, &mut self.remarks)?;
+                let copy = earlier.and_then(|earlier| earlier.copy_of_module(self.modules.len(), &mut cursor, grammar));
+                let module = copy.map_or_else(|| self.read_assembly(&mut cursor, grammar), Ok)?;
                 self.push_module(module);
             } else if may_have_arrays && let Some(start) = array::start_in(line) {
                 self.read_array(&mut cursor, start, grammar)?;
@@ -147,6 +155,32 @@ impl<'a> Document<'a> {
         }
         self.find_mentions();
         Ok(())
+    }
+
+    fn read_assembly(&mut self, cursor: &mut Cursor<'a>, grammar: &Grammar) -> Result<Module<'a>, Remark> {
+        let (text, earlier_remarks) = (cursor.rest(), self.remarks.len());
+        let module = assembly::read(cursor, grammar, &mut self.remarks)?;
+        if self.remarks.len() == earlier_remarks {
+            self.plain_texts.insert(self.modules.len(), &text[..text.len() - cursor.rest().len()]);
+        }
+        Ok(module)
+    }
+
+    /// One of this document's modules, if another file has its text at the cursor, which then moves past it.
+    fn copy_of_module(&self, index: usize, cursor: &mut Cursor<'a>, grammar: &Grammar) -> Option<Module<'a>> {
+        let text =
+            self.plain_texts.get(&index).filter(|text| text.ends_with('\n') && cursor.rest().starts_with(**text))?;
+        let mut end = *cursor;
+        end.take(text.len());
+        assembly::is_after_module(end).then_some(())?;
+        let copy = self.modules[index].moved_to_line(cursor.line);
+        if cfg!(debug_assertions) {
+            let (mut cursor, mut remarks) = (*cursor, Vec::new());
+            assert_eq!(assembly::read(&mut cursor, grammar, &mut remarks).as_ref(), Ok(&copy));
+            assert_eq!((cursor.rest().len(), cursor.line, remarks), (end.rest().len(), end.line, Vec::new()));
+        }
+        *cursor = end;
+        Some(copy)
     }
 
     /// Reads the array whose numbers begin at `start` of this line. Of the C around it only the declaration counts.

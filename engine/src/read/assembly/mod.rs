@@ -11,7 +11,7 @@ use crate::grammar::{Grammar, op};
 use crate::hash;
 use crate::module::{Format, Module, Spelling};
 use rustc_hash::FxHashMap;
-use words::{Head, head, is_at_head, is_word_byte, skip_layout};
+use words::{Head, head, is_at_head, skip_layout};
 
 pub(crate) use words::mentioned_ids;
 
@@ -46,6 +46,23 @@ pub(super) fn read<'a>(
         }
     }
     Ok(builder.finish(remarks))
+}
+
+/// Whether an instruction that ends before the cursor is surely a module's last, whatever it is: only comments stand
+/// between it and the end of the file, or the title and then the first instruction of another module.
+pub(super) fn is_after_module(mut cursor: Cursor) -> bool {
+    let mut has_title = false;
+    while !cursor.is_at_end() {
+        cursor.skip_blanks();
+        match cursor.rest_of_line().strip_prefix(';') {
+            Some(comment) if !has_title && version(comment).is_some() => return false,
+            Some(comment) => has_title |= is_title(comment),
+            None if cursor.peek() == b'\n' => {}
+            None => return has_title && is_at_head(cursor),
+        }
+        cursor.next_line();
+    }
+    true
 }
 
 fn read_with<'a, 'g>(
@@ -235,7 +252,7 @@ impl<'a> Reader<'a, '_> {
                     }
                     Token::Id(self.numbered(id))
                 }
-                _ => Token::Text(self.cursor.take_while(is_word_byte)),
+                _ => Token::Text(words::word(&mut self.cursor)),
             };
             self.tokens.push(token);
         }
@@ -278,5 +295,5 @@ impl<'a> Reader<'a, '_> {
 }
 
 fn is_at_raw_word(mut cursor: Cursor) -> bool {
-    raw_word(cursor.take_while(is_word_byte)).is_some()
+    raw_word(words::word(&mut cursor)).is_some()
 }

@@ -58,7 +58,7 @@ pub(super) fn is_at_head(mut cursor: Cursor) -> bool {
 }
 
 /// Skips blanks, line ends and comments.
-#[inline]
+#[inline(always)]
 pub(super) fn skip_layout(cursor: &mut Cursor) {
     cursor.skip_blanks();
     while matches!(cursor.peek(), b'\n' | b';') && !cursor.is_at_end() {
@@ -94,14 +94,18 @@ pub(super) fn string<'a>(cursor: &mut Cursor<'a>, dialect: Dialect) -> Result<To
     })
 }
 
-pub(super) fn is_word_byte(byte: u8) -> bool {
+pub(super) fn word<'a>(cursor: &mut Cursor<'a>) -> &'a str {
+    cursor.take_word([b';'])
+}
+
+fn is_word_byte(byte: u8) -> bool {
     !(is_blank(byte) | (byte == b';') | (byte == b'\n'))
 }
 
 /// Reads what follows a `%`.
-#[inline]
+#[inline(always)]
 pub(super) fn id<'a>(cursor: &mut Cursor<'a>) -> Spelling<'a> {
-    spelling(cursor.take_while(|byte| is_word_byte(byte) & (byte != b'=')))
+    spelling(cursor.take_word([b';', b'=']))
 }
 
 #[inline]
