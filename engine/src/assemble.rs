@@ -59,7 +59,7 @@ fn binary(module: &Module, grammar: &Grammar) -> Result<Binary, AssemblyError> {
 /// Each ID's number, and the bound that they need.
 fn numbers(module: &Module) -> (PerId<u32>, u32) {
     let is_text = !module.format.has_words();
-    let own = |id: Id| match module.spellings[id] {
+    let own = |id: Id| match module.spelling(id) {
         Spelling::Number(number) if !is_text || (1..HIGHEST_BOUND / 2).contains(&number) => Some(number),
         _ => None,
     };

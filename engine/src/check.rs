@@ -28,7 +28,7 @@ pub(crate) fn confirm(old: &Program, new: &Program, script: &Script) -> Outcome 
     let mut checker = Checker {
         old,
         new,
-        images: vec![None; old.spellings.0.len()],
+        images: vec![None; old.ids.len()],
         partners: vec![None; old.instructions.len()],
         is_kept_in_new: vec![false; new.instructions.len()],
     };
@@ -94,17 +94,17 @@ impl Checker<'_> {
         let (old, new) = (self.old, self.new);
         let mut is_image = new.per_id(false);
         for (OldId(a), NewId(b)) in script.map.pairs() {
-            let position = new.definitions[b].unwrap_or(Position::MAX);
+            let position = new.definition(b).unwrap_or(Position::MAX);
             require(!std::mem::replace(&mut is_image[b], true), new, position, "two IDs are matched with one")?;
             self.images[a.0 as usize] = Some(b);
         }
-        script.map.pairs().try_for_each(|(OldId(a), NewId(b))| match (old.definitions[a], new.definitions[b]) {
+        script.map.pairs().try_for_each(|(OldId(a), NewId(b))| match (old.definition(a), new.definition(b)) {
             (Some(x), Some(y)) => {
                 let is_allowed = !is_value(old.opcode(x)) && !is_value(new.opcode(y)) || self.are_equal(x, y);
                 require(is_allowed, new, y, "a constant or scalar type is matched with a different one")
             }
             (x, y) => {
-                let is_allowed = x.is_none() && y.is_none() && old.spellings[a] == new.spellings[b];
+                let is_allowed = x.is_none() && y.is_none() && old.spelling(a) == new.spelling(b);
                 require(is_allowed, new, y.unwrap_or(Position::MAX), "an undefined ID is matched with another")
             }
         })
@@ -136,7 +136,7 @@ impl Checker<'_> {
         match (x.class, y.class) {
             (Class::Id, Class::Id) => self.image(Id(x.value)) == y.id(),
             (Class::Pinned, Class::Pinned) => {
-                self.image(Id(x.value)) == y.id() && self.old.spellings[Id(x.value)] == self.new.spellings[Id(y.value)]
+                self.image(Id(x.value)) == y.id() && self.old.spelling(Id(x.value)) == self.new.spelling(Id(y.value))
             }
             (Class::String, Class::String) | (Class::Symbol, Class::Symbol) => self.old.text(x) == self.new.text(y),
             _ => x.word().is_some() && x.word() == y.word(),

@@ -1,7 +1,7 @@
 //! How large code is.
 
 use crate::grammar::{Grammar, op};
-use crate::module::{Module, Position};
+use crate::module::{Instruction, Module, Position};
 use crate::read::{Document, Source};
 use serde::{Deserialize, Serialize};
 use std::ops::AddAssign;
@@ -41,17 +41,22 @@ impl Measure {
     pub(crate) fn of_document(document: &Document) -> Measure {
         let mut measure = Measure::default();
         for module in document.modules.iter().filter(|_| document.failure.is_none()) {
-            (0..module.len()).for_each(|position| measure.count(module, position));
+            module.instructions.iter().for_each(|instruction| measure.count_head(instruction));
+            measure.words += module.word_count_of(&module.operands) as u64;
         }
         measure
     }
 
     pub(crate) fn count(&mut self, module: &Module, position: Position) {
-        let instruction = module.at(position);
-        // An unknown opcode's name is its first operand.
-        let head = usize::from(instruction.opcode != op::UNKNOWN) + usize::from(module.result(position).is_some());
+        self.count_head(module.at(position));
+        self.words += module.word_count_of_operands(position) as u64;
+    }
+
+    /// Counts all of an instruction but the words of its operands.
+    fn count_head(&mut self, instruction: &Instruction) {
         self.instructions += 1;
-        self.words += (head + module.word_count_of_operands(position)) as u64;
+        // An unknown opcode's name is its first operand.
+        self.words += u64::from(instruction.opcode != op::UNKNOWN) + u64::from(instruction.result.get().is_some());
         self.blocks += u64::from(instruction.opcode == op::LABEL);
         self.memory_accesses += u64::from(op::accesses_memory(instruction.opcode));
     }

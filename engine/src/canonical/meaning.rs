@@ -53,7 +53,7 @@ impl Description {
         module.header.version.inspect(|&version| self.word(b'V', version));
         form.order.iter().for_each(|&position| self.instruction(program, &form, position));
         let mut mentioned = module.mentioned.clone();
-        mentioned.sort_by_cached_key(|&id| module.spellings[id].to_string());
+        mentioned.sort_by_cached_key(|&id| module.spelling(id).to_string());
         for id in mentioned {
             self.operand(program, &form, Operand { class: Class::Pinned, value: id.0 });
         }
@@ -82,12 +82,12 @@ impl Description {
     }
 
     fn operand(&mut self, program: &Program, form: &CanonicalForm, operand: Operand) {
-        let spelling = || program.spellings[Id(operand.value)].to_string();
+        let spelling = || program.spelling(Id(operand.value)).to_string();
         if operand.class == Class::Pinned {
             self.text(b'p', spelling().as_bytes());
         }
         match operand.class {
-            Class::Id | Class::Pinned => match program.definitions[Id(operand.value)] {
+            Class::Id | Class::Pinned => match program.definition(Id(operand.value)) {
                 Some(definition) => self.word(b'd', form.ranks[definition as usize]),
                 None => self.text(b'u', spelling().as_bytes()),
             },

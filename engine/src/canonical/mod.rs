@@ -75,9 +75,9 @@ const FIRST_OPERAND_LABEL: u32 = 4;
 
 fn add_operands(graph: &mut Graph, program: &Program, position: Position) {
     // An ID that nothing defines is known by its spelling, which becomes part of the user's colour.
-    let link = |graph: &mut Graph, node: u32, id: Id, index: usize| match program.definitions[id] {
+    let link = |graph: &mut Graph, node: u32, id: Id, index: usize| match program.definition(id) {
         Some(definition) => graph.connect(node, definition, FIRST_OPERAND_LABEL + index as u32),
-        None => graph.tint(node, mix(program.spellings[id].hash(), index as u64)),
+        None => graph.tint(node, mix(program.spelling(id).hash(), index as u64)),
     };
     let operands = program.operands(position);
     let (start, group) = program.unordered_operands(position).unwrap_or((operands.len(), 1));
@@ -113,7 +113,7 @@ fn ties(program: &Program, keep: &impl Fn(Position) -> bool) -> Vec<Ties> {
             _ if place.floats => (label, None),
             _ => (None, last_local.replace(position)),
         };
-        let first_definition = program.result(position).and_then(|id| program.definitions[id]);
+        let first_definition = program.result(position).and_then(|id| program.definition(id));
         let redefines = first_definition.filter(|&first| first != position && keep(first));
         ties[position as usize] =
             Ties { parent, previous, anchor: place.anchor.filter(|&anchor| keep(anchor)), redefines };

@@ -106,7 +106,7 @@ fn instruction_hashes(document: &Document) -> Vec<u64> {
     let instructions = document.modules.iter().flat_map(|module| {
         (0..module.len()).map(move |position| {
             let ids = module.uses(position).chain(module.result(position));
-            ids.map(|id| module.spellings[id].hash()).fold(crate::program::shape(module, position), mix)
+            ids.map(|id| module.spelling(id).hash()).fold(crate::program::shape(module, position), mix)
         })
     });
     instructions.collect()

@@ -165,11 +165,11 @@ impl<'a> Decorations<'a> {
     fn block_of(&self, variable: Id) -> Option<Id> {
         let program = self.shown.program;
         let pointer = program.id_operand(
-            program.definitions[variable].filter(|&position| op::is_variable(program.opcode(position)))?,
+            program.definition(variable).filter(|&position| op::is_variable(program.opcode(position)))?,
             0,
         )?;
         program
-            .id_operand(program.definitions[pointer]?, 1)
+            .id_operand(program.definition(pointer)?, 1)
             .filter(|&id| program.defining_opcode(id) == Some(op::TYPE_STRUCT))
     }
 
@@ -263,7 +263,7 @@ impl Walk<'_> {
         let (old, new) = (self.pair.old.program, self.pair.new.program);
         let mut queue = VecDeque::from_iter(types.map(|types| (types, holder)));
         while let Some(((a, b), holder)) = queue.pop_front() {
-            let (Some(x), Some(y)) = (old.definitions[a], new.definitions[b]) else { continue };
+            let (Some(x), Some(y)) = (old.definition(a), new.definition(b)) else { continue };
             let opcode = Some(new.opcode(y)).filter(|&opcode| opcode == old.opcode(x));
             let operands = |index| old.id_operand(x, index).zip(new.id_operand(y, index));
             let is_matched = |(a, b): (Id, Id)| self.pair.script.map.to_new(OldId(a)) == Some(NewId(b));
@@ -290,7 +290,7 @@ impl Walk<'_> {
                     self.decorations((a, None), (b, None));
                     let inner = operands(usize::from(opcode == Some(op::TYPE_POINTER)));
                     let is_safe = |&(_, inner): &(Id, Id)| {
-                        new.definitions[inner] < Some(y) || new.defining_opcode(inner) == Some(op::TYPE_STRUCT)
+                        new.definition(inner) < Some(y) || new.defining_opcode(inner) == Some(op::TYPE_STRUCT)
                     };
                     queue.extend(inner.filter(is_safe).map(|types| (types, holder)));
                 }

@@ -84,8 +84,8 @@ pub(super) fn renamed_mentions<'a>(old: &Module<'a>, new: &Module<'a>, options: 
     let renamed = |side: Side| {
         let (own, other, map) = (modules[side], modules[side.other()], &map);
         let is_renamed =
-            move |&&id: &&Id| map.counterpart(side, id).map(|id| other.spellings[id]) != Some(own.spellings[id]);
-        own.mentioned.iter().filter(is_renamed).map(|&id| own.spellings[id])
+            move |&&id: &&Id| map.counterpart(side, id).map(|id| other.spelling(id)) != Some(own.spelling(id));
+        own.mentioned.iter().filter(is_renamed).map(|&id| own.spelling(id))
     };
     Side::BOTH.into_iter().flat_map(renamed).collect()
 }
@@ -102,7 +102,7 @@ fn module_diff(
         positions.sort_unstable();
         positions
     };
-    let spell = |(OldId(a), NewId(b))| (old.spellings[a].to_string(), new.spellings[b].to_string());
+    let spell = |(OldId(a), NewId(b))| (old.spelling(a).to_string(), new.spelling(b).to_string());
     ModuleDiff {
         old: positions.0,
         new: positions.1,
@@ -113,8 +113,8 @@ fn module_diff(
 }
 
 fn diff_of_copy(module: &Module, (old, new): (Option<usize>, Option<usize>), options: &Options) -> ModuleDiff {
-    let onto_itself = |spelling: &Spelling| (spelling.to_string(), spelling.to_string());
-    let id_map = options.id_map.then(|| module.spellings.0.iter().map(onto_itself).collect());
+    let onto_itself = |spelling: Spelling| (spelling.to_string(), spelling.to_string());
+    let id_map = options.id_map.then(|| module.ids().map(|id| onto_itself(module.spelling(id))).collect());
     ModuleDiff { old, new, id_map, ..ModuleDiff::default() }
 }
 
@@ -127,7 +127,7 @@ fn differences_of_form(old: &Module, new: &Module, script: &Script) -> impl Iter
         _ => row.old_position() != row.new_position(),
     };
     let differences = [
-        (script.map.pairs().any(|(OldId(a), NewId(b))| old.spellings[a] != new.spellings[b]), Reason::Ids),
+        (script.map.pairs().any(|(OldId(a), NewId(b))| old.spelling(a) != new.spelling(b)), Reason::Ids),
         (script.rows.iter().any(is_reordered), Reason::Order),
     ];
     let of_script = differences.into_iter().filter_map(|(differs, reason)| differs.then_some(reason));

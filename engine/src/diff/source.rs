@@ -48,7 +48,7 @@ fn debug_op(program: &Program, position: Position) -> Option<DebugOp> {
 impl Index {
     fn new(program: &Program) -> Index {
         let string =
-            |position, index| program.string_operand(program.definitions[program.id_operand(position, index)?]?, 0);
+            |position, index| program.string_operand(program.definition(program.id_operand(position, index)?)?, 0);
         let mut sources: Vec<(Id, &[u8], Vec<u8>)> = Vec::new();
         for &position in &program.globals {
             let (file, text) = match (program.opcode(position), debug_op(program, position)) {
@@ -73,7 +73,7 @@ impl Index {
             (id, (escape_invalid(name).into_owned(), numbered(&escape_invalid(&text))))
         };
         let constant =
-            |position, index| program.word_operand(program.definitions[program.id_operand(position, index)?]?, 1);
+            |position, index| program.word_operand(program.definition(program.id_operand(position, index)?)?, 1);
         let line = |position: Position| match (program.opcode(position), debug_op(program, position)) {
             (op::LINE, _) => Some((position, program.id_operand(position, 0).zip(program.word_operand(position, 1)))),
             (_, Some(DebugOp::DebugLine)) => {

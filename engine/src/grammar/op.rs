@@ -166,6 +166,6 @@ pub fn accesses_memory(opcode: u32) -> bool {
         (Op::CooperativeMatrixLoadKHR, Op::CooperativeMatrixStoreKHR),
     ];
     const FLOAT_ATOMICS: [Op; 3] = [Op::AtomicFMinEXT, Op::AtomicFMaxEXT, Op::AtomicFAddEXT];
-    SPANS.iter().any(|&(first, last)| (first as u32..=last as u32).contains(&opcode))
-        || FLOAT_ATOMICS.iter().any(|&atomic| atomic as u32 == opcode)
+    SPANS.iter().fold(false, |is_in, &(first, last)| is_in | (first as u32..=last as u32).contains(&opcode))
+        | FLOAT_ATOMICS.iter().any(|&atomic| atomic as u32 == opcode)
 }

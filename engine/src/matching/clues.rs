@@ -25,7 +25,7 @@ pub(super) fn clues(side: &Side, function: &Function, shared: impl Fn(Id) -> Opt
     let index = |position: Position| (position - function.range.start) as usize;
     let local = |id: Id| {
         let is_local = matches!(side.facts[id].role, Role::Local | Role::Label);
-        side.definitions[id].filter(|position| is_local && function.range.contains(position))
+        side.definition(id).filter(|position| is_local && function.range.contains(position))
     };
     for position in function.range.clone() {
         let (mut own, mut nearby, mut inputs) = (side.shape(position), 0, 0);

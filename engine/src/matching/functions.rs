@@ -29,7 +29,7 @@ struct Profile {
 impl Matcher<'_> {
     /// Pairs functions and records their IDs in both maps.
     pub(super) fn pair_functions(&self, seeds: &mut IdMap, fixed: &mut IdMap) -> Vec<FunctionPair> {
-        let function_of = |side: &Side, id: Id| side.place(side.definitions[id]?).function.map(|index| index as usize);
+        let function_of = |side: &Side, id: Id| side.place(side.definition(id)?).function.map(|index| index as usize);
         let given = fixed.pairs().filter(|(OldId(id), _)| self.old.facts[*id].role == Role::Function);
         let mut pairs: Vec<FunctionPair> =
             given.filter_map(|(OldId(a), NewId(b))| function_of(&self.old, a).zip(function_of(&self.new, b))).collect();
@@ -84,7 +84,7 @@ fn profiles(side: &Side, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile> {
     let mut entries = vec![0u64; side.functions.len()];
     let mut roots = Vec::new();
     for &position in side.globals.iter().filter(|&&position| side.opcode(position) == op::ENTRY_POINT) {
-        if let Some(function) = side.id_operand(position, 1).and_then(|id| side.place(side.definitions[id]?).function) {
+        if let Some(function) = side.id_operand(position, 1).and_then(|id| side.place(side.definition(id)?).function) {
             let entry = hash::bytes(side.string_operand(position, 2).unwrap_or_default());
             entries[function as usize] = entries[function as usize].wrapping_add(entry);
             roots.push((entry, function as usize));
@@ -97,7 +97,7 @@ fn profiles(side: &Side, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile> {
         let body = hash::unordered(clues.iter().map(|clue| clue.nearby.into()));
         let shapes = function.range.clone().map(|position| !side.shape(position));
         let features = shapes.chain(clues.iter().map(|clue| clue.own.into())).collect();
-        Some(Profile { index, turn, name: side.facts[id].name, entry: entries[index], body, features })
+        Some(Profile { index, turn, name: side.name(id), entry: entries[index], body, features })
     };
     call_order(side, roots.into_iter().map(|root| root.1)).into_iter().enumerate().filter_map(profile).collect()
 }
@@ -116,7 +116,7 @@ fn call_order(side: &Side, roots: impl Iterator<Item = usize>) -> Vec<usize> {
         while let Some(&caller) = order.get(next) {
             let body = side.structured[caller].iter().flat_map(|&block| side.functions[caller].blocks[block].clone());
             let callees = body.filter(|&position| side.opcode(position) == op::FUNCTION_CALL);
-            for callee in callees.filter_map(|call| side.place(side.definitions[side.id_operand(call, 1)?]?).function) {
+            for callee in callees.filter_map(|call| side.place(side.definition(side.id_operand(call, 1)?)?).function) {
                 list(callee as usize, &mut order);
             }
             next += 1;

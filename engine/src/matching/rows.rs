@@ -25,9 +25,7 @@ impl Matcher<'_> {
                 return rows;
             }
             let Some(function) = self.new.place(position).function.map(|index| index as usize) else {
-                rows.push(
-                    survivors.in_old[position as usize].map_or(Row::Added(position), |old| Row::Kept(old, position)),
-                );
+                rows.push(survivors.in_old(position).map_or(Row::Added(position), |old| Row::Kept(old, position)));
                 position += 1;
                 continue;
             };
@@ -41,14 +39,14 @@ impl Matcher<'_> {
 
     fn merge(&self, listing: &Listing, survivors: &Survivors, rows: &mut Vec<Row>) {
         let mut old = listing.old.iter().copied().peekable();
-        let is_removed = |a: &Position| survivors.in_new[*a as usize].is_none();
+        let is_removed = |a: &Position| survivors.in_new(*a).is_none();
         // A variable or phi that is kept is listed where the new module has it.
         let mut floated = FxHashSet::default();
         for &b in &listing.new {
             while let Some(a) = old.next_if(|a| is_removed(a) || !floated.is_empty() && floated.remove(a)) {
                 rows.extend(is_removed(&a).then_some(Row::Removed(a)));
             }
-            let Some(partner) = survivors.in_old[b as usize] else {
+            let Some(partner) = survivors.in_old(b) else {
                 rows.push(Row::Added(b));
                 continue;
             };
@@ -65,7 +63,7 @@ impl Matcher<'_> {
     /// For each removed global and function, the new position to list it before, in the order of listing.
     fn place_removed(&self, map: &IdMap, survivors: &Survivors) -> Vec<(Position, Position)> {
         let (old, new) = (&self.old, &self.new);
-        let added = new.globals.iter().rev().copied().filter(|&b| survivors.in_old[b as usize].is_none());
+        let added = new.globals.iter().rev().copied().filter(|&b| survivors.in_old(b).is_none());
         let replacements: FxHashMap<u64, Position> =
             added.filter_map(|b| Some((subject(new, b, |id| Some(NewId(id)))?, b))).collect();
         let mut function_ends = vec![None; old.functions.len()];
@@ -89,7 +87,7 @@ impl Matcher<'_> {
         for a in units {
             let after_partner = match old.place(a).function {
                 Some(function) => function_ends[function as usize],
-                None => survivors.in_new[a as usize].map(|b| b + 1),
+                None => survivors.in_new(a).map(|b| b + 1),
             };
             let place = after_partner.unwrap_or_else(|| {
                 let replacement =

@@ -10,10 +10,10 @@ use crate::script::{IdMap, NewId, OldId};
 use rustc_hash::FxHashMap;
 
 pub(super) fn pair_undefined(old: &Program, new: &Program, map: &mut IdMap) {
-    let undefined = new.ids().filter(|&id| new.definitions[id].is_none());
-    let by_spelling: FxHashMap<_, _> = undefined.map(|id| (new.spellings[id], NewId(id))).collect();
-    for id in old.ids().filter(|&id| old.definitions[id].is_none()) {
-        by_spelling.get(&old.spellings[id]).map(|&partner| map.pair(OldId(id), partner));
+    let undefined = new.ids().filter(|&id| new.definition(id).is_none());
+    let by_spelling: FxHashMap<_, _> = undefined.map(|id| (new.spelling(id), NewId(id))).collect();
+    for id in old.ids().filter(|&id| old.definition(id).is_none()) {
+        by_spelling.get(&old.spelling(id)).map(|&partner| map.pair(OldId(id), partner));
     }
 }
 
@@ -48,7 +48,7 @@ impl Matcher<'_> {
     pub(super) fn fix_certain_pairs(&self, map: &mut IdMap) {
         pair_undefined(&self.old, &self.new, map);
         self.pair_unique_globals(map, |side, id, position| {
-            Some(side.facts[id].name).filter(|&name| name != 0 && op::is_variable(side.opcode(position)))
+            Some(side.name(id)).filter(|&name| name != 0 && op::is_variable(side.opcode(position)))
         });
     }
 
@@ -65,7 +65,7 @@ impl Matcher<'_> {
             self.pair_identical(map, &old_identities, &new_identities, false);
         }
         self.pair_unique_globals(map, |side, id, _| side.interface_slot(id));
-        self.pair_unique_globals(map, |side, id, _| Some(side.facts[id].name).filter(|&name| name != 0));
+        self.pair_unique_globals(map, |side, id, _| Some(side.name(id)).filter(|&name| name != 0));
         self.settle(map, false);
     }
 
@@ -87,7 +87,7 @@ impl Matcher<'_> {
             }
             let partner =
                 map.to_new(OldId(id)).filter(|NewId(partner)| !only_unique && new_keys[*partner] == old_keys[id]);
-            if let Some(definition) = partner.and_then(|NewId(partner)| new.definitions[partner]) {
+            if let Some(definition) = partner.and_then(|NewId(partner)| new.definition(partner)) {
                 let is_alike = |&(a, b): &(Id, Id)| {
                     matches!(old.facts[a].role, Role::Value | Role::Object) && old.facts[a].kind == new.facts[b].kind
                 };
@@ -114,9 +114,9 @@ impl Matcher<'_> {
         let keyed = |side: &Side, rename: &dyn Fn(Id) -> Option<NewId>| -> Vec<(u64, Id)> {
             let key = |id: Id| {
                 let function = rename(side.function_id(side.owner(id)? as usize)?)?;
-                Some((mix(mix(side.facts[id].name, side.facts[id].kind), function.0.0.into()), id))
+                Some((mix(mix(side.name(id), side.facts[id].kind), function.0.0.into()), id))
             };
-            side.ids().filter(|&id| side.facts[id].name != 0).filter_map(key).collect()
+            side.ids().filter(|&id| side.name(id) != 0).filter_map(key).collect()
         };
         pair_unique(keyed(&self.old, &|id| map.to_new(OldId(id))), keyed(&self.new, &|id| Some(NewId(id))), map);
     }
@@ -160,7 +160,7 @@ impl Matcher<'_> {
             let by_key = || old_pool.sole(key).and(new_pool.sole(key)).map(|(partner, _)| partner);
             let Some(partner) = map.to_new(OldId(id)).map(|NewId(partner)| partner).or_else(by_key) else { continue };
             let Some(definition) =
-                self.new.definitions[partner].filter(|&at| self.new.shape(at) == self.old.shape(position))
+                self.new.definition(partner).filter(|&at| self.new.shape(at) == self.old.shape(position))
             else {
                 continue;
             };
@@ -203,10 +203,10 @@ impl Matcher<'_> {
     fn unpair_unequal_values(&self, map: &mut IdMap) -> bool {
         let (mut has_unpaired, mut refers_forwards) = (false, false);
         for &(id, position) in &self.old.values {
-            let Some(partner) = map.to_new(OldId(id)).and_then(|NewId(partner)| self.new.definitions[partner]) else {
+            let Some(partner) = map.to_new(OldId(id)).and_then(|NewId(partner)| self.new.definition(partner)) else {
                 continue;
             };
-            refers_forwards |= self.old.uses(position).any(|used| self.old.definitions[used] > Some(position));
+            refers_forwards |= self.old.uses(position).any(|used| self.old.definition(used) > Some(position));
             let is_flexible = self.old.facts[id].is_flexible
                 && self.new.result(partner).is_some_and(|id| self.new.facts[id].is_flexible);
             if !is_flexible && self.old_operands_key(position, map) != self.new_operands_key(partner) {
@@ -230,7 +230,7 @@ fn left_over(side: &Side, with_locals: bool, is_free: impl Fn(Id) -> bool) -> Ve
         if let Some(id) = side.result(position)
             && is_free(id)
             && is_candidate(id, position)
-            && side.definitions[id] == Some(position)
+            && side.definition(id) == Some(position)
         {
             left.push((id, position));
         }

@@ -30,10 +30,16 @@ pub(super) struct Facts {
     pub kind: u64,
     /// For a pointer or array type: whether it may match one that is not its equal.
     pub is_flexible: bool,
+    /// Indexes the side's `annotated`.
+    annotated: u32,
+}
+
+/// An ID's names and decorations.
+#[derive(Default)]
+struct Annotated {
     /// A hash of the debug name, or 0.
-    pub name: u64,
-    /// Where its names and decorations start in the side's `annotations`, if it has any.
-    annotations: u32,
+    name: u64,
+    annotations: Range<usize>,
 }
 
 pub(super) struct Side<'a> {
@@ -41,6 +47,8 @@ pub(super) struct Side<'a> {
     pub facts: PerId<Facts>,
     /// Each annotation's target, shape and position, sorted.
     annotations: Vec<(Id, u64, Position)>,
+    /// The first stands for every ID that has no annotation.
+    annotated: Vec<Annotated>,
     /// The values and their definitions, in file order.
     pub values: Vec<(Id, Position)>,
     /// For each function, its blocks in structured order.
@@ -60,28 +68,28 @@ impl<'a> Deref for Side<'a> {
 
 impl<'a> Side<'a> {
     pub fn new(program: &'a Program<'a>, distrust: Distrust) -> Side<'a> {
-        let facts =
-            program.per_id(Facts { role: Role::Undefined, kind: 0, is_flexible: false, name: 0, annotations: 0 });
+        let facts = program.per_id(Facts { role: Role::Undefined, kind: 0, is_flexible: false, annotated: 0 });
 
         let mut side = Side {
             program,
             facts,
-            annotations: Vec::new(),
-            values: Vec::new(),
+            annotations: Vec::with_capacity(program.globals.len()),
+            annotated: vec![Annotated::default()],
+            values: Vec::with_capacity(program.globals.len()),
             phis: FxHashMap::default(),
             structured: Vec::new(),
             unreachable: FxHashSet::default(),
         };
         for position in 0..program.len() {
-            if let Some(id) = program.result(position).filter(|&id| program.definitions[id] == Some(position)) {
+            if let Some(id) = program.result(position).filter(|&id| program.definition(id) == Some(position)) {
                 (side.facts[id].role, side.facts[id].kind) = side.classify(position);
                 if side.facts[id].role == Role::Value {
                     side.values.push((id, position));
                 }
             }
         }
-        for id in program.ids().filter(|&id| program.definitions[id].is_none()) {
-            side.facts[id].kind = program.spellings[id].hash();
+        for id in program.ids().filter(|&id| program.definition(id).is_none()) {
+            side.facts[id].kind = program.spelling(id).hash();
         }
         side.index_annotations(distrust);
         side.order_blocks(&FxHashSet::default());
@@ -123,9 +131,7 @@ impl<'a> Side<'a> {
             let kind_of = |id: Id| loose.get(&id).copied().unwrap_or(self.facts[id].kind);
             let operand = |index| program.id_operand(position, index);
             let length = || {
-                program.definitions[operand(1)?]
-                    .filter(|&p| program.opcode(p) == op::CONSTANT)
-                    .map(|p| program.shape(p))
+                program.definition(operand(1)?).filter(|&p| program.opcode(p) == op::CONSTANT).map(|p| program.shape(p))
             };
             let (kind, is_relaxed) = match program.opcode(position) {
                 op::TYPE_POINTER => (mix(op::TYPE_POINTER.into(), operand(1).map_or(0, kind_of)), true),
@@ -172,11 +178,12 @@ impl<'a> Side<'a> {
     pub fn order_arms_by_content(&mut self) {
         let program = self.program;
         let content = |position| {
-            let inputs = program.uses(position).map(|id| mix(self.facts[id].kind, self.facts[id].name));
+            let inputs = program.uses(position).map(|id| mix(self.facts[id].kind, self.name(id)));
             mix(program.shape(position), hash::unordered(inputs))
         };
-        for (function, order) in program.functions.iter().zip(&mut self.structured) {
-            let reachable = program.order_by_content(function, |block| hash::unordered(block.map(content)));
+        let by_content = |function| program.order_by_content(function, |block| hash::unordered(block.map(content)));
+        let reachable: Vec<Vec<usize>> = program.functions.iter().map(by_content).collect();
+        for (order, reachable) in self.structured.iter_mut().zip(reachable) {
             order[..reachable.len()].copy_from_slice(&reachable);
         }
         self.order_phis();
@@ -187,7 +194,7 @@ impl<'a> Side<'a> {
         for (function, order) in program.functions.iter().zip(&self.structured).filter(|(_, order)| order.len() > 1) {
             let mut ranks = vec![0; order.len()];
             order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
-            let rank = |label: Operand| Some(ranks[function.block_starting_at(program.definitions[label.id()?]?)?]);
+            let rank = |label: Operand| Some(ranks[function.block_starting_at(program.definition(label.id()?)?)?]);
             for phi in function
                 .range
                 .clone()
@@ -223,17 +230,24 @@ impl<'a> Side<'a> {
             };
             if let Some(target) = program.id_operand(position, 0).filter(|_| !is_distrusted) {
                 self.annotations.push((target, program.shape(position), position));
-                if program.opcode(position) == op::NAME && program.string_operand(position, 1) != Some(b"") {
-                    self.facts[target].name = self.facts[target].name.wrapping_add(program.shape(position));
-                }
             }
         }
         self.annotations.sort_unstable();
+        self.annotated.reserve(self.annotations.len());
+        let is_name =
+            |position| program.opcode(position) == op::NAME && program.string_operand(position, 1) != Some(b"");
         let mut start = 0;
         for group in self.annotations.chunk_by(|a, b| a.0 == b.0) {
-            self.facts[group[0].0].annotations = start;
-            start += group.len() as u32;
+            let names = group.iter().filter(|&&(.., position)| is_name(position)).map(|&(_, shape, _)| shape);
+            self.facts[group[0].0].annotated = self.annotated.len() as u32;
+            self.annotated.push(Annotated { name: hash::unordered(names), annotations: start..start + group.len() });
+            start += group.len();
         }
+    }
+
+    /// A hash of an ID's debug name, or 0.
+    pub fn name(&self, id: Id) -> u64 {
+        self.annotated[self.facts[id].annotated as usize].name
     }
 
     fn decoration(&self, position: Position) -> Option<Decoration> {
@@ -241,7 +255,7 @@ impl<'a> Side<'a> {
     }
 
     fn annotations_of(&self, id: Id) -> impl Iterator<Item = &(Id, u64, Position)> {
-        self.annotations[self.facts[id].annotations as usize..].iter().take_while(move |annotation| annotation.0 == id)
+        self.annotations[self.annotated[self.facts[id].annotated as usize].annotations.clone()].iter()
     }
 
     /// The shapes of an ID's names and decorations, sorted.
@@ -259,7 +273,8 @@ impl<'a> Side<'a> {
             )
         };
         let slot = hash::unordered(self.annotations_of(id).filter(is_slot).map(|annotation| annotation.1));
-        let storage_class = self.definitions[id]
+        let storage_class = self
+            .definition(id)
             .filter(|&position| op::is_variable(self.opcode(position)))
             .and_then(|p| self.word_operand(p, 1));
         // Inputs and outputs each have their own locations, while a binding stays one whatever its storage class.
@@ -272,7 +287,7 @@ impl<'a> Side<'a> {
         self.globals
             .iter()
             .filter_map(|&position| Some((self.result(position)?, position)))
-            .filter(|&(id, p)| self.definitions[id] == Some(p))
+            .filter(|&(id, p)| self.definition(id) == Some(p))
     }
 
     pub fn function_id(&self, function: usize) -> Option<Id> {

@@ -3,14 +3,15 @@
 use super::subsequence::common_subsequence;
 use super::{FunctionPair, Matcher, Pool};
 use crate::grammar::op;
-use crate::hash::mix;
+use crate::hash::stir;
+use crate::maybe::Maybe;
 use crate::module::Position;
 use crate::script::{IdMap, NewId, OldId};
 
 pub(super) struct Survivors {
     /// Each instruction's equal on the other side.
-    pub in_new: Vec<Option<Position>>,
-    pub in_old: Vec<Option<Position>>,
+    in_new: Vec<Maybe>,
+    in_old: Vec<Maybe>,
     /// For each function of the new module that has a counterpart, how the two are to be listed.
     pub listings: Vec<Option<Listing>>,
 }
@@ -22,13 +23,21 @@ pub(super) struct Listing {
 }
 
 impl Survivors {
+    pub fn in_new(&self, a: Position) -> Option<Position> {
+        self.in_new[a as usize].get()
+    }
+
+    pub fn in_old(&self, b: Position) -> Option<Position> {
+        self.in_old[b as usize].get()
+    }
+
     fn keep(&mut self, a: Position, b: Position) {
-        (self.in_new[a as usize], self.in_old[b as usize]) = (Some(b), Some(a));
+        (self.in_new[a as usize], self.in_old[b as usize]) = (Some(b).into(), Some(a).into());
     }
 
     fn drop_old(&mut self, a: Position) {
-        if let Some(b) = self.in_new[a as usize].take() {
-            self.in_old[b as usize] = None;
+        if let Some(b) = self.in_new(a) {
+            (self.in_new[a as usize], self.in_old[b as usize]) = (Maybe::NONE, Maybe::NONE);
         }
     }
 }
@@ -39,8 +48,8 @@ type Keyed = (u64, Position);
 impl Matcher<'_> {
     pub(super) fn survivors(&self, map: &IdMap, functions: &[FunctionPair]) -> Survivors {
         let mut survivors = Survivors {
-            in_new: vec![None; self.old.instructions.len()],
-            in_old: vec![None; self.new.instructions.len()],
+            in_new: vec![Maybe::NONE; self.old.instructions.len()],
+            in_old: vec![Maybe::NONE; self.new.instructions.len()],
             listings: self.new.functions.iter().map(|_| None).collect(),
         };
         for &pair in functions {
@@ -54,14 +63,14 @@ impl Matcher<'_> {
     fn old_key(&self, position: Position, map: &IdMap) -> Option<Keyed> {
         let result = self.old.result(position).map_or(Some(0), |id| Some(map.to_new(OldId(id))?.0.0))?;
         Some((
-            mix(self.old_operands_key(position, map)? ^ u64::from(result), self.old.placed_shape(position)),
+            stir(self.old_operands_key(position, map)? ^ u64::from(result), self.old.placed_shape(position)),
             position,
         ))
     }
 
     fn new_key(&self, position: Position, map: &IdMap) -> Option<Keyed> {
         let result = self.new.result(position).map_or(Some(0), |id| map.to_old(NewId(id)).map(|_| id.0))?;
-        Some((mix(self.new_operands_key(position)? ^ u64::from(result), self.new.placed_shape(position)), position))
+        Some((stir(self.new_operands_key(position)? ^ u64::from(result), self.new.placed_shape(position)), position))
     }
 
     /// The keys of the instructions that float, or of those that do not.
@@ -91,16 +100,16 @@ impl Matcher<'_> {
             lines.binary_search_by_key(&line, |line| line.1).ok().map(|at| lines[at].0)
         };
         for a in 0..self.old.len() {
-            if let Some(b) = survivors.in_new[a as usize]
+            if let Some(b) = survivors.in_new(a)
                 && let (Some(x), Some(y)) = (self.old.place(a).anchor, self.new.place(b).anchor)
-                && survivors.in_new[x as usize].or(survivors.in_old[y as usize]).is_none()
+                && survivors.in_new(x).or(survivors.in_old(y)).is_none()
                 && key_of(&old_lines, x).is_some_and(|key| Some(key) == key_of(&new_lines, y))
             {
                 survivors.keep(x, y);
             }
         }
-        old_lines.retain(|&(_, a)| survivors.in_new[a as usize].is_none());
-        new_lines.retain(|&(_, b)| survivors.in_old[b as usize].is_none());
+        old_lines.retain(|&(_, a)| survivors.in_new(a).is_none());
+        new_lines.retain(|&(_, b)| survivors.in_old(b).is_none());
         keep_equal(old_lines, new_lines, survivors, |_, _, _| true);
     }
 
@@ -137,8 +146,7 @@ impl Matcher<'_> {
             blocks[blocks.partition_point(|block| block.end <= position)].start
         };
         keep_equal(old_floating, new_floating, survivors, |x, y, survivors| {
-            self.old.opcode(x) != op::PHI
-                || survivors.in_new[label(&old.blocks, x) as usize] == Some(label(&new.blocks, y))
+            self.old.opcode(x) != op::PHI || survivors.in_new(label(&old.blocks, x)) == Some(label(&new.blocks, y))
         });
         listing
     }
@@ -159,7 +167,7 @@ impl Matcher<'_> {
         new_order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
         let counterpart = |block: usize| {
             let NewId(label) = map.to_new(OldId(self.old.result(old.blocks[block].start)?))?;
-            new.block_starting_at(self.new.definitions[label]?)
+            new.block_starting_at(self.new.definition(label)?)
         };
         let mut rank = 0;
         let rank_of = |&block: &usize| {
@@ -174,10 +182,10 @@ impl Matcher<'_> {
     /// If something else now applies to a kept instruction by position, that must show in the diff.
     fn show_moved_anchors(&self, survivors: &mut Survivors) {
         for a in 0..self.old.len() {
-            let Some(b) = survivors.in_new[a as usize] else { continue };
+            let Some(b) = survivors.in_new(a) else { continue };
             let (old_anchor, new_anchor) = (self.old.place(a).anchor, self.new.place(b).anchor);
             let (forward, backward) =
-                (old_anchor.map(|x| survivors.in_new[x as usize]), new_anchor.map(|y| survivors.in_old[y as usize]));
+                (old_anchor.map(|x| survivors.in_new(x)), new_anchor.map(|y| survivors.in_old(y)));
             if forward == Some(None) || backward == Some(None) || forward.flatten() == new_anchor {
                 continue;
             }

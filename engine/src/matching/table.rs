@@ -49,7 +49,7 @@ impl Stretch {
                 clue,
                 has_result: result.is_some(),
                 shared_result: result.and_then(&shared),
-                name: result.map_or(0, |id| side.facts[id].name),
+                name: result.map_or(0, |id| side.name(id)),
                 marks: start..marks.len(),
             }
         };

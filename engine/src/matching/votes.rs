@@ -127,8 +127,8 @@ impl Ballot<'_> {
     fn affinity(&self, a: Id, b: Id) -> u32 {
         let (old, new) = (&self.matcher.old, &self.matcher.new);
         let annotations = KEPT * count_common(old.annotation_shapes(a), new.annotation_shapes(b));
-        let name = if old.facts[a].name != 0 && old.facts[a].name == new.facts[b].name { SAME_NAME } else { 0 };
-        let declaration = match (old.definitions[a], new.definitions[b]) {
+        let name = if old.name(a) != 0 && old.name(a) == new.name(b) { SAME_NAME } else { 0 };
+        let declaration = match (old.definition(a), new.definition(b)) {
             (Some(x), Some(y)) if old.place(x).floats && old.opcode(x) != op::PHI && old.shape(x) == new.shape(y) => {
                 self.weight(old.uses(x).zip(new.uses(y)), None)
             }
@@ -176,7 +176,7 @@ impl Ballot<'_> {
         for a in variables.chain(old.global_ids().rev().map(|(id, _)| id)) {
             let (b, lead) = self.leaders[a];
             if lead > 0
-                && let (Some(x), Some(y)) = (old.definitions[a], new.definitions[b])
+                && let (Some(x), Some(y)) = (old.definition(a), new.definition(b))
                 && old.opcode(x) == new.opcode(y)
             {
                 // A value is matched only if its operands are, so all of its votes depend on them.

@@ -26,7 +26,7 @@ impl Program<'_> {
         }
         let is_code = |position: Position| {
             self.result(position).is_some_and(|id| match usage[id] {
-                Usage::ByCode => self.definitions[id] == Some(position),
+                Usage::ByCode => self.definition(id) == Some(position),
                 // An unused type or constant is code, as nothing says otherwise.
                 Usage::None => is_type_or_plain_constant(self.opcode(position)),
                 Usage::Some => false,
@@ -35,7 +35,7 @@ impl Program<'_> {
         let mut code: Vec<Position> = (0..self.len()).filter(|&at| is_debug[at as usize] && is_code(at)).collect();
         code.iter().for_each(|&position| is_debug[position as usize] = false);
         while let Some(position) = code.pop() {
-            for definition in self.uses(position).filter_map(|id| self.definitions[id]) {
+            for definition in self.uses(position).filter_map(|id| self.definition(id)) {
                 if std::mem::take(&mut is_debug[definition as usize]) {
                     code.push(definition);
                 }

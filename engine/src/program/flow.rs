@@ -68,7 +68,7 @@ impl Program<'_> {
                 let is_merge = matches!(opcode, op::LOOP_MERGE | op::SELECTION_MERGE);
                 if op::is_branch(opcode) || is_merge && merges {
                     let start = successors.targets.len();
-                    let labels = self.uses(position).filter_map(|id| function.block_starting_at(self.definitions[id]?));
+                    let labels = self.uses(position).filter_map(|id| function.block_starting_at(self.definition(id)?));
                     successors.targets.extend(labels);
                     if !is_merge {
                         successors.targets[start..].reverse();

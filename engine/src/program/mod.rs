@@ -18,6 +18,8 @@ pub(crate) use section::Section;
 pub(crate) struct Program<'a> {
     module: &'a Module<'a>,
     places: Vec<StoredPlace>,
+    /// By position, up to the last instruction that has one. Few modules have any.
+    anchors: Vec<Maybe>,
     shapes: Vec<u64>,
     pub functions: Vec<Function>,
     /// The instructions outside functions.
@@ -43,13 +45,14 @@ pub(crate) struct Place {
     pub anchor: Option<Position>,
 }
 
-/// A [`Place`] in less room.
+/// Most of a [`Place`], in less room.
 #[derive(Clone, Copy)]
 struct StoredPlace {
     function: Maybe,
     floats: bool,
     broken: BrokenRules,
-    anchor: Maybe,
+    /// The section of an instruction outside functions.
+    section: Option<Section>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,10 +82,11 @@ impl Function {
 impl<'a> Program<'a> {
     pub fn new(module: &'a Module<'a>) -> Program<'a> {
         let nowhere =
-            StoredPlace { function: Maybe::NONE, floats: false, broken: BrokenRules::default(), anchor: Maybe::NONE };
+            StoredPlace { function: Maybe::NONE, floats: false, broken: BrokenRules::default(), section: None };
         let places = vec![nowhere; module.instructions.len()];
         let shapes = (0..module.len()).map(|position| shape(module, position)).collect();
-        let mut program = Program { module, places, shapes, functions: Vec::new(), globals: Vec::new() };
+        let mut program =
+            Program { module, places, anchors: Vec::new(), shapes, functions: Vec::new(), globals: Vec::new() };
         program.find_functions();
         program.find_floating();
         program.find_anchors();
@@ -91,8 +95,9 @@ impl<'a> Program<'a> {
     }
 
     pub fn place(&self, position: Position) -> Place {
-        let StoredPlace { function, floats, broken, anchor } = self.places[position as usize];
-        Place { function: function.get(), floats, broken, anchor: anchor.get() }
+        let StoredPlace { function, floats, broken, .. } = self.places[position as usize];
+        let anchor = self.anchors.get(position as usize).and_then(|anchor| anchor.get());
+        Place { function: function.get(), floats, broken, anchor }
     }
 
     /// A hash of an instruction with its IDs erased.
@@ -109,7 +114,7 @@ impl<'a> Program<'a> {
 
     /// The function that defines `id`. A function's own ID belongs to none.
     pub fn owner(&self, id: Id) -> Option<u32> {
-        let position = self.definitions[id].filter(|&position| self.opcode(position) != op::FUNCTION)?;
+        let position = self.definition(id).filter(|&position| self.opcode(position) != op::FUNCTION)?;
         self.place(position).function
     }
 
@@ -119,6 +124,8 @@ impl<'a> Program<'a> {
     }
 
     fn find_functions(&mut self) {
+        let before_code = self.instructions.iter().take_while(|instruction| instruction.opcode != op::FUNCTION);
+        self.globals.reserve(before_code.count());
         let mut is_open = false;
         for position in 0..self.len() {
             let opcode = self.opcode(position);
@@ -145,6 +152,7 @@ impl<'a> Program<'a> {
     /// Variables and phis float only where they belong, at the start of their block.
     fn find_floating(&mut self) {
         for &position in &self.globals {
+            self.places[position as usize].section = self.find_section(position);
             self.places[position as usize].floats = self.is_unordered_global(position);
         }
         for function in &self.functions {
@@ -158,6 +166,13 @@ impl<'a> Program<'a> {
                     }
                 }
             }
+        }
+    }
+
+    fn set_anchor(&mut self, position: Position, anchor: Option<Position>) {
+        if anchor.is_some() {
+            self.anchors.resize(position as usize, Maybe::NONE);
+            self.anchors.push(anchor.into());
         }
     }
 
@@ -175,11 +190,11 @@ impl<'a> Program<'a> {
             } else if place.function.is_some() && self.is_debug_ext_inst(position) {
                 marker = Some(position);
             } else if place.floats && place.function.is_some() {
-                self.places[position as usize].anchor = marker.or(line).into();
+                self.set_anchor(position, marker.or(line));
             } else if self.is_continuation(position) {
-                self.places[position as usize].anchor = position.checked_sub(1).into();
+                self.set_anchor(position, position.checked_sub(1));
             } else if place.function.is_none() || matches!(opcode, op::FUNCTION | op::LABEL) {
-                self.places[position as usize].anchor = line.into();
+                self.set_anchor(position, line);
             } else if line.is_some() && (opcode == op::FUNCTION_END || op::is_terminator(opcode)) {
                 line = None;
             }
@@ -192,7 +207,7 @@ pub(crate) fn shape(module: &Module, position: Position) -> u64 {
     let start = u64::from(instruction.opcode) << 1 | u64::from(module.result(position).is_some());
     let value = |operand: &crate::module::Operand| match operand.class {
         Class::Id => 1 << 32,
-        Class::Pinned => module.spellings[Id(operand.value)].hash(),
+        Class::Pinned => module.spelling(Id(operand.value)).hash(),
         Class::String => hash::bytes(module.text(*operand)),
         Class::Symbol => !hash::bytes(module.text(*operand)),
         _ => operand.value.into(),

@@ -101,7 +101,7 @@ fn defined_too_late(program: &Program) -> Vec<Position> {
     for user in 0..program.len() {
         let opcode = program.opcode(user);
         for id in program.uses(user) {
-            let Some(definition) = program.definitions[id] else { continue };
+            let Some(definition) = program.definition(id) else { continue };
             let is_late = match (opcode, program.opcode(definition)) {
                 // These two must come first: an announcement, and the decorations that a group collects.
                 (op::TYPE_FORWARD_POINTER, _) => {

@@ -29,6 +29,11 @@ impl Program<'_> {
             let has_body = !self.functions[function as usize].blocks.is_empty();
             return Some(if has_body { Section::Functions } else { Section::FunctionDeclarations });
         }
+        self.places[position as usize].section
+    }
+
+    /// The section of an instruction outside functions.
+    pub(super) fn find_section(&self, position: Position) -> Option<Section> {
         Some(match self.opcode(position) {
             op::CAPABILITY => Section::Capabilities,
             op::EXTENSION => Section::Extensions,

@@ -3,6 +3,7 @@
 use super::Remark;
 use crate::dialect::Dialect;
 use crate::grammar::{Grammar, Slot, Syntax, op};
+use crate::maybe::Maybe;
 use crate::module::{Class, Format, Header, Id, Instruction, Module, Operand, PerId, Position, Spelling};
 use crate::number::NumberType;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -55,8 +56,9 @@ pub(super) struct Builder<'a, 'g> {
     /// Whether assembly gave a word by its number, which may then be the number of a named ID.
     pub has_raw_words: bool,
     most_bytes: usize,
-    small_numbers: Vec<Option<Id>>,
-    other_spellings: FxHashMap<Spelling<'a>, Id>,
+    small_numbers: Vec<Maybe>,
+    large_numbers: FxHashMap<u32, Id>,
+    names: FxHashMap<&'a str, Id>,
     unknown: FxHashSet<String>,
     remarks: Vec<Remark>,
 }
@@ -67,14 +69,12 @@ impl<'a, 'g> Builder<'a, 'g> {
         let mut module =
             Module { header: Header { line, version_line: line, ..Header::default() }, ..Module::empty(format) };
         // Room for a typical module saves growing each table a dozen times.
-        module.instructions.reserve(TYPICAL_LENGTH);
-        module.operands.reserve(3 * TYPICAL_LENGTH);
-        module.spellings.0.reserve(TYPICAL_LENGTH);
-        module.definitions.0.reserve(TYPICAL_LENGTH);
+        module.reserve(TYPICAL_LENGTH);
+        module.texts.reserve(TYPICAL_LENGTH / 4);
         let number_types = PerId(Vec::with_capacity(TYPICAL_LENGTH));
-        let other_spellings =
+        let names =
             FxHashMap::with_capacity_and_hasher(if format == Format::Assembly { 56 } else { 0 }, Default::default());
-        let (pending, small_numbers, unknown, remarks) = Default::default();
+        let (pending, small_numbers, large_numbers, unknown, remarks) = Default::default();
         Builder {
             grammar,
             module,
@@ -85,7 +85,8 @@ impl<'a, 'g> Builder<'a, 'g> {
             has_raw_words: false,
             most_bytes,
             small_numbers,
-            other_spellings,
+            large_numbers,
+            names,
             unknown,
             remarks,
         }
@@ -101,13 +102,8 @@ impl<'a, 'g> Builder<'a, 'g> {
     ) -> Wants {
         if self.module.instructions.len() == LARGE_LENGTH {
             // Doubling would leave a trail of discarded tables, while room that is never used costs nothing.
-            let length = self.most_bytes / 24;
-            self.module.instructions.reserve(length);
-            self.module.operands.reserve(3 * length);
-            self.module.spellings.0.reserve(length);
-            self.module.definitions.0.reserve(length);
+            self.module.reserve(self.most_bytes / 24);
         }
-        let operands_start = self.module.operands.len() as u32;
         let (code, slots) = match opcode {
             Opcode::Known(syntax) => (syntax.code, &syntax.slots[..]),
             Opcode::UnknownCode(code) => {
@@ -122,18 +118,16 @@ impl<'a, 'g> Builder<'a, 'g> {
         };
         let wants = self.operands(code, has_type, slots, tokens);
         let (position, result) = (self.module.len(), result.map(|spelling| self.id(spelling)));
-        let operands_end = self.module.operands.len() as u32;
+        self.module.operand_starts.push(self.module.operands.len() as u32);
         let has_type = has_type && code != op::UNKNOWN;
         self.module.instructions.push(Instruction {
             opcode: code,
             result: result.map(|id| id.0).into(),
             has_type,
             line: self.line,
-            operands_start,
-            operands_end,
         });
         if let Some(id) = result {
-            self.module.definitions[id].get_or_insert(position);
+            self.module.ids.define(id, position);
             self.number_types[id] = self.number_type(position);
         }
         wants
@@ -161,8 +155,9 @@ impl<'a, 'g> Builder<'a, 'g> {
 
     /// Takes the last instruction back, so that it can be added again with more operands.
     pub fn retract(&mut self) {
-        if let Some(instruction) = self.module.instructions.pop() {
-            self.module.operands.truncate(instruction.operands_start as usize);
+        if self.module.instructions.pop().is_some() {
+            self.module.operand_starts.pop();
+            self.module.operands.truncate(self.module.operand_starts[self.module.instructions.len()] as usize);
         }
     }
 
@@ -181,35 +176,42 @@ impl<'a, 'g> Builder<'a, 'g> {
         }
     }
 
-    fn known_id(&self, spelling: Spelling<'a>) -> Option<Id> {
-        let small = match spelling {
-            Spelling::Number(number) => self.small_numbers.get(number as usize).copied().flatten(),
-            Spelling::Name(_) => None,
-        };
-        small.or_else(|| self.other_spellings.get(&spelling).copied())
+    #[inline]
+    fn numbered_id(&self, number: u32) -> Option<Id> {
+        let small = self.small_numbers.get(number as usize).and_then(|id| id.get()).map(Id);
+        small.or_else(|| self.large_numbers.get(&number).copied())
     }
 
+    #[inline]
     pub fn id(&mut self, spelling: Spelling<'a>) -> Id {
-        if let Some(id) = self.known_id(spelling) {
-            return id;
-        }
-        let count = self.module.spellings.0.len();
-        let id = Id(count as u32);
-        self.module.spellings.0.push(spelling);
-        self.module.definitions.0.push(None);
-        self.number_types.0.push(NumberType::Unknown);
         match spelling {
-            Spelling::Number(number) if (number as usize) < 4 * count + TABLE_SLACK => {
-                if self.small_numbers.len() <= number as usize {
-                    self.small_numbers.resize(number as usize + 64, None);
-                }
-                self.small_numbers[number as usize] = Some(id);
+            Spelling::Number(number) => self.numbered_id(number).unwrap_or_else(|| self.add_numbered_id(number)),
+            Spelling::Name(name) => self.named_id(name),
+        }
+    }
+
+    fn add_numbered_id(&mut self, number: u32) -> Id {
+        let (id, index) = (self.module.ids.add(Spelling::Number(number)), number as usize);
+        self.number_types.0.push(NumberType::Unknown);
+        if index < 4 * id.0 as usize + TABLE_SLACK {
+            if self.small_numbers.len() <= index {
+                self.small_numbers.resize(index + TYPICAL_LENGTH, Maybe::NONE);
             }
-            _ => drop(self.other_spellings.insert(spelling, id)),
+            self.small_numbers[index] = Some(id.0).into();
+        } else {
+            self.large_numbers.insert(number, id);
         }
         id
     }
 
+    fn named_id(&mut self, name: &'a str) -> Id {
+        *self.names.entry(name).or_insert_with(|| {
+            self.number_types.0.push(NumberType::Unknown);
+            self.module.ids.add(Spelling::Name(name))
+        })
+    }
+
+    #[inline]
     pub fn push(&mut self, class: Class, value: u32) {
         self.module.operands.push(Operand { class, value });
     }
@@ -248,7 +250,7 @@ impl<'a, 'g> Builder<'a, 'g> {
         for index in 0..self.module.operands.len() {
             let Operand { class, value } = self.module.operands[index];
             if class == Class::Unknown
-                && let Some(id) = self.known_id(Spelling::Number(value))
+                && let Some(id) = self.numbered_id(value)
             {
                 self.module.operands[index] = Operand { class: Class::Pinned, value: id.0 };
             }

@@ -20,7 +20,7 @@ impl<'a> Cursor<'a> {
         &self.text[self.offset..]
     }
 
-    pub fn rest_of_line(&self) -> &'a str {
+    pub fn rest_of_line(self) -> &'a str {
         let rest = self.rest();
         &rest[..memchr::memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())]
     }
@@ -38,7 +38,13 @@ impl<'a> Cursor<'a> {
         is_next
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn at_next_line(mut self) -> Cursor<'a> {
+        self.next_line();
+        self
+    }
+
+    #[inline(always)]
     pub fn next_line(&mut self) {
         let length = if self.peek() == b'\n' { 0 } else { self.rest_of_line().len() };
         self.offset = self.text.len().min(self.offset + length + 1);
@@ -105,7 +111,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a decimal number, if one that fits a word is next.
-    #[inline]
+    #[inline(always)]
     pub fn take_number(&mut self) -> Option<u32> {
         let mut digits = self.text.as_bytes()[self.offset..].iter().take_while(|byte| byte.is_ascii_digit());
         let append = |(number, length): (u32, usize), digit: &u8| {

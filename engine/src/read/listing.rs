@@ -85,7 +85,9 @@ struct Head<'a> {
 }
 
 impl<'a> Head<'a> {
-    fn read(cursor: &mut Cursor<'a>) -> Option<Head<'a>> {
+    fn read(start: &mut Cursor<'a>) -> Option<Head<'a>> {
+        // A copy can stay in registers.
+        let cursor = &mut { *start };
         let line = cursor.rest();
         cursor.skip_blanks();
         let (mut result, mut result_type) = (None, None);
@@ -107,11 +109,13 @@ impl<'a> Head<'a> {
         }
         let name = cursor.take_while(is_name_byte);
         let is_ended = is_blank(cursor.peek()) || cursor.peek() == b'\n';
+        *start = *cursor;
         (name.as_bytes().first()?.is_ascii_uppercase() && is_ended).then_some(Head { result, result_type, name })
     }
 }
 
 /// Moves past the first bracket of the line that a colon follows.
+#[inline(always)]
 fn skip_name_of_result(cursor: &mut Cursor) -> Option<()> {
     loop {
         cursor.take_while(|byte| byte != b')');

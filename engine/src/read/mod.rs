@@ -221,7 +221,7 @@ impl<'a> Document<'a> {
             return;
         }
         for module in &mut self.modules {
-            module.mentioned = module.ids().filter(|&id| spellings.contains(&module.spellings[id])).collect();
+            module.mentioned = module.ids().filter(|&id| spellings.contains(&module.spelling(id))).collect();
         }
     }
 

@@ -32,6 +32,7 @@ impl<'a, 'g> Builder<'a, 'g> {
                 Token::String(ref text) if kind == Kind::Integer => self.words_from_string(text),
                 Token::String(ref text) => self.push_text(Class::String, text.clone()),
                 Token::AsWritten(text) => self.push_text(Class::Symbol, text.as_bytes().into()),
+                Token::Word(number) if kind == Kind::Id => self.push_id(Spelling::Number(number)),
                 Token::Word(word) => self.word(kind, word, &mut walk),
                 Token::Text(text) => self.text(kind, text, &mut walk),
             }
@@ -63,6 +64,7 @@ impl<'a, 'g> Builder<'a, 'g> {
         walk.slots = &[];
     }
 
+    #[inline(always)]
     fn push_id(&mut self, spelling: Spelling<'a>) {
         let id = self.id(spelling);
         self.push(Class::Id, id.0);
@@ -210,7 +212,7 @@ impl<'a, 'g> Builder<'a, 'g> {
 
     fn import(&self, walk: &Walk) -> Option<&[u8]> {
         let set: Id = self.module.operands.get(walk.first_operand + 1)?.id()?;
-        self.module.string_operand(self.module.definitions[set]?, 0)
+        self.module.string_operand(self.module.definition(set)?, 0)
     }
 
     fn ext_inst(&mut self, code: u32, walk: &mut Walk<'a, 'g, '_>) {
@@ -263,8 +265,8 @@ impl<'a, 'g> Builder<'a, 'g> {
             value => value,
         };
         let value = match enumeration.is_mask {
-            true => text.split('|').try_fold(0, |mask, name| Some(mask | value_of(name)?)),
-            false => value_of(text),
+            true if text.contains('|') => text.split('|').try_fold(0, |mask, name| Some(mask | value_of(name)?)),
+            _ => value_of(text),
         };
         let Some(mut value) = value else {
             match text {

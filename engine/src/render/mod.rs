@@ -134,7 +134,7 @@ impl<'a> Printer<'a> {
         let Operand { class, value } = operands[0];
         let name = match class {
             Class::Id => return self.write_id(Id(value), text),
-            Class::Pinned => Some(format!("!{}", self.module.spellings[Id(value)]).into()),
+            Class::Pinned => Some(format!("!{}", self.module.spelling(Id(value))).into()),
             Class::Unknown => Some(format!("!{value}").into()),
             Class::String => Some(quote(self.module.text(operands[0])).into()),
             Class::Symbol => Some(escape_invalid(self.module.text(operands[0]))),

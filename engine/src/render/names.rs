@@ -25,8 +25,8 @@ impl<'a> Names<'a> {
     pub fn of(module: &'a Module<'a>, grammar: &Grammar, raw: bool) -> Names<'a> {
         let mut names = Names { module, friendly: FxHashMap::default(), shared: None, numbers: None };
         if !raw {
-            let is_number = |id| matches!(module.spellings[id], Spelling::Number(_));
-            if module.ids().any(is_number) {
+            let is_number = |id| matches!(module.spelling(id), Spelling::Number(_));
+            if module.ids.names().len() < module.ids.len() {
                 names.befriend(grammar, spelled_names(module).map(Cow::from).collect(), is_number, 0..module.len());
             }
         }
@@ -55,7 +55,7 @@ impl<'a> Names<'a> {
         };
         let is_unmatched = |id| map.to_new(OldId(id)).is_none();
         for id in old.ids().filter(|&id| is_unmatched(id)) {
-            if let Spelling::Name(name) = old.spellings[id]
+            if let Spelling::Name(name) = old.spelling(id)
                 && !name.starts_with(&prefix)
                 && taken.insert(name.into())
             {
@@ -63,7 +63,7 @@ impl<'a> Names<'a> {
             }
         }
         if !raw {
-            let wants_name = |id| is_unmatched(id) && matches!(old.spellings[id], Spelling::Number(_));
+            let wants_name = |id| is_unmatched(id) && matches!(old.spelling(id), Spelling::Number(_));
             names.befriend(grammar, taken, wants_name, 0..old.len());
         }
         names
@@ -77,7 +77,7 @@ impl<'a> Names<'a> {
         numbers: &'a [u32],
         is_fixed: impl Fn(Id) -> bool,
     ) -> Names<'a> {
-        let fixed = module.ids().filter(|&id| is_fixed(id)).map(|id| (id, module.spellings[id].to_string()));
+        let fixed = module.ids().filter(|&id| is_fixed(id)).map(|id| (id, module.spelling(id).to_string()));
         let mut names = Names { module, friendly: fixed.collect(), shared: None, numbers: Some(numbers) };
         let taken = names.friendly.values().cloned().map(Cow::from).collect();
         names.befriend(grammar, taken, |id| !is_fixed(id), order.iter().copied());
@@ -99,7 +99,7 @@ impl<'a> Names<'a> {
             (None, Some(numbers)) => push_number(text, numbers[id.0 as usize]),
             (None, None) => {
                 text.push_str(self.shared.as_ref().map_or("", |(_, _, prefix)| prefix));
-                match self.module.spellings[id] {
+                match self.module.spelling(id) {
                     Spelling::Name(name) => text.push_str(name),
                     Spelling::Number(number) => push_number(text, number),
                 }
@@ -129,7 +129,7 @@ impl<'a> Names<'a> {
         }
         for position in order {
             let Some(id) =
-                module.result(position).filter(|&id| wants_name(id) && module.definitions[id] == Some(position))
+                module.result(position).filter(|&id| wants_name(id) && module.definition(id) == Some(position))
             else {
                 continue;
             };
@@ -140,7 +140,7 @@ impl<'a> Names<'a> {
             {
                 // The prefix alone stands before the old file's own spellings, which must not be met either.
                 stem.insert_str(0, prefix);
-                if module.spellings.0.iter().any(|spelling| matches!(spelling, Spelling::Name(_))) {
+                if !module.ids.names().is_empty() {
                     continue;
                 }
             }
@@ -193,7 +193,7 @@ impl<'a> Names<'a> {
             Op::ConstantNull => format!("null_{}", operand(0)),
             Op::Constant => format!("{}_{}", operand(0), operand(1).replace('-', "n").replace('+', "")),
             Op::ConstantComposite if module.operands(position).len() <= 5 => {
-                let scalar = |id: Id| module.definitions[id].filter(|&part| module.opcode(part) == op::CONSTANT);
+                let scalar = |id: Id| module.definition(id).filter(|&part| module.opcode(part) == op::CONSTANT);
                 let values: Option<Vec<String>> =
                     module.uses(position).skip(1).map(|id| Some(printer.operands(scalar(id)?, 1..2))).collect();
                 format!("{}_{}", operand(0), values?.join("_").replace('-', "n").replace('.', "p").replace('+', ""))
@@ -205,11 +205,7 @@ impl<'a> Names<'a> {
 }
 
 fn spelled_names<'a>(module: &'a Module) -> impl Iterator<Item = &'a str> {
-    module
-        .spellings
-        .0
-        .iter()
-        .filter_map(|spelling| if let Spelling::Name(name) = spelling { Some(*name) } else { None })
+    module.ids.names().iter().copied()
 }
 
 /// A debug name without glslang's list of parameter types, or a built-in's name.

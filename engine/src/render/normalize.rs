@@ -20,7 +20,7 @@ pub(crate) fn module(module: &Module, grammar: &Grammar, may_reorder: bool) -> S
     let order =
         if is_broken || !may_reorder { (0..program.len()).collect() } else { Orderer::new(&program, &form).order() };
 
-    let mut is_fixed = crate::module::PerId(module.definitions.0.iter().map(Option::is_none).collect());
+    let mut is_fixed = crate::module::PerId(module.ids().map(|id| module.definition(id).is_none()).collect());
     module
         .operands
         .iter()
@@ -33,8 +33,8 @@ pub(crate) fn module(module: &Module, grammar: &Grammar, may_reorder: bool) -> S
         .filter(|operand| operand.class == Class::Unknown)
         .map(|operand| Spelling::Number(operand.value));
     let reserved: FxHashSet<Spelling> =
-        module.ids().filter(|&id| is_fixed[id]).map(|id| module.spellings[id]).chain(unknown_words).collect();
-    let unnumbered = vec![0; module.spellings.0.len()];
+        module.ids().filter(|&id| is_fixed[id]).map(|id| module.spelling(id)).chain(unknown_words).collect();
+    let unnumbered = vec![0; module.ids.len()];
     let named = Names::canonical(module, grammar, &order, &unnumbered, |id| is_fixed[id]);
     let (mut free, mut numbers) =
         ((1..).filter(|&number| !reserved.contains(&Spelling::Number(number))), unnumbered.clone());
@@ -58,7 +58,7 @@ pub(crate) fn module(module: &Module, grammar: &Grammar, may_reorder: bool) -> S
             let place = |index| {
                 module
                     .id_operand(position, index)
-                    .map(|id| (module.definitions[id].map(|p| places[p as usize]), printer.id(id)))
+                    .map(|id| (module.definition(id).map(|p| places[p as usize]), printer.id(id)))
             };
             starts.sort_by_cached_key(|&index| (place(index + group - 1), place(index)));
             line.truncate(line.len() - printer.operands(position, start..length).len());
@@ -90,7 +90,7 @@ impl<'a> Orderer<'a> {
         let announcements =
             program.globals.iter().filter(|&&position| program.opcode(position) == op::TYPE_FORWARD_POINTER);
         let announced =
-            announcements.filter_map(|&position| program.definitions[program.id_operand(position, 0)?]).collect();
+            announcements.filter_map(|&position| program.definition(program.id_operand(position, 0)?)).collect();
         Orderer { program, form, times: vec![None; program.instructions.len()], clock: 0, announced }
     }
 
@@ -135,7 +135,7 @@ impl<'a> Orderer<'a> {
     fn function_bodies(&mut self) -> Vec<Vec<Position>> {
         let program = self.program;
         let function_of =
-            |id: Id| program.place(program.definitions[id].filter(|&p| program.opcode(p) == op::FUNCTION)?).function;
+            |id: Id| program.place(program.definition(id).filter(|&p| program.opcode(p) == op::FUNCTION)?).function;
         let mut entries: Vec<Position> =
             program.globals.iter().copied().filter(|&p| program.opcode(p) == op::ENTRY_POINT).collect();
         entries.sort_by_key(|&position| (program.string_operand(position, 2), self.form.ranks[position as usize]));
@@ -214,7 +214,7 @@ impl<'a> Orderer<'a> {
                 let ordered = program.unordered_operands(position).map_or(usize::MAX, |(start, _)| start);
                 let ids = program.operands(position).iter().take(ordered).rev().filter_map(|operand| operand.id());
                 let globals =
-                    ids.filter_map(|id| program.definitions[id]).filter(|&used| program.place(used).function.is_none());
+                    ids.filter_map(|id| program.definition(id)).filter(|&used| program.place(used).function.is_none());
                 // A structure may hold a pointer that is only announced so far, and that pointer must wait for it.
                 let is_type =
                     matches!(program.opcode(position), op::TYPE_STRUCT | op::TYPE_ARRAY | op::TYPE_RUNTIME_ARRAY);
@@ -228,14 +228,14 @@ impl<'a> Orderer<'a> {
         let program = self.program;
         let opcode = program.opcode(position);
         let time = |position: Position| self.times[position as usize].unwrap_or(0);
-        let target = program.id_operand(position, 0).and_then(|id| program.definitions[id]);
+        let target = program.id_operand(position, 0).and_then(|id| program.definition(id));
         let (stage, when) = match opcode {
             op::TYPE_FORWARD_POINTER | op::CAPABILITY | op::EXTENSION => (0, 0),
             _ if !program.place(position).floats => (2, position),
             op::SOURCE_EXTENSION | op::GROUP_DECORATE | op::GROUP_MEMBER_DECORATE => (3, 0),
             op::DECORATION_GROUP => (2, time(position)),
             op::ENTRY_POINT => {
-                (1, program.id_operand(position, 1).and_then(|id| program.definitions[id]).map_or(0, time))
+                (1, program.id_operand(position, 1).and_then(|id| program.definition(id)).map_or(0, time))
             }
             _ if op::is_annotation(opcode) => (1, target.map_or(0, time)),
             _ => (1, time(position)),

@@ -50,7 +50,7 @@ pub(super) fn of_program(program: &Program) -> Vec<Effect> {
             .map(|function| !function.blocks.is_empty() && function.range.clone().all(stays_inside))
             .collect();
         for &call in &calls {
-            let callee = program.id_operand(call, 1).and_then(|id| program.place(program.definitions[id]?).function);
+            let callee = program.id_operand(call, 1).and_then(|id| program.place(program.definition(id)?).function);
             if callee.is_some_and(|callee| writes_nothing[callee as usize]) {
                 effects[call as usize] = Effect::Read;
             }
@@ -95,7 +95,7 @@ pub(super) fn accessed_variable(program: &Program, position: Position) -> Option
         _ => None,
     };
     let base = |&pointer: &Id| {
-        let chain = program.definitions[pointer].filter(|&chain| op::is_access_chain(program.opcode(chain)))?;
+        let chain = program.definition(pointer).filter(|&chain| op::is_access_chain(program.opcode(chain)))?;
         program.id_operand(chain, 1)
     };
     std::iter::successors(pointer, base).take(LONGEST_CHAIN).last()

@@ -177,7 +177,7 @@ fn phi_order(scene: &Scene, old: Position, new: Position) -> Option<Vec<usize>> 
 pub(super) fn block_with_same_end(scene: &Scene, label: Id) -> Option<Id> {
     let old = scene.program(Side::Old);
     let function = &old.functions[old.owner(label)? as usize];
-    let end = function.blocks[function.block_starting_at(old.definitions[label]?)?].end - 1;
+    let end = function.blocks[function.block_starting_at(old.definition(label)?)?].end - 1;
     let partner = scene.partner(Site { side: Side::Old, position: end }).filter(|_| op::is_branch(old.opcode(end)))?;
     scene.program(Side::New).result(scene.timeline[partner].label)
 }

@@ -54,13 +54,13 @@ impl<'a> Scene<'a> {
     }
 
     pub fn definition(&self, side: Side, id: Id) -> Option<Site> {
-        Some(Site { side, position: self.program(side).definitions[id]? })
+        Some(Site { side, position: self.program(side).definition(id)? })
     }
 
     /// The type of a value.
     pub fn type_of(&self, side: Side, id: Id) -> Option<Id> {
         let program = self.program(side);
-        program.id_operand(program.definitions[id].filter(|&position| program.at(position).has_type)?, 0)
+        program.id_operand(program.definition(id).filter(|&position| program.at(position).has_type)?, 0)
     }
 
     /// Equal for values whose types differ only in signs and decorations.

@@ -108,5 +108,5 @@ fn start_on_new_side(pair: &Pair, side: Side, start: Position) -> Rank {
         return start;
     }
     let counterpart = pair.old.program.result(start).and_then(|id| pair.script.map.to_new(OldId(id)));
-    counterpart.and_then(|NewId(id)| pair.new.program.definitions[id]).unwrap_or(pair.new.program.len() + start)
+    counterpart.and_then(|NewId(id)| pair.new.program.definition(id)).unwrap_or(pair.new.program.len() + start)
 }

@@ -40,7 +40,7 @@ impl Values {
         }
         values.decorations.values_mut().for_each(|decorations| decorations.sort_unstable());
         for &position in &program.globals {
-            if let Some(id) = program.result(position).filter(|&id| program.definitions[id] == Some(position)) {
+            if let Some(id) = program.result(position).filter(|&id| program.definition(id) == Some(position)) {
                 let description = values.with_decorations(values.spell(shown, position), id);
                 values.descriptions.insert(id, shortened(description));
                 values.essences[id] = values.find_essence(shown, position);

@@ -150,7 +150,7 @@ impl Search<'_> {
         let Some(step) = self.before.steps.get(next) else { return true };
         self.taken.push(position);
         let fits = match step.result.and_then(|hole| filling[hole]) {
-            Some(id) => self.code.module.definitions[id].is_some_and(|defined| {
+            Some(id) => self.code.module.definition(id).is_some_and(|defined| {
                 self.candidates[next].binary_search(&defined).is_ok() && self.fits(defined, filling)
             }),
             None => (0..self.candidates[next].len()).any(|index| {

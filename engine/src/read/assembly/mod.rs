@@ -197,19 +197,22 @@ impl<'a> Reader<'a, '_> {
         raw::add_instructions(&mut self.builder, &self.tokens).map_err(|cause| Remark::at(line, cause))
     }
 
+    #[inline]
     fn moves_on_to_operands(&mut self) -> bool {
-        self.next_operand().map(|operand| self.cursor = operand).is_some()
-    }
-
-    /// Where the instruction goes on, if a later line has more of its operands. Other text may follow a module.
-    fn next_operand(&mut self) -> Option<Cursor<'a>> {
         let mut ahead = self.cursor;
         skip_layout(&mut ahead);
         let mut after_head = ahead;
         self.next_head = head(&mut after_head).map(|head| (head, after_head));
-        if ahead.is_at_end() || self.next_head.is_some() {
-            return None;
+        let goes_on = self.next_head.is_none() && !ahead.is_at_end() && self.has_operands_at(ahead);
+        if goes_on {
+            self.cursor = ahead;
         }
+        goes_on
+    }
+
+    /// Whether a later line that starts no instruction goes on with the last one. Other text may follow a module.
+    #[cold]
+    fn has_operands_at(&self, ahead: Cursor) -> bool {
         let is_operand = |word: &str| {
             word.starts_with('%')
                 || word.trim_start_matches(['!', '-']).starts_with(|first: char| first.is_ascii_digit())
@@ -219,44 +222,46 @@ impl<'a> Reader<'a, '_> {
         let before_strings = ahead.rest_of_line().split(['"', ';']).next().unwrap_or_default();
         let mut words = before_strings.split_whitespace().take_while(|word| !word.starts_with("Op") && *word != "=");
         let is_next_line = ahead.line == self.cursor.line;
-        let goes_on = match self.wants {
+        match self.wants {
             Wants::Required => is_next_line || words.all(is_operand),
             Wants::Optional => words.all(is_operand),
             // They are too many, or the grammar does not know the instruction. As text, an ID would go unmatched.
             Wants::Nothing => is_next_line && matches!(ahead.peek(), b'"' | b'%'),
-        };
-        goes_on.then_some(ahead)
+        }
     }
 
     /// Reads to the end of the line or to the next instruction. With `takes_opcode`, the second token may name one.
     fn read_tokens(&mut self, takes_opcode: bool) -> Result<(), Remark> {
-        loop {
-            self.cursor.skip_blanks();
-            let start = self.cursor;
-            let token = match self.cursor.peek() {
-                b'\n' => break,
-                b';' => {
-                    let comment = hash::bytes(self.cursor.rest_of_line().trim_end().as_bytes());
-                    self.builder.module.header.comments = self.builder.module.header.comments.wrapping_add(comment);
-                    break;
-                }
-                b'"' => words::string(&mut self.cursor, self.builder.dialect)?,
-                b'O' if !(takes_opcode && self.tokens.len() == 1) && is_at_head(start) => return Ok(()),
+        // A copy can stay in registers.
+        let mut cursor = self.cursor;
+        self.cursor = loop {
+            cursor.skip_blanks();
+            let start = cursor;
+            match cursor.peek() {
                 b'%' => {
-                    self.cursor.eat(b'%');
-                    let id = words::id(&mut self.cursor);
-                    self.cursor.skip_blanks();
-                    if self.cursor.peek() == b'=' && is_at_head(start) {
-                        self.cursor = start;
-                        return Ok(());
+                    cursor.eat(b'%');
+                    let id = words::id(&mut cursor);
+                    cursor.skip_blanks();
+                    if cursor.peek() == b'=' && is_at_head(start) {
+                        break start;
                     }
-                    Token::Id(self.numbered(id))
+                    self.tokens.push(Token::Id(self.numbered(id)));
                 }
-                _ => Token::Text(words::word(&mut self.cursor)),
-            };
-            self.tokens.push(token);
-        }
-        self.cursor.next_line();
+                b'\n' => break cursor.at_next_line(),
+                b';' => {
+                    let comment = hash::bytes(start.rest_of_line().trim_end().as_bytes());
+                    self.builder.module.header.comments = self.builder.module.header.comments.wrapping_add(comment);
+                    break start.at_next_line();
+                }
+                b'"' => {
+                    let mut after = start;
+                    self.tokens.push(words::string(&mut after, self.builder.dialect)?);
+                    cursor = after;
+                }
+                b'O' if !(takes_opcode && self.tokens.len() == 1) && is_at_head(start) => break start,
+                _ => self.tokens.push(Token::Text(words::word(&mut cursor))),
+            }
+        };
         Ok(())
     }
 

@@ -36,8 +36,8 @@ pub(super) fn add_instructions<'a>(builder: &mut Builder<'a, '_>, tokens: &[Toke
 /// take the free numbers in the order of their first mention.
 pub(super) fn numbers_of_names<'a>(module: &Module<'a>) -> FxHashMap<&'a str, u32> {
     let numbers_of_ids = |are_defined: bool| {
-        let ids = module.ids().filter(move |&id| module.definitions[id].is_some() == are_defined);
-        ids.filter_map(|id| if let Spelling::Number(number) = module.spellings[id] { Some(number) } else { None })
+        let ids = module.ids().filter(move |&id| module.definition(id).is_some() == are_defined);
+        ids.filter_map(|id| if let Spelling::Number(number) = module.spelling(id) { Some(number) } else { None })
     };
     let unknown_words = module.operands.iter().filter(|operand| operand.class == Class::Unknown);
     let raw: FxHashSet<u32> = unknown_words.map(|operand| operand.value).chain(numbers_of_ids(false)).collect();
@@ -50,6 +50,6 @@ pub(super) fn numbers_of_names<'a>(module: &Module<'a>) -> FxHashMap<&'a str, u3
     let mut is_seen = module.per_id(false);
     let first_mentions = mentions.filter(|&id| !std::mem::replace(&mut is_seen[id], true));
     let names =
-        first_mentions.filter_map(|id| if let Spelling::Name(name) = module.spellings[id] { Some(name) } else { None });
+        first_mentions.filter_map(|id| if let Spelling::Name(name) = module.spelling(id) { Some(name) } else { None });
     names.zip((1..).filter(|number| !taken.contains(number))).filter(|(_, number)| raw.contains(number)).collect()
 }

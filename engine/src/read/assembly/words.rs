@@ -23,6 +23,7 @@ pub(super) enum Head<'a> {
     Numbered(u32),
 }
 
+#[inline(always)]
 pub(super) fn head<'a>(cursor: &mut Cursor<'a>) -> Option<Head<'a>> {
     cursor.skip_blanks();
     let mut result = None;
@@ -34,14 +35,17 @@ pub(super) fn head<'a>(cursor: &mut Cursor<'a>) -> Option<Head<'a>> {
     }
     let name = cursor.take_while(is_name_byte).strip_prefix("Op")?;
     if name == "Unknown" && result.is_none() {
-        return first_word(cursor).map(Head::Numbered);
+        let (word, after) = first_word(*cursor)?;
+        *cursor = after;
+        return Some(Head::Numbered(word));
     }
     (name.as_bytes().first()?.is_ascii_uppercase() && !is_word_byte(cursor.peek()))
         .then_some(Head::Named { result, name })
 }
 
-/// Reads `(opcode, length)`.
-fn first_word(cursor: &mut Cursor) -> Option<u32> {
+/// Reads `(opcode, length)`, and gives the cursor after it.
+#[cold]
+fn first_word(mut cursor: Cursor) -> Option<(u32, Cursor)> {
     let mut after = |sign: u8| {
         cursor.skip_blanks();
         cursor.eat(sign).then_some(())?;
@@ -50,9 +54,10 @@ fn first_word(cursor: &mut Cursor) -> Option<u32> {
     };
     let (opcode, length) = (after(b'(')?, after(b',')?);
     cursor.skip_blanks();
-    cursor.eat(b')').then_some(u32::from(length) << 16 | u32::from(opcode))
+    cursor.eat(b')').then_some((u32::from(length) << 16 | u32::from(opcode), cursor))
 }
 
+#[inline(never)]
 pub(super) fn is_at_head(mut cursor: Cursor) -> bool {
     head(&mut cursor).is_some()
 }
@@ -94,6 +99,7 @@ pub(super) fn string<'a>(cursor: &mut Cursor<'a>, dialect: Dialect) -> Result<To
     })
 }
 
+#[inline(always)]
 pub(super) fn word<'a>(cursor: &mut Cursor<'a>) -> &'a str {
     cursor.take_word([b';'])
 }
@@ -105,6 +111,14 @@ fn is_word_byte(byte: u8) -> bool {
 /// Reads what follows a `%`.
 #[inline(always)]
 pub(super) fn id<'a>(cursor: &mut Cursor<'a>) -> Spelling<'a> {
+    let mut after_number = *cursor;
+    if matches!(cursor.peek(), b'1'..=b'9')
+        && let Some(number) = after_number.take_number()
+        && !is_word_byte(after_number.peek())
+    {
+        *cursor = after_number;
+        return Spelling::Number(number);
+    }
     spelling(cursor.take_word([b';', b'=']))
 }
 

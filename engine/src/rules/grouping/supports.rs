@@ -21,7 +21,7 @@ pub(super) fn could_support(scene: &Scene, site: Site) -> bool {
     let Some(target) = program.id_operand(site.position, 0) else { return false };
     let is_unmatched = scene.pair.script.map.counterpart(site.side, target).is_none();
     if op::is_name(opcode) {
-        return is_unmatched && program.definitions[target].is_some();
+        return is_unmatched && program.definition(target).is_some();
     }
     let decoration = program.word_operand(site.position, 1 + usize::from(op::is_member_decoration(opcode)));
     // A type's layout and a value's precision are part of their type in all but name.

@@ -163,7 +163,7 @@ impl Writer<'_> {
     fn one_sided(&self, side: Side, id: Id) -> (String, Option<String>) {
         let (scene, age) = (self.scene, if side == Side::Old { "old" } else { "new" });
         let Some(definition) = scene.definition(side, id) else {
-            return (format!("{age}_undefined"), Some(scene.program(side).spellings[id].to_string()));
+            return (format!("{age}_undefined"), Some(scene.program(side).spelling(id).to_string()));
         };
         if let Some(helper) = self.helpers.get(&(side, id)) {
             return (

@@ -97,7 +97,7 @@ impl<'a> Writer<'a> {
 fn type_difference(scene: &Scene, mut old: Id, mut new: Id) -> String {
     let (before, after) = (scene.program(Side::Old), scene.program(Side::New));
     for _ in 0..DEEPEST_DIFFERENCE {
-        let Some((x, y)) = before.definitions[old].zip(after.definitions[new]) else { break };
+        let Some((x, y)) = before.definition(old).zip(after.definition(new)) else { break };
         let names = [scene.pair.old.printer.opcode_name(x), scene.pair.new.printer.opcode_name(y)];
         if !op::is_type(after.opcode(y)) {
             let is_same_number = scene.values.old.essence(old) == scene.values.new.essence(new);

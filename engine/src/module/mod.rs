@@ -1,59 +1,15 @@
 //! A module as every reader yields it: flat instructions whose operands are IDs or literals.
 
+mod ids;
+
 use crate::grammar::{EnumKind, op};
-use crate::hash;
 use crate::maybe::Maybe;
 use crate::number::NumberType;
-use std::fmt;
-use std::ops::{Index, IndexMut};
+
+pub(crate) use ids::{Id, IdTable, PerId, Spelling};
 
 /// An instruction's position in its module.
 pub(crate) type Position = u32;
-
-/// An ID, numbered densely in order of first mention. Its [`Spelling`] is what the file calls it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Id(pub u32);
-
-/// A value for each ID of a module.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct PerId<T>(pub Vec<T>);
-
-impl<T> Index<Id> for PerId<T> {
-    type Output = T;
-    fn index(&self, id: Id) -> &T {
-        &self.0[id.0 as usize]
-    }
-}
-
-impl<T> IndexMut<Id> for PerId<T> {
-    fn index_mut(&mut self, id: Id) -> &mut T {
-        &mut self.0[id.0 as usize]
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Spelling<'a> {
-    Number(u32),
-    Name(&'a str),
-}
-
-impl Spelling<'_> {
-    pub fn hash(self) -> u64 {
-        match self {
-            Spelling::Number(number) => hash::mix(1, number.into()),
-            Spelling::Name(name) => hash::bytes(name.as_bytes()),
-        }
-    }
-}
-
-impl fmt::Display for Spelling<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Spelling::Number(number) => number.fmt(f),
-            Spelling::Name(name) => name.fmt(f),
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -118,8 +74,6 @@ pub(crate) struct Instruction {
     pub has_type: bool,
     /// The first line in the file, from 1; for a binary, in its disassembly.
     pub line: u32,
-    pub operands_start: u32,
-    pub operands_end: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -128,10 +82,10 @@ pub(crate) struct Module<'a> {
     pub header: Header,
     pub instructions: Vec<Instruction>,
     pub operands: Vec<Operand>,
+    /// Where each instruction's operands start, and then where the last one's end.
+    pub operand_starts: Vec<u32>,
     pub texts: Vec<std::borrow::Cow<'a, [u8]>>,
-    pub spellings: PerId<Spelling<'a>>,
-    /// Each ID's first definition.
-    pub definitions: PerId<Option<Position>>,
+    pub ids: IdTable<'a>,
     /// The IDs that the text around the module may refer to. Their spelling is part of the file's meaning.
     pub mentioned: Vec<Id>,
 }
@@ -166,15 +120,18 @@ impl<'a> Module<'a> {
     }
 
     pub fn operands(&self, position: Position) -> &[Operand] {
-        let instruction = self.at(position);
-        &self.operands[instruction.operands_start as usize..instruction.operands_end as usize]
+        let (end, start) = (self.operand_starts[position as usize + 1], self.operand_starts[position as usize]);
+        &self.operands[start as usize..end as usize]
     }
 
     /// How many words an instruction's operands take in a binary.
     pub fn word_count_of_operands(&self, position: Position) -> usize {
-        let words =
-            |&operand: &Operand| if operand.class == Class::String { self.text(operand).len() / 4 + 1 } else { 1 };
-        self.operands(position).iter().map(words).sum()
+        self.word_count_of(self.operands(position))
+    }
+
+    pub fn word_count_of(&self, operands: &[Operand]) -> usize {
+        let strings = operands.iter().filter(|operand| operand.class == Class::String);
+        operands.len() + strings.map(|&string| self.text(string).len() / 4).sum::<usize>()
     }
 
     /// The IDs that an instruction uses, its result's type included.
@@ -200,21 +157,30 @@ impl<'a> Module<'a> {
     }
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = Id> + use<> {
-        (0..self.spellings.0.len() as u32).map(Id)
+        (0..self.ids.len() as u32).map(Id)
+    }
+
+    pub fn spelling(&self, id: Id) -> Spelling<'a> {
+        self.ids.spelling(id)
+    }
+
+    /// An ID's first definition.
+    pub fn definition(&self, id: Id) -> Option<Position> {
+        self.ids.definition(id)
     }
 
     pub fn per_id<T: Clone>(&self, value: T) -> PerId<T> {
-        PerId(vec![value; self.spellings.0.len()])
+        PerId(vec![value; self.ids.len()])
     }
 
     pub fn defining_opcode(&self, id: Id) -> Option<u32> {
-        self.definitions[id].map(|position| self.opcode(position))
+        self.definition(id).map(|position| self.opcode(position))
     }
 
     /// The name of the set that an extended instruction belongs to.
     pub fn import_of(&self, position: Position) -> Option<&[u8]> {
         let set = op::is_ext_inst(self.opcode(position)).then(|| self.id_operand(position, 1))??;
-        self.string_operand(self.definitions[set]?, 0)
+        self.string_operand(self.definition(set)?, 0)
     }
 
     /// Where the operands whose order is meaningless begin, and how many of them go together.
@@ -240,7 +206,8 @@ impl<'a> Module<'a> {
         self.header.version == other.header.version
             && self.operands == other.operands
             && self.instructions.iter().map(without_line).eq(other.instructions.iter().map(without_line))
-            && self.spellings == other.spellings
+            && self.operand_starts == other.operand_starts
+            && self.ids == other.ids
             && self.texts == other.texts
     }
 
@@ -255,18 +222,26 @@ impl<'a> Module<'a> {
         module
     }
 
+    /// Makes room for about this many more instructions.
+    pub fn reserve(&mut self, length: usize) {
+        self.instructions.reserve(length);
+        self.operands.reserve(3 * length);
+        self.operand_starts.reserve(length);
+        self.ids.reserve(length);
+    }
+
     /// Gives back the room that was reserved for a module of typical size.
     pub fn shrink(&mut self) {
         self.instructions.shrink_to_fit();
         self.operands.shrink_to_fit();
-        self.spellings.0.shrink_to_fit();
-        self.definitions.0.shrink_to_fit();
+        self.operand_starts.shrink_to_fit();
+        self.ids.shrink();
     }
 
     /// Stands for the module that one side lacks.
     pub fn empty(format: Format) -> Module<'a> {
-        let (header, instructions, operands, texts, definitions, mentioned) = Default::default();
-        Module { format, header, instructions, operands, texts, spellings: PerId(Vec::new()), definitions, mentioned }
+        let (header, instructions, operands, texts, ids, mentioned) = Default::default();
+        Module { format, header, instructions, operands, operand_starts: vec![0], texts, ids, mentioned }
     }
 }
 
