@@ -29,8 +29,13 @@ pub fn check_relative(path: &str) -> Result<(), String> {
 pub fn name_of(relative: &Path) -> String {
     match relative.to_str() {
         Some(name) => name.replace(std::path::MAIN_SEPARATOR, "/"),
-        None => relative.as_os_str().as_encoded_bytes().escape_ascii().to_string(),
+        None => name_from_bytes(relative.as_os_str().as_encoded_bytes()),
     }
+}
+
+/// The same for a path as git or a patch has it.
+pub fn name_from_bytes(bytes: &[u8]) -> String {
+    str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), str::to_owned)
 }
 
 /// The reverse of [`name_of`].

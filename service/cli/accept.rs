@@ -1,7 +1,7 @@
 //! `accept`: writes chosen outputs into the expectations, for scripts.
 
 use super::sides::{SideArguments, Sides};
-use super::{ERROR, PlainFormat, complain, complain_of, print};
+use super::{PlainFormat, print, status_of_review};
 use crate::tool::report::{Count, printable};
 use crate::tool::review::changes::{ChangedFile, Changes};
 use crate::tool::review::destination::{Destination, Direction};
@@ -53,7 +53,7 @@ struct Outcome<'a> {
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let Sides { destination, pairs, mut comparison } = arguments.sides.find()?;
     let (options, needs_edits) = (&mut comparison.options, !arguments.patterns.is_empty());
-    (options.context, options.edits, options.lines) = (Some(0), needs_edits, needs_edits);
+    (options.context, options.edits, options.lines, options.marks) = (Some(0), needs_edits, needs_edits, false);
     let changes = Changes::find(pairs, &comparison);
     arguments.check_names(&changes)?;
 
@@ -72,9 +72,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         PlainFormat::Json => print(&(serde_json::to_string(&outcome)? + "\n"))?,
         PlainFormat::Text => print(&outcome.text(&destination, arguments.dry_run))?,
     }
-    changes.errors.iter().for_each(complain);
-    let has_failed = complain_of(&outcome.files.refused) || !changes.errors.is_empty();
-    Ok(if has_failed { ERROR } else { u8::from(!outcome.left.is_empty()) })
+    Ok(status_of_review(&changes.errors, &outcome.files.refused, outcome.left.len()))
 }
 
 fn is_under(path: &str, chosen: &str) -> bool {

@@ -256,13 +256,14 @@ impl Arguments {
         let as_set = Selection { partial: self.local.partial, ..settings.selection_in(old)? };
         let of_expectations = Selection { output_suffix: as_set.expected_suffix.clone(), ..as_set.clone() };
         let of_anything = Selection { output_suffix: String::new(), expected_suffix: String::new(), ..as_set.clone() };
+        let listings = folders::list_both(old, new)?;
         for selection in [as_set, of_expectations] {
-            let pairs = folders::pairs_in(old, new, &selection)?;
+            let pairs = folders::pairs_among(&listings, &selection);
             if pairs.iter().any(|pair| !pair.new.is_missing()) {
                 return Ok(pairs);
             }
         }
-        folders::pairs_in(old, new, &of_anything)
+        Ok(folders::pairs_among(&listings, &of_anything))
     }
 }
 

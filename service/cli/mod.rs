@@ -135,6 +135,12 @@ fn complain_of(refusals: &[Refusal]) -> bool {
     !refusals.is_empty()
 }
 
+/// Ends a local review: says what failed, and gives the exit status.
+fn status_of_review(errors: &[anyhow::Error], refusals: &[Refusal], files_left: usize) -> u8 {
+    errors.iter().for_each(complain);
+    if complain_of(refusals) || !errors.is_empty() { ERROR } else { u8::from(files_left > 0) }
+}
+
 fn print(text: &str) -> anyhow::Result<()> {
     let mut output = Output::new(false);
     output.print(text).and_then(|()| output.finish()).context("cannot write the output")

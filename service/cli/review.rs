@@ -1,7 +1,7 @@
 //! `review`: decides on outputs rule by rule, in a terminal or a browser.
 
 use super::sides::{SideArguments, Sides};
-use super::{ERROR, complain, complain_of, print};
+use super::{print, status_of_review};
 use crate::tool::report::pager;
 use crate::tool::review::changes::Changes;
 use crate::tool::review::journal::Journal;
@@ -60,9 +60,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         let ending = if review.files_left() > 0 { "; the same command goes on from here" } else { "" };
         print(&format!("{}{ending}\n", review.progress()))?;
     }
-    review.errors().iter().for_each(complain);
-    let has_failed = complain_of(review.refusals()) || !review.errors().is_empty();
-    Ok(if has_failed { ERROR } else { u8::from(review.files_left() > 0) })
+    Ok(status_of_review(review.errors(), review.refusals(), review.files_left()))
 }
 
 fn in_browser(arguments: &Arguments, review: &mut Review) -> anyhow::Result<()> {

@@ -44,6 +44,9 @@ fn paths_are_exact_and_a_slip_writes_nothing() {
     update.run("spirv-review accept new old --path a.spvasm --equivalent").exits(1);
     assert_eq!((update.written().as_str(), update.read("old/more/a.spvasm")), ("a", None));
     update.run("spirv-review accept new old --path more/").exits(1).says("Wrote 1 file");
+    update.run("spirv-review accept new old --all").exits(0);
+    update.run("spirv-review accept new old --path sane.spvasm --equivalent").exits(2).says("there is no sane.spvasm");
+    assert_eq!(update.written(), "a b both moved");
 }
 
 #[cfg(target_os = "linux")]

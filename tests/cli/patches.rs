@@ -64,6 +64,26 @@ fn a_recursive_diff_is_a_patch_and_what_it_leaves_out_is_said() {
 }
 
 #[test]
+fn a_recursive_diff_removes_a_file_whose_name_it_quotes() {
+    let update = Update::new();
+    update.write("old/zoë 2", "1\n");
+    for locale in ["C", "C.UTF-8"] {
+        let script = format!("LC_ALL={locale} diff -ruN old new | spirv-review diff --patch - old --format json");
+        assert!(verdicts(&update.run(&script).exits(1)).ends_with(", zoë 2 removed"), "{locale}");
+    }
+}
+
+#[test]
+fn the_driver_says_that_a_file_is_not_merged_yet() {
+    let update = Update::in_git();
+    let conflict = "git checkout -qb other && git commit -qam 2 && git checkout -q - && echo x >old/a.spvasm
+        git commit -qam 3 && git merge other";
+    update.run(conflict).says("CONFLICT");
+    let shown = update.run("GIT_EXTERNAL_DIFF='spirv-review diff' git diff --cached").exits(0);
+    shown.says("old/a.spvasm: not merged yet").says("old/b.spvasm: changed");
+}
+
+#[test]
 fn the_driver_takes_a_path_that_looks_like_a_flag() {
     let update = Update::in_git();
     update.write("-y.spvasm", &shader("OpFAdd", 0, 1));

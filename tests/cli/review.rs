@@ -164,6 +164,20 @@ fn in_git_accepting_stages_and_undo_unstages() {
 }
 
 #[test]
+fn in_git_undo_keeps_the_intent_to_add_a_file() {
+    let update = Update::in_git();
+    update
+        .run("git checkout -q . && echo 1 >'old/[x]' && echo 2 >old/x && git --literal-pathspecs add -N 'old/[x]'")
+        .exits(0);
+    let before = update.run("git status --short").says(" A old/[x]\n?? old/x").stdout;
+    let mut terminal = Terminal::open(&update, "--git");
+    terminal.shows("Step 1").press("aa").shows("Everything is decided");
+    update.run("git status --short").says("A  old/[x]\nA  old/x");
+    terminal.press("uuu").shows("nothing to undo").press("q").exits(1);
+    assert_eq!(update.run("git status --short").stdout, before);
+}
+
+#[test]
 fn in_git_undo_leaves_what_was_staged_since_and_each_folder_keeps_its_decisions() {
     let update = Update::in_git();
     let mut terminal = Terminal::open(&update, "--git old");

@@ -84,6 +84,16 @@ fn a_request_that_stalls_is_cut_off() {
     assert!(in_body.starts_with("HTTP/1.1 408") && in_body.contains("--stall-limit"), "{in_body}");
 }
 
+#[test]
+fn a_client_that_reads_no_reply_is_cut_off() {
+    let service = Service::with_project(&["--stall-limit", "2s"]);
+    let mut connection = TcpStream::connect(&service.url["http://".len()..]).unwrap();
+    // The replies are more than the system's buffers hold.
+    connection.write_all("GET /api/v1/openapi.json HTTP/1.1\r\nHost: x\r\n\r\n".repeat(400).as_bytes()).unwrap();
+    eventually("the service closes the connection", || connection.write(b"\r\n").is_err());
+    assert_eq!(service.get("/projects/compiler")["name"], "compiler");
+}
+
 /// Linux counts all that a process allocates against this cap, touched or not.
 #[cfg(target_os = "linux")]
 #[test]

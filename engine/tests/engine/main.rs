@@ -10,6 +10,7 @@ mod oracle;
 mod ordering;
 mod properties;
 mod released;
+mod repeats;
 mod rules;
 mod texts;
 mod verdicts;

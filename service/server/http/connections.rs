@@ -1,4 +1,4 @@
-//! Takes connections. axum's own loop would wait for a request's headers for ever.
+//! Takes connections. axum's own loop would wait for ever for a request's headers, or for a reply to be read.
 
 use axum::Router;
 use axum::extract::{ConnectInfo, Request};
@@ -8,6 +8,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use std::time::Duration;
 use tokio::net::TcpListener;
+use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -23,7 +24,9 @@ pub async fn serve(mut listener: TcpListener, router: Router, stall_limit: Durat
         connections.spawn(async move {
             let mut http = hyper::server::conn::http1::Builder::new();
             http.timer(TokioTimer::new()).header_read_timeout(stall_limit);
-            let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), answer));
+            let mut stream = TimeoutStream::new(stream);
+            stream.set_write_timeout(Some(stall_limit));
+            let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(Box::pin(stream)), answer));
             if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
                 connection.as_mut().graceful_shutdown();
                 let _ = connection.await;

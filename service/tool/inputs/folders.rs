@@ -7,8 +7,11 @@ use anyhow::{Context, bail};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// Every file below `root` by its relative path, with `/` between the parts. Links are followed and `.git` is not.
-pub fn list(root: &Path) -> anyhow::Result<BTreeMap<String, PathBuf>> {
+/// Files by their relative path, with `/` between the parts.
+pub type Listing = BTreeMap<String, PathBuf>;
+
+/// Every file below `root`. Links are followed and `.git` is not.
+pub fn list(root: &Path) -> anyhow::Result<Listing> {
     if !std::fs::metadata(root).with_context(|| format!("cannot read {}", root.display()))?.is_dir() {
         bail!("{} is not a folder", root.display());
     }
@@ -40,8 +43,12 @@ pub fn refuse_links(root: &Path) -> anyhow::Result<()> {
     }
 }
 
-/// Pairs the selected files of two folders by path. Where one folder is inside the other, its files are its own.
 pub fn pairs_in(old: &Path, new: &Path, selection: &Selection) -> anyhow::Result<Vec<FilePair>> {
+    Ok(pairs_among(&list_both(old, new)?, selection))
+}
+
+/// The files of two folders. Where one folder is inside the other, its files are its own.
+pub fn list_both(old: &Path, new: &Path) -> anyhow::Result<[Listing; 2]> {
     let own_files = |folder: &Path, other: &Path| {
         let mut files = list(folder)?;
         if let (Ok(folder), Ok(other)) = (folder.canonicalize(), other.canonicalize())
@@ -53,13 +60,19 @@ pub fn pairs_in(old: &Path, new: &Path, selection: &Selection) -> anyhow::Result
         anyhow::Ok(files)
     };
     let (old_files, new_files) = rayon::join(|| own_files(old, new), || own_files(new, old));
-    let mut sides: BTreeMap<String, (Input, Input)> = BTreeMap::new();
-    sides.extend(selection.expectations(old_files?).map(|(path, file)| (path, (Input::File(file), Input::Missing))));
-    for (path, file) in selection.outputs(new_files?) {
-        sides.entry(path).or_insert((Input::Missing, Input::Missing)).1 = Input::File(file);
+    Ok([old_files?, new_files?])
+}
+
+/// Pairs the selected files of two folders by path.
+pub fn pairs_among(listings: &[Listing; 2], selection: &Selection) -> Vec<FilePair> {
+    let [old, new] = listings.each_ref().map(|files| files.iter().map(|(path, file)| (path.clone(), file)));
+    let mut sides: BTreeMap<String, (Input, Input)> =
+        selection.expectations(old).map(|(path, file)| (path, (Input::File(file.clone()), Input::Missing))).collect();
+    for (path, file) in selection.outputs(new) {
+        sides.entry(path).or_insert((Input::Missing, Input::Missing)).1 = Input::File(file.clone());
     }
     sides.retain(|_, (_, new)| !(selection.partial && new.is_missing()));
-    Ok(sides.into_iter().map(|(path, (old, new))| FilePair { path, old_path: None, old, new }).collect())
+    sides.into_iter().map(|(path, (old, new))| FilePair { path, old_path: None, old, new }).collect()
 }
 
 /// A file and a folder compare the file with its namesake, as `diff` does.

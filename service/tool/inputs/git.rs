@@ -1,7 +1,7 @@
 //! Reads revisions through the `git` command, with no checkout.
 
 use super::{FilePair, Input, lfs};
-use crate::paths::path_of;
+use crate::paths::{name_from_bytes, path_of};
 use anyhow::{Context, bail, ensure};
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
@@ -140,8 +140,7 @@ pub fn entries(here: &Path, options: &[&str], paths: &[PathBuf]) -> anyhow::Resu
 
 /// The fields of a listing that git made with `-z`.
 pub fn names_in(listing: &[u8]) -> impl Iterator<Item = String> {
-    let name = |bytes: &[u8]| str::from_utf8(bytes).map_or_else(|_| bytes.escape_ascii().to_string(), str::to_owned);
-    listing.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(name)
+    listing.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(name_from_bytes)
 }
 
 pub fn pairs_in(here: &Path, revisions: &str, filter: &str, paths: &[PathBuf]) -> anyhow::Result<Vec<FilePair>> {

@@ -3,7 +3,7 @@
 use super::examples::Examples;
 use super::html::{DiffView, Layout};
 use super::patterns::Pattern;
-use super::rule::RuleView;
+use super::rule::{RuleView, VariantLinks};
 use super::terminal::Terminal;
 use super::{Count, FileReport, Printable};
 use crate::paths::shader_of;
@@ -47,9 +47,9 @@ impl Export<'_> {
     /// The shader whose outputs start at this file, if it has several.
     fn shader_from(&self, index: usize) -> Option<String> {
         let shader_at = |index: usize| self.reports.get(index).map(|report| shader_of(&report.path));
-        shader_at(index).filter(|_| {
-            shader_at(index + 1) == shader_at(index) && index.checked_sub(1).and_then(shader_at) != shader_at(index)
-        })
+        let shader = shader_at(index);
+        let is_first = index.checked_sub(1).and_then(shader_at) != shader;
+        (is_first && shader_at(index + 1) == shader).then_some(shader)?
     }
 
     fn files_of(&self, pattern: &Pattern) -> impl Iterator<Item = (usize, &str)> {
@@ -57,12 +57,7 @@ impl Export<'_> {
     }
 
     fn rule<'a>(&self, pattern: &'a Pattern) -> RuleView<'a> {
-        RuleView {
-            lines: &pattern.rule,
-            holes: &pattern.holes,
-            variant_link: "#variant-".to_owned(),
-            own_links: HashMap::new(),
-        }
+        RuleView { lines: &pattern.rule, holes: &pattern.holes, links: VariantLinks::Prefix("#variant-".to_owned()) }
     }
 
     fn diff<'a>(&self, report: &'a FileReport, name: impl std::fmt::Display) -> DiffView<'a> {

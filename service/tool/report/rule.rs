@@ -13,15 +13,22 @@ const OPEN_VALUES: usize = 6;
 pub struct RuleView<'a> {
     pub lines: &'a [String],
     pub holes: &'a [HoleValues],
-    /// The start of a link to a variant's example, ready for its ID.
-    pub variant_link: String,
-    /// The variants whose link is another.
-    pub own_links: HashMap<&'a str, String>,
+    pub links: VariantLinks<'a>,
 }
 
-impl RuleView<'_> {
-    fn link(&self, variant: &str) -> String {
-        self.own_links.get(variant).cloned().unwrap_or_else(|| format!("{}{variant}", self.variant_link))
+/// Where each variant's example is.
+pub enum VariantLinks<'a> {
+    /// The start of a link, ready for a variant's ID.
+    Prefix(String),
+    ById(HashMap<&'a str, String>),
+}
+
+impl VariantLinks<'_> {
+    fn to(&self, variant: &str) -> String {
+        match self {
+            VariantLinks::Prefix(prefix) => format!("{prefix}{variant}"),
+            VariantLinks::ById(links) => links.get(variant).cloned().unwrap_or_default(),
+        }
     }
 }
 

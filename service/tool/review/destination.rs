@@ -147,6 +147,12 @@ fn unstage(root: &Path, entries: &HashMap<String, String>, files: &[&ChangedFile
     let (new, known): (Vec<&ChangedFile>, Vec<_>) =
         untouched(root, files, is_as_staged, &mut done).into_iter().partition(|file| file.hashes[0].is_none());
     update_index(root, &["--force-remove", "-z", "--stdin"], &new, &|file| path_of(file.path()).into(), &mut done);
+    // What `git add --intent-to-add` had announced is announced again.
+    let announced = new.iter().map(|file| file.path()).filter(|&path| entries.contains_key(path));
+    let announce = ["--literal-pathspecs", "add", "--force", "-N", "--pathspec-from-file=-", "--pathspec-file-nul"];
+    if let Err(error) = git::feed(root, &announce, announced.clone().map(path_of)) {
+        announced.for_each(|path| done.refuse(path, &error));
+    }
     let record = |file: &ChangedFile| {
         OsString::from_iter([format!("{}\t", entries[file.path()]).into(), path_of(file.path()).into_os_string()])
     };

@@ -8,7 +8,7 @@ use crate::server::actions::browse::{self, PatternFiles, PatternView};
 use crate::server::model::Result;
 use crate::server::model::changes::{PatternTurn, Rejection};
 use crate::tool::report::html::{DiffView, Layout};
-use crate::tool::report::rule::RuleView;
+use crate::tool::report::rule::{RuleView, VariantLinks};
 use crate::tool::report::{Count, Printable, SourceReport, evidence};
 use crate::wire::{Change, Comment, Page, Pattern, RunId};
 use askama::Template;
@@ -73,7 +73,7 @@ impl PatternPage<'_> {
 
     fn rule(&self) -> RuleView<'_> {
         let variant_link = open_ended(with_parameters(&self.example_link("", 0), &[("example", "")])) + "variant=";
-        RuleView { lines: &self.pattern.rule, holes: &self.pattern.holes, variant_link, own_links: Default::default() }
+        RuleView { lines: &self.pattern.rule, holes: &self.pattern.holes, links: VariantLinks::Prefix(variant_link) }
     }
 
     /// Where the buttons beside a variant send the page's form.

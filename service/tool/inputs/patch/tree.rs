@@ -1,6 +1,6 @@
 //! A folder's files, as the patches so far have left them.
 
-use crate::paths::{check_relative, path_of};
+use crate::paths::{check_relative, name_from_bytes, path_of};
 use crate::tool::inputs::{FilePair, Input};
 use anyhow::{Context, anyhow, bail, ensure};
 use diffy::binary::BinaryPatch;
@@ -13,7 +13,7 @@ pub type Paths = [Option<String>; 2];
 
 /// The paths as the patch has them, with any prefixes.
 pub fn paths_of(file: &FilePatch<[u8]>) -> Paths {
-    let name = |path: &[u8]| Some(str::from_utf8(path).map_or_else(|_| path.escape_ascii().to_string(), str::to_owned));
+    let name = |path: &[u8]| Some(name_from_bytes(path));
     match file.operation() {
         FileOperation::Create(path) => [None, name(path)],
         FileOperation::Delete(path) => [name(path), None],

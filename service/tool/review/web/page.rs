@@ -2,7 +2,7 @@
 
 use crate::tool::report::export::{DIFF_SCRIPT, STYLES};
 use crate::tool::report::html::{DiffView, Layout};
-use crate::tool::report::rule::RuleView;
+use crate::tool::report::rule::{RuleView, VariantLinks};
 use crate::tool::report::{Count, FileReport, Printable};
 use crate::tool::review::place::Place;
 use crate::tool::review::rules::CONTEXT;
@@ -102,12 +102,7 @@ impl<'a> Page<'a> {
         // The commonest variant is the first example, and the last of the variants.
         let examples = pattern.variants.iter().zip((1..pattern.variants.len()).chain([0]));
         let links = examples.map(|(variant, example)| (variant.id.as_str(), link(Place { example, ..self.place })));
-        RuleView {
-            lines: &pattern.rule,
-            holes: &pattern.holes,
-            variant_link: String::new(),
-            own_links: links.collect(),
-        }
+        RuleView { lines: &pattern.rule, holes: &pattern.holes, links: VariantLinks::ById(links.collect()) }
     }
 
     fn link_for(&self, key: char) -> Option<String> {
