@@ -52,9 +52,7 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
         matcher.new.relax_types(&old_kinds);
     }
     let mut script = matcher.search(IdMap::new(old, new));
-    if matcher.may_have_exchanged_arms(&script) {
-        matcher.old.order_arms_by_content();
-        matcher.new.order_arms_by_content();
+    if matcher.may_have_exchanged_arms(&script) && matcher.order_arms_by_content() {
         script =
             std::cmp::min_by_key(script, matcher.search(IdMap::new(old, new)), |script| script.changed_rows().count());
     }
@@ -133,6 +131,11 @@ impl Matcher<'_> {
         };
         script.changed_rows().count() > 2
             && [op::LABEL, op::BRANCH, op::BRANCH_CONDITIONAL].into_iter().any(is_replaced)
+    }
+
+    /// Returns whether any block has moved. If none has, another search would find the same.
+    fn order_arms_by_content(&mut self) -> bool {
+        [&mut self.old, &mut self.new].map(Side::order_arms_by_content).contains(&true)
     }
 
     /// Whether no removed instruction could equal an added one under any map.

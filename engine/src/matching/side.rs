@@ -175,7 +175,8 @@ impl<'a> Side<'a> {
         self.order_phis();
     }
 
-    pub fn order_arms_by_content(&mut self) {
+    /// Returns whether any block has moved.
+    pub fn order_arms_by_content(&mut self) -> bool {
         let program = self.program;
         let content = |position| {
             let inputs = program.uses(position).map(|id| mix(self.facts[id].kind, self.name(id)));
@@ -183,10 +184,13 @@ impl<'a> Side<'a> {
         };
         let by_content = |function| program.order_by_content(function, |block| hash::unordered(block.map(content)));
         let reachable: Vec<Vec<usize>> = program.functions.iter().map(by_content).collect();
+        let mut has_moved = false;
         for (order, reachable) in self.structured.iter_mut().zip(reachable) {
+            has_moved |= !order.starts_with(&reachable);
             order[..reachable.len()].copy_from_slice(&reachable);
         }
         self.order_phis();
+        has_moved
     }
 
     fn order_phis(&mut self) {
