@@ -1,4 +1,4 @@
-//! The match of two modules in which only names, decorations and execution modes came or went. It takes no search.
+//! The match of two modules in which only names, decorations and execution modes came or went. It needs no votes.
 
 use super::Matcher;
 use super::renumbering::map_of;

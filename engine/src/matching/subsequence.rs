@@ -1,36 +1,51 @@
 //! The longest common subsequence of two sequences of hashes.
 
-use rustc_hash::FxHashSet;
+use crate::hash::stir;
+use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 
-/// Longer sequences are searched this many items at a time, which keeps the search's tables in the cache.
-const WINDOW: usize = 1 << 14;
+/// A *landmark* is a run of this many keys that occurs once in its sequence.
+const LANDMARK_LENGTH: usize = 8;
+/// One run in this many is looked at. Its hash decides, so both sides choose the same ones.
+const LANDMARK_RARITY: u64 = 64;
+/// A cut rests on this many landmarks that both sides have in the same order, so a few that have moved make none.
+const LANDMARKS_PER_CUT: usize = 256;
+/// A shorter sequence is not expected to have enough landmarks for a cut.
+const PART_LENGTH: usize = LANDMARK_RARITY as usize * LANDMARKS_PER_CUT;
 
-/// The indices of the items that are kept, in the old sequence and in the new. Of sequences that are longer than a
-/// window, it may keep a few less than it could.
+/// The indices of the items that are kept, in the old sequence and in the new.
+///
+/// Long sequences are cut where they clearly agree, and searched in parts whose tables fit in the cache. That keeps fewer
+/// items than it could only where thousands of them have changed places with others that repeat themselves.
 pub(super) fn common_subsequence<T>(old: &[T], new: &[T], key: impl Fn(&T) -> u64) -> Vec<(u32, u32)> {
     let mut common = Vec::with_capacity(old.len().min(new.len()));
-    let (mut starts, mut window) = ((0, 0), WINDOW);
-    loop {
-        let (old_rest, new_rest) = (&old[starts.0 as usize..], &new[starts.1 as usize..]);
-        if old_rest.len().min(new_rest.len()) <= window {
-            add_longest(old_rest, new_rest, starts, &key, &mut common);
-            return common;
-        }
-        let settled = common.len();
-        add_longest(&old_rest[..window], &new_rest[..window], starts, &key, &mut common);
-        let found = common.len() - settled;
-        if found < window / 8 * 7 {
-            // What is missing may be beyond the window, behind a large insertion.
-            common.truncate(settled);
-            window *= 4;
-        } else {
-            // Near its end, a window pairs items whose true partners it does not hold.
-            common.truncate(settled + found / 4 * 3);
-            starts = common.last().map_or(starts, |&(i, j)| (i + 1, j + 1));
-            window = WINDOW;
-        }
+    let mut starts = (0, 0);
+    for ends in cuts(old, new, &key).into_iter().chain([(old.len() as u32, new.len() as u32)]) {
+        let (old, new) = (&old[starts.0 as usize..ends.0 as usize], &new[starts.1 as usize..ends.1 as usize]);
+        add_longest(old, new, starts, &key, &mut common);
+        starts = ends;
     }
+    common
+}
+
+fn cuts<T>(old: &[T], new: &[T], key: impl Fn(&T) -> u64) -> Vec<(u32, u32)> {
+    if old.len().min(new.len()) < PART_LENGTH {
+        return Vec::new();
+    }
+    let (old, new, mut shared) = (landmarks(old, &key), landmarks(new, &key), Vec::new());
+    add_longest(&old, &new, (0, 0), |&(hash, _)| hash, &mut shared);
+    let middles = shared.chunks_exact(LANDMARKS_PER_CUT).map(|chunk| chunk[LANDMARKS_PER_CUT / 2]);
+    middles.map(|(i, j)| (old[i as usize].1, new[j as usize].1)).collect()
+}
+
+/// The hash of each, and the index at which it starts.
+fn landmarks<T>(items: &[T], key: impl Fn(&T) -> u64) -> Vec<(u64, u32)> {
+    let hashes = items.windows(LANDMARK_LENGTH).map(|run| run.iter().map(&key).fold(0, stir));
+    let mut runs: Vec<(u64, u32)> = hashes.zip(0..).filter(|(hash, _)| hash.is_multiple_of(LANDMARK_RARITY)).collect();
+    let mut counts: FxHashMap<u64, u32> = FxHashMap::default();
+    runs.iter().for_each(|&(hash, _)| *counts.entry(hash).or_default() += 1);
+    runs.retain(|(hash, _)| counts[hash] == 1);
+    runs
 }
 
 /// Adds the longest common subsequence of two parts, which begin at `starts` of their sequences.
@@ -63,26 +78,35 @@ fn add_longest<T>(old: &[T], new: &[T], starts: (u32, u32), key: impl Fn(&T) -> 
 mod tests {
     use super::*;
 
-    #[test]
-    fn long_sequences_keep_all_but_their_edits() {
-        let mut random = fastrand::Rng::with_seed(1);
-        // Few different keys, as in repetitive code.
-        let old: Vec<u64> = (0..5 * WINDOW).map(|_| random.u64(..1000)).collect();
-        for (at, inserted) in [(10, 100), (WINDOW - 1, WINDOW / 10), (WINDOW / 2, 2 * WINDOW), (5 * WINDOW, WINDOW)] {
-            let mut new = old.clone();
-            new.splice(at..at, (1000..).take(inserted));
-            new.remove(new.len() - inserted - 7);
-            for common in
-                [common_subsequence(&old, &new, |&key| key), swapped(common_subsequence(&new, &old, |&key| key))]
-            {
-                assert_eq!(common.len(), old.len() - 1, "{inserted} at {at}");
-                assert!(common.iter().all(|&(i, j)| old[i as usize] == new[j as usize]));
-                assert!(common.is_sorted_by(|a, b| a.0 < b.0 && a.1 < b.1));
-            }
+    /// Code that repeats itself but for every sixteenth instruction.
+    fn units(numbers: std::ops::Range<u64>) -> Vec<u64> {
+        numbers.flat_map(|number| (0..15).chain([100 + number])).collect()
+    }
+
+    #[track_caller]
+    fn assert_keeps(old: &[u64], new: &[u64], count: usize) {
+        for (old, new) in [(old, new), (new, old)] {
+            let common = common_subsequence(old, new, |&key| key);
+            assert_eq!(common.len(), count);
+            assert!(common.iter().all(|&(i, j)| old[i as usize] == new[j as usize]));
+            assert!(common.is_sorted_by(|a, b| a.0 < b.0 && a.1 < b.1));
         }
     }
 
-    fn swapped(pairs: Vec<(u32, u32)>) -> Vec<(u32, u32)> {
-        pairs.into_iter().map(|(a, b)| (b, a)).collect()
+    #[test]
+    fn a_large_removal_from_repetitive_code_shifts_nothing() {
+        let old = units(0..8000);
+        for new in [units(200..8000), units(1100..7999), [units(0..3000), units(5000..8000)].concat()] {
+            assert!(!cuts(&old, &new, |&key| key).is_empty());
+            assert_keeps(&old, &new, new.len());
+        }
+    }
+
+    #[test]
+    fn a_few_landmarks_that_move_far_make_no_cut() {
+        let (moved, rest) = (Vec::from_iter(100..900), Vec::from_iter((0..15).cycle().take(3 * PART_LENGTH)));
+        let (old, new) = ([&moved[..], &rest].concat(), [&rest[..], &moved].concat());
+        assert!(!landmarks(&old, |&key| key).is_empty());
+        assert_eq!(cuts(&old, &new, |&key| key), []);
     }
 }

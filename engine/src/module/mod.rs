@@ -200,15 +200,17 @@ impl<'a> Module<'a> {
         positions.filter_map(|position| Some((self.word_operand(position, 0), self.string_operand(position, 2)?)))
     }
 
-    /// Whether the modules were read as the same in all but their lines, comments and provenance.
+    /// Whether the modules have the very same instructions, IDs and version.
     pub fn is_copy_of(&self, other: &Module) -> bool {
+        // The format and the rest of the header have no meaning, and mentions are compared with the text that makes them.
+        let Module { instructions, operands, operand_starts, texts, ids, header, format: _, mentioned: _ } = self;
         let without_line = |instruction: &Instruction| Instruction { line: 0, ..*instruction };
-        self.header.version == other.header.version
-            && self.operands == other.operands
-            && self.instructions.iter().map(without_line).eq(other.instructions.iter().map(without_line))
-            && self.operand_starts == other.operand_starts
-            && self.ids == other.ids
-            && self.texts == other.texts
+        header.version == other.header.version
+            && *operands == other.operands
+            && *operand_starts == other.operand_starts
+            && instructions.iter().map(without_line).eq(other.instructions.iter().map(without_line))
+            && *ids == other.ids
+            && *texts == other.texts
     }
 
     /// The module as it would be read if its text began on another line, among other text.

@@ -4,11 +4,12 @@ use super::Program;
 use crate::grammar::op;
 use crate::module::Position;
 
-/// What uses an ID.
+/// What uses an ID. Where several apply, the last one counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Usage {
-    None,
-    Some,
+    Unused,
+    /// By instructions that are debug information unless code uses them.
+    ByCandidates,
     ByCode,
 }
 
@@ -16,20 +17,20 @@ impl Program<'_> {
     /// For each instruction, whether it is debug information or exists only for its sake.
     pub fn debug_instructions(&self) -> Vec<bool> {
         let mut is_debug = vec![false; self.instructions.len()];
-        let mut usage = self.per_id(Usage::None);
+        let mut usage = self.per_id(Usage::Unused);
         // Whatever code uses is code, and so is an instruction that breaks an ordering rule.
         for position in 0..self.len() {
             let is_candidate = self.is_debug_itself(position) || self.may_exist_for_debugging(position);
             is_debug[position as usize] = is_candidate && !self.place(position).broken.any();
-            let how = if is_debug[position as usize] { Usage::Some } else { Usage::ByCode };
+            let how = if is_debug[position as usize] { Usage::ByCandidates } else { Usage::ByCode };
             self.uses(position).for_each(|id| usage[id] = usage[id].max(how));
         }
         let is_code = |position: Position| {
             self.result(position).is_some_and(|id| match usage[id] {
                 Usage::ByCode => self.definition(id) == Some(position),
                 // An unused type or constant is code, as nothing says otherwise.
-                Usage::None => is_type_or_plain_constant(self.opcode(position)),
-                Usage::Some => false,
+                Usage::Unused => is_type_or_plain_constant(self.opcode(position)),
+                Usage::ByCandidates => false,
             })
         };
         let mut code: Vec<Position> = (0..self.len()).filter(|&at| is_debug[at as usize] && is_code(at)).collect();

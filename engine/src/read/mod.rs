@@ -91,8 +91,8 @@ pub(crate) struct Document<'a> {
     pub failure: Option<Remark>,
     /// What follows the last whole instruction of a damaged binary.
     pub unread: &'a [u8],
-    /// The text of each module in assembly that was read without a remark, by the module's index.
-    plain_texts: FxHashMap<usize, &'a str>,
+    /// By a module's index: its assembly, if that has whole lines and at least one instruction, and drew no remark.
+    repeatable_texts: FxHashMap<usize, &'a str>,
 }
 
 impl<'a> Document<'a> {
@@ -100,10 +100,11 @@ impl<'a> Document<'a> {
         Document::read_after(None, source, grammar)
     }
 
-    /// Gives the same as [`Document::read`], but sooner if modules have the text that they have in the `earlier` one.
+    /// Gives the same as [`Document::read`], but sooner if modules have the text that they have in the `earlier` one,
+    /// which must have been read with this grammar.
     pub fn read_after(earlier: Option<&Document<'a>>, source: &'a Source<'a>, grammar: &Grammar) -> Document<'a> {
-        let (parts, modules, remarks, plain_texts) = Default::default();
-        let mut document = Document { source, parts, modules, remarks, failure: None, unread: &[], plain_texts };
+        let (parts, modules, remarks, repeatable_texts) = Default::default();
+        let mut document = Document { source, parts, modules, remarks, failure: None, unread: &[], repeatable_texts };
         document.failure = match source.bytes.len() {
             0x4000_0000.. => Err(Remark { line: None, message: "the file is larger than 1 GiB".to_owned() }),
             _ if source.is_binary => binary::read(&mut document, grammar),
@@ -160,16 +161,16 @@ impl<'a> Document<'a> {
     fn read_assembly(&mut self, cursor: &mut Cursor<'a>, grammar: &Grammar) -> Result<Module<'a>, Remark> {
         let (text, earlier_remarks) = (cursor.rest(), self.remarks.len());
         let module = assembly::read(cursor, grammar, &mut self.remarks)?;
-        if self.remarks.len() == earlier_remarks {
-            self.plain_texts.insert(self.modules.len(), &text[..text.len() - cursor.rest().len()]);
+        let text = &text[..text.len() - cursor.rest().len()];
+        if text.ends_with('\n') && !module.instructions.is_empty() && self.remarks.len() == earlier_remarks {
+            self.repeatable_texts.insert(self.modules.len(), text);
         }
         Ok(module)
     }
 
     /// One of this document's modules, if another file has its text at the cursor, which then moves past it.
     fn copy_of_module(&self, index: usize, cursor: &mut Cursor<'a>, grammar: &Grammar) -> Option<Module<'a>> {
-        let text =
-            self.plain_texts.get(&index).filter(|text| text.ends_with('\n') && cursor.rest().starts_with(**text))?;
+        let text = self.repeatable_texts.get(&index).filter(|text| cursor.rest().starts_with(**text))?;
         let mut end = *cursor;
         end.take(text.len());
         assembly::is_after_module(end).then_some(())?;

@@ -49,7 +49,8 @@ pub(super) fn read<'a>(
 }
 
 /// Whether an instruction that ends before the cursor is surely a module's last, whatever it is: only comments stand
-/// between it and the end of the file, or the title and then the first instruction of another module.
+/// between it and the end of the file, or the title and then the first instruction of another module. A version
+/// before that title would still be this module's.
 pub(super) fn is_after_module(mut cursor: Cursor) -> bool {
     let mut has_title = false;
     while !cursor.is_at_end() {
