@@ -169,10 +169,11 @@ fn in_git_undo_keeps_the_intent_to_add_a_file() {
     update
         .run("git checkout -q . && echo 1 >'old/[x]' && echo 2 >old/x && git --literal-pathspecs add -N 'old/[x]'")
         .exits(0);
-    let before = update.run("git status --short").says(" A old/[x]\n?? old/x").stdout;
+    update.run("echo 3 >old/gone && git add -N old/gone && rm old/gone").exits(0);
+    let before = update.run("git status --short").says(" A old/[x]\n D old/gone\n?? old/x").stdout;
     let mut terminal = Terminal::open(&update, "--git");
     terminal.shows("Step 1").press("aa").shows("Everything is decided");
-    update.run("git status --short").says("A  old/[x]\nA  old/x");
+    update.run("git status --short").says("A  old/[x]\n D old/gone\nA  old/x");
     terminal.press("uuu").shows("nothing to undo").press("q").exits(1);
     assert_eq!(update.run("git status --short").stdout, before);
 }

@@ -108,6 +108,22 @@ fn a_killed_workers_job_is_due_again_within_a_minute_and_a_stopped_one_finishes_
 }
 
 #[test]
+fn a_job_that_keeps_losing_the_database_is_not_blamed_for_it() {
+    let service = Service::start();
+    // A sequence counts on when its transaction is lost. A job that is to blame gets four tries.
+    sql(
+        &service,
+        "create sequence tries;
+        create function cut() returns trigger language plpgsql as
+            'begin if nextval(''tries'') <= 5 then perform pg_terminate_backend(pg_backend_pid()), pg_sleep(30); end if; return null; end';
+        create trigger cut before insert on diffs execute function cut()",
+    );
+    let run = send(&service, "compiler", 1, 0);
+    service.cli(&["status", &run, "--wait"]).exits(3).says("1 file: 1 changed");
+    assert_eq!(sql(&service, "select last_value from tries"), ["6"]);
+}
+
+#[test]
 fn a_file_that_breaks_its_job_each_time_fails_alone_and_visibly() {
     let service = Service::start();
     sql(

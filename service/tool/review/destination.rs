@@ -11,6 +11,9 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+/// git's mode for the side that lacks a file.
+const NO_FILE: &str = "000000";
+
 pub enum Destination {
     Folder {
         outputs: PathBuf,
@@ -37,9 +40,18 @@ pub(super) fn plain_entries(options: &[&str], paths: &[PathBuf]) -> anyhow::Resu
     let mut entries = git::entries(Path::new("."), &[&["--no-renames"], options].concat(), paths)?;
     let unmerged: HashSet<String> =
         entries.iter().filter(|entry| entry.is_unmerged).map(|entry| entry.path.clone()).collect();
-    let is_plain = |mode: &String| mode.starts_with(git::PLAIN_FILE) || mode == "000000";
+    let is_plain = |mode: &String| mode.starts_with(git::PLAIN_FILE) || mode == NO_FILE;
     entries.retain(|entry| entry.modes.iter().all(is_plain) && !unmerged.contains(&entry.path));
     Ok(entries)
+}
+
+/// The paths that are in the index with no content yet.
+fn only_announced(paths: &[PathBuf]) -> anyhow::Result<HashSet<String>> {
+    let staged = |option: &str| {
+        let entries = plain_entries(&["--cached", option], paths)?.into_iter();
+        anyhow::Ok(HashSet::from_iter(entries.filter(|entry| entry.modes[1] != NO_FILE).map(|entry| entry.path)))
+    };
+    Ok(&staged("--ita-visible-in-index")? - &staged("--ita-invisible-in-index")?)
 }
 
 impl Destination {
@@ -47,7 +59,10 @@ impl Destination {
     /// is taken for a build's.
     pub fn index(scope: Vec<PathBuf>) -> anyhow::Result<(Destination, Vec<FilePair>)> {
         let paths = &scope[..];
-        let (here, entries) = (Path::new("."), plain_entries(&[], paths)?);
+        let (here, mut entries) = (Path::new("."), plain_entries(&[], paths)?);
+        // A file that was announced with `git add --intent-to-add` and then deleted is on neither side.
+        let announced = only_announced(paths)?;
+        entries.retain(|entry| !(entry.modes[1] == NO_FILE && announced.contains(&entry.path)));
         let (root, mut pairs) = (git::root(here)?, git::pairs_of(here, &entries)?);
         let options = ["ls-files", "-z", "--others", "--exclude-standard", "--full-name"].map(PathBuf::from);
         let limits =
@@ -144,14 +159,16 @@ fn unstage(root: &Path, entries: &HashMap<String, String>, files: &[&ChangedFile
         Ok(())
     };
     let mut done = Written::default();
-    let (new, known): (Vec<&ChangedFile>, Vec<_>) =
-        untouched(root, files, is_as_staged, &mut done).into_iter().partition(|file| file.hashes[0].is_none());
+    let ready = untouched(root, files, is_as_staged, &mut done);
+    let (new, known): (Vec<&ChangedFile>, Vec<_>) = ready.into_iter().partition(|file| file.hashes[0].is_none());
     update_index(root, &["--force-remove", "-z", "--stdin"], &new, &|file| path_of(file.path()).into(), &mut done);
-    // What `git add --intent-to-add` had announced is announced again.
-    let announced = new.iter().map(|file| file.path()).filter(|&path| entries.contains_key(path));
+    // git lists a new file only if `git add --intent-to-add` has announced it, and so that is done again.
+    let announced =
+        Vec::from_iter(done.written.iter().filter(|&path| entries.contains_key(path)).map(|it| path_of(it)));
     let announce = ["--literal-pathspecs", "add", "--force", "-N", "--pathspec-from-file=-", "--pathspec-file-nul"];
-    if let Err(error) = git::feed(root, &announce, announced.clone().map(path_of)) {
-        announced.for_each(|path| done.refuse(path, &error));
+    if let Err(error) = git::feed(root, &announce, announced) {
+        let failed = Vec::from_iter(done.written.extract_if(.., |path| entries.contains_key(path)));
+        failed.iter().for_each(|path| done.refuse(path, &error));
     }
     let record = |file: &ChangedFile| {
         OsString::from_iter([format!("{}\t", entries[file.path()]).into(), path_of(file.path()).into_os_string()])
