@@ -78,7 +78,7 @@ fn write(module: &Module, position: Position, numbers: &PerId<u32>, words: &mut 
         return Err("is not in the grammar; --grammar takes a newer one".to_owned());
     }
     let operands = module.operands(position);
-    let (result_type, rest) = operands.split_at(usize::from(instruction.has_type).min(operands.len()));
+    let (result_type, rest) = operands.split_at(usize::from(module.has_type(position)).min(operands.len()));
     let result = module.result(position).map(|id| Operand { class: Class::Id, value: id.0 });
     words.push(0);
     for &operand in result_type.iter().chain(&result).chain(rest) {

@@ -8,6 +8,9 @@ use std::hash::BuildHasher;
 /// How many of its equals on the other side a line may be kept as. They are those nearest to its own turn.
 const CANDIDATES: usize = 8;
 
+/// Short, as a rare collision does an estimate no harm.
+type LineHash = u32;
+
 /// A binary counts as a line per instruction.
 pub(super) fn text_diff_lines(old: &Document, new: &Document) -> u64 {
     let [old, new] = match old.source.is_binary || new.source.is_binary {
@@ -24,7 +27,7 @@ pub(super) fn text_diff_lines(old: &Document, new: &Document) -> u64 {
 }
 
 /// The length of a common subsequence, by the method of Hunt and Szymanski. It is the longest unless lines repeat often.
-fn common_length(old: &[u64], new: &[u64]) -> usize {
+fn common_length(old: &[LineHash], new: &[LineHash]) -> usize {
     if old.is_empty() || new.is_empty() {
         return 0;
     }
@@ -46,7 +49,7 @@ fn common_length(old: &[u64], new: &[u64]) -> usize {
 
 /// The old lines, in groups of equal ones.
 struct Equals {
-    group_of_line: FxHashMap<u64, u32>,
+    group_of_line: FxHashMap<LineHash, u32>,
     /// By group: where it starts in `indices`, and how many new lines have asked for it.
     starts: Vec<u32>,
     asked: Vec<u32>,
@@ -54,9 +57,9 @@ struct Equals {
 }
 
 impl Equals {
-    fn among(lines: &[u64]) -> Equals {
+    fn among(lines: &[LineHash]) -> Equals {
         let mut group_of_line = FxHashMap::with_capacity_and_hasher(lines.len(), FxBuildHasher);
-        let group = |&line: &u64| {
+        let group = |&line: &LineHash| {
             let next = group_of_line.len() as u32;
             *group_of_line.entry(line).or_insert(next)
         };
@@ -74,7 +77,7 @@ impl Equals {
     }
 
     /// The old lines that the next new line with this content may be kept as, in their order.
-    fn next_candidates(&mut self, line: &u64) -> &[u32] {
+    fn next_candidates(&mut self, line: &LineHash) -> &[u32] {
         let Some(group) = self.group_of_line.get(line).map(|&group| group as usize) else { return &[] };
         let all = &self.indices[self.starts[group] as usize..self.starts[group + 1] as usize];
         let turn = self.asked[group] as usize;
@@ -95,18 +98,18 @@ fn without_common_lines<'a>(old: &'a [u8], new: &'a [u8]) -> [&'a [u8]; 2] {
     [old, new].map(|text| &text[..text.len() - dropped])
 }
 
-fn line_hashes(text: &[u8]) -> Vec<u64> {
+fn line_hashes(text: &[u8]) -> Vec<LineHash> {
     let mut start = 0;
     let last = (!text.is_empty() && !text.ends_with(b"\n")).then_some(text.len());
-    let line = |end: usize| FxBuildHasher.hash_one(&text[std::mem::replace(&mut start, end + 1)..end]);
+    let line = |end: usize| FxBuildHasher.hash_one(&text[std::mem::replace(&mut start, end + 1)..end]) as LineHash;
     memchr::memchr_iter(b'\n', text).chain(last).map(line).collect()
 }
 
-fn instruction_hashes(document: &Document) -> Vec<u64> {
+fn instruction_hashes(document: &Document) -> Vec<LineHash> {
     let instructions = document.modules.iter().flat_map(|module| {
         (0..module.len()).map(move |position| {
             let ids = module.uses(position).chain(module.result(position));
-            ids.map(|id| module.spelling(id).hash()).fold(crate::program::shape(module, position), mix)
+            ids.map(|id| module.spelling(id).hash()).fold(crate::program::shape(module, position), mix) as LineHash
         })
     });
     instructions.collect()

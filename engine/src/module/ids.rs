@@ -54,6 +54,8 @@ impl fmt::Display for Spelling<'_> {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct IdTable<'a> {
     entries: Vec<Entry>,
+    /// For each entry, whether its spelling is the index of a name.
+    is_named: Vec<bool>,
     /// They stand apart, as most IDs of a large module are numbers.
     names: Vec<&'a str>,
 }
@@ -63,7 +65,6 @@ struct Entry {
     definition: Maybe,
     /// The ID's number, or the index of its name.
     spelling: u32,
-    is_named: bool,
 }
 
 impl<'a> IdTable<'a> {
@@ -72,7 +73,7 @@ impl<'a> IdTable<'a> {
     }
 
     pub fn spelling(&self, id: Id) -> Spelling<'a> {
-        let Entry { spelling, is_named, .. } = self.entries[id.0 as usize];
+        let (spelling, is_named) = (self.entries[id.0 as usize].spelling, self.is_named[id.0 as usize]);
         if is_named { Spelling::Name(self.names[spelling as usize]) } else { Spelling::Number(spelling) }
     }
 
@@ -94,7 +95,8 @@ impl<'a> IdTable<'a> {
                 (self.names.len() as u32 - 1, true)
             }
         };
-        self.entries.push(Entry { definition: Maybe::NONE, spelling, is_named });
+        self.entries.push(Entry { definition: Maybe::NONE, spelling });
+        self.is_named.push(is_named);
         Id(self.entries.len() as u32 - 1)
     }
 
@@ -105,11 +107,13 @@ impl<'a> IdTable<'a> {
 
     pub fn reserve(&mut self, count: usize) {
         self.entries.reserve(count);
+        self.is_named.reserve(count);
         self.names.reserve(count / 2);
     }
 
     pub fn shrink(&mut self) {
         self.entries.shrink_to_fit();
+        self.is_named.shrink_to_fit();
         self.names.shrink_to_fit();
     }
 }

@@ -70,8 +70,6 @@ impl Operand {
 pub(crate) struct Instruction {
     pub opcode: u32,
     pub result: Maybe,
-    /// Whether the first operand is the result's type.
-    pub has_type: bool,
     /// The first line in the file, from 1; for a binary, in its disassembly.
     pub line: u32,
 }
@@ -81,6 +79,8 @@ pub(crate) struct Module<'a> {
     pub format: Format,
     pub header: Header,
     pub instructions: Vec<Instruction>,
+    /// For each instruction, whether its first operand is its result's type. Inside it, this would take four bytes.
+    pub have_types: Vec<bool>,
     pub operands: Vec<Operand>,
     /// Where each instruction's operands start, and then where the last one's end.
     pub operand_starts: Vec<u32>,
@@ -117,6 +117,10 @@ impl<'a> Module<'a> {
 
     pub fn result(&self, position: Position) -> Option<Id> {
         self.at(position).result.get().map(Id)
+    }
+
+    pub fn has_type(&self, position: Position) -> bool {
+        self.have_types[position as usize]
     }
 
     pub fn operands(&self, position: Position) -> &[Operand] {
@@ -203,12 +207,14 @@ impl<'a> Module<'a> {
     /// Whether the modules have the very same instructions, IDs and version.
     pub fn is_copy_of(&self, other: &Module) -> bool {
         // The format and the rest of the header have no meaning, and mentions are compared with the text that makes them.
-        let Module { instructions, operands, operand_starts, texts, ids, header, format: _, mentioned: _ } = self;
+        let Module { instructions, have_types, operands, operand_starts, texts, ids, header, format: _, mentioned: _ } =
+            self;
         let without_line = |instruction: &Instruction| Instruction { line: 0, ..*instruction };
         header.version == other.header.version
             && *operands == other.operands
             && *operand_starts == other.operand_starts
             && instructions.iter().map(without_line).eq(other.instructions.iter().map(without_line))
+            && *have_types == other.have_types
             && *ids == other.ids
             && *texts == other.texts
     }
@@ -227,6 +233,7 @@ impl<'a> Module<'a> {
     /// Makes room for about this many more instructions.
     pub fn reserve(&mut self, length: usize) {
         self.instructions.reserve(length);
+        self.have_types.reserve(length);
         self.operands.reserve(3 * length);
         self.operand_starts.reserve(length);
         self.ids.reserve(length);
@@ -235,6 +242,7 @@ impl<'a> Module<'a> {
     /// Gives back the room that was reserved for a module of typical size.
     pub fn shrink(&mut self) {
         self.instructions.shrink_to_fit();
+        self.have_types.shrink_to_fit();
         self.operands.shrink_to_fit();
         self.operand_starts.shrink_to_fit();
         self.ids.shrink();
@@ -242,8 +250,8 @@ impl<'a> Module<'a> {
 
     /// Stands for the module that one side lacks.
     pub fn empty(format: Format) -> Module<'a> {
-        let (header, instructions, operands, texts, ids, mentioned) = Default::default();
-        Module { format, header, instructions, operands, operand_starts: vec![0], texts, ids, mentioned }
+        let (header, instructions, have_types, operands, texts, ids, mentioned) = Default::default();
+        Module { format, header, instructions, have_types, operands, operand_starts: vec![0], texts, ids, mentioned }
     }
 }
 

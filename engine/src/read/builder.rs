@@ -119,11 +119,10 @@ impl<'a, 'g> Builder<'a, 'g> {
         let wants = self.operands(code, has_type, slots, tokens);
         let (position, result) = (self.module.len(), result.map(|spelling| self.id(spelling)));
         self.module.operand_starts.push(self.module.operands.len() as u32);
-        let has_type = has_type && code != op::UNKNOWN;
+        self.module.have_types.push(has_type && code != op::UNKNOWN);
         self.module.instructions.push(Instruction {
             opcode: code,
             result: result.map(|id| id.0).into(),
-            has_type,
             line: self.line,
         });
         if let Some(id) = result {
@@ -156,6 +155,7 @@ impl<'a, 'g> Builder<'a, 'g> {
     /// Takes the last instruction back, so that it can be added again with more operands.
     pub fn retract(&mut self) {
         if self.module.instructions.pop().is_some() {
+            self.module.have_types.pop();
             self.module.operand_starts.pop();
             self.module.operands.truncate(self.module.operand_starts[self.module.instructions.len()] as usize);
         }
@@ -169,7 +169,7 @@ impl<'a, 'g> Builder<'a, 'g> {
             op::TYPE_FLOAT => {
                 NumberType::float(word(0).unwrap_or(0), (operand_count > 1).then(|| word(1).unwrap_or(u32::MAX)))
             }
-            _ if self.module.at(position).has_type => {
+            _ if self.module.has_type(position) => {
                 self.module.id_operand(position, 0).map(|id| self.number_types[id]).unwrap_or_default()
             }
             _ => NumberType::Unknown,

@@ -8,6 +8,7 @@ use super::scene::{Scene, mix_id};
 use super::timeline::Rank;
 use crate::grammar::op;
 use crate::hash::mix;
+use crate::maybe::Maybe;
 use crate::model::{Both, Side};
 use crate::module::{Class, Id, PerId, Position};
 use crate::render::{Pair, Site};
@@ -17,7 +18,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 pub(super) struct Links {
     /// For each instruction, the one that is the same on the other side.
-    pub partners: Both<Vec<Option<Position>>>,
+    pub partners: Both<Vec<Maybe>>,
     /// Which IDs stand for the same thing. Inside functions it can differ from the matcher's map.
     pub ids: IdMap,
     pub substitutions: Vec<Substitution>,
@@ -45,7 +46,7 @@ pub(super) struct OperandPair {
 
 impl Links {
     pub fn of_script(pair: &Pair) -> Links {
-        let partners = Both::from_fn(|side| vec![None; pair[side].program.instructions.len()]);
+        let partners = Both::from_fn(|side| vec![Maybe::NONE; pair[side].program.instructions.len()]);
         let mut links = Links {
             partners,
             ids: pair.script.map.clone(),
@@ -62,7 +63,7 @@ impl Links {
     }
 
     fn set_partners(&mut self, old: Position, new: Position) {
-        (self.partners.old[old as usize], self.partners.new[new as usize]) = (Some(new), Some(old));
+        (self.partners.old[old as usize], self.partners.new[new as usize]) = (Some(new).into(), Some(old).into());
     }
 
     pub fn are_same(&self, old: Id, new: Id) -> bool {
@@ -108,7 +109,7 @@ fn reopen_rewritten(scene: &mut Scene) {
             && operand_pairs(scene, old, new).filter(is_retyped).count() > 1
     };
     for (old, new) in Vec::from_iter(partners_that_use_values(scene).filter(is_rewritten)) {
-        (scene.links.partners.old[old as usize], scene.links.partners.new[new as usize]) = (None, None);
+        (scene.links.partners.old[old as usize], scene.links.partners.new[new as usize]) = (Maybe::NONE, Maybe::NONE);
         scene.links.reopened.extend([Site { side: Side::Old, position: old }, Site { side: Side::New, position: new }]);
     }
 }
@@ -130,7 +131,7 @@ pub(super) fn substitutions(scene: &Scene) -> Vec<Substitution> {
 
 /// Annotations only describe their IDs, and an entry point only lists them.
 pub(super) fn partners_that_use_values<'a>(scene: &'a Scene) -> impl Iterator<Item = (Position, Position)> + 'a {
-    let partners = (0..).zip(&scene.links.partners.new).filter_map(|(new, old)| Some(((*old)?, new)));
+    let partners = (0..).zip(&scene.links.partners.new).filter_map(|(new, old)| Some((old.get()?, new)));
     partners.filter(|&(_, new)| !describes_only(scene.program(Side::New).opcode(new)))
 }
 

@@ -60,7 +60,7 @@ impl<'a> Scene<'a> {
     /// The type of a value.
     pub fn type_of(&self, side: Side, id: Id) -> Option<Id> {
         let program = self.program(side);
-        program.id_operand(program.definition(id).filter(|&position| program.at(position).has_type)?, 0)
+        program.id_operand(program.definition(id).filter(|&position| program.has_type(position))?, 0)
     }
 
     /// Equal for values whose types differ only in signs and decorations.
@@ -112,6 +112,6 @@ impl<'a> Scene<'a> {
     }
 
     pub fn partner(&self, site: Site) -> Option<Site> {
-        Some(Site { side: site.side.other(), position: self.links.partners[site.side][site.position as usize]? })
+        Some(Site { side: site.side.other(), position: self.links.partners[site.side][site.position as usize].get()? })
     }
 }

@@ -6,6 +6,7 @@
 use super::effects::{self, Effect};
 use crate::grammar::op;
 use crate::hash::mix;
+use crate::maybe::Maybe;
 use crate::model::{Both, Side};
 use crate::module::Position;
 use crate::render::{Pair, Site};
@@ -74,7 +75,7 @@ impl Timeline {
     }
 
     /// Takes the instructions that have a partner and an effect for fences.
-    pub fn set_fences(&mut self, pair: &Pair, partners: &Both<Vec<Option<Position>>>) {
+    pub fn set_fences(&mut self, pair: &Pair, partners: &Both<Vec<Maybe>>) {
         for side in Side::BOTH {
             let program = pair[side].program;
             for function in &program.functions {
@@ -84,7 +85,7 @@ impl Timeline {
                     let position = self.order[side][rank as usize];
                     let moment = &mut self.moments[side][position as usize];
                     (moment.fence, moment.shared_block) = (fence, shared_block);
-                    let Some(partner) = partners[side][position as usize] else { continue };
+                    let Some(partner) = partners[side][position as usize].get() else { continue };
                     let on_new_side = self.moments.new[if side == Side::New { position } else { partner } as usize];
                     if on_new_side.effect.is_ordered() {
                         fence = on_new_side.rank;

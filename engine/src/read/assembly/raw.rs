@@ -44,7 +44,7 @@ pub(super) fn numbers_of_names<'a>(module: &Module<'a>) -> FxHashMap<&'a str, u3
     let taken: FxHashSet<u32> = numbers_of_ids(true).collect();
 
     let mentions = (0..module.len()).flat_map(|position| {
-        let types = usize::from(module.at(position).has_type);
+        let types = usize::from(module.has_type(position));
         module.uses(position).take(types).chain(module.result(position)).chain(module.uses(position).skip(types))
     });
     let mut is_seen = module.per_id(false);

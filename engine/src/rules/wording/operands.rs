@@ -108,7 +108,7 @@ impl Writer<'_> {
         if let Some(set) = program.import_of(site.position).filter(|_| index == 1) {
             return Word::Fixed(crate::render::escape_invalid(set).into_owned());
         }
-        let first_argument = if op::is_ext_inst(opcode) { 3 } else { usize::from(program.at(site.position).has_type) };
+        let first_argument = if op::is_ext_inst(opcode) { 3 } else { usize::from(program.has_type(site.position)) };
         let word = self.value(site.side, id, (opcode, index.saturating_sub(first_argument)));
         let Word::Hole(at) = word else { return word };
         let occurrence = &mut self.occurrences[at];
