@@ -1,10 +1,11 @@
 //! The encryption of forge tokens and webhook secrets.
 
 use crate::bots::receiver;
-use crate::cluster::sql;
+use crate::cluster::{database_url, sql};
 use crate::mock_forge::{Forge, TOKEN};
 use crate::support::mock::ALLOW_LOOPBACK;
 use crate::support::*;
+use crate::workers::Worker;
 use serde_json::json;
 use std::os::unix::fs::PermissionsExt;
 
@@ -50,6 +51,33 @@ fn a_backup_needs_its_key_for_the_secrets_and_for_nothing_else() {
     second.launch(with_key, &ALLOW_LOOPBACK);
     second.api("POST /projects/compiler/forge/resend", serde_json::Value::Null);
     forge.shows("abc", "pending");
+}
+
+#[test]
+fn a_process_with_another_key_leaves_calls_to_one_with_the_right_key_however_often_they_were_tried() {
+    let owner = Service::with_project(&[&ALLOW_LOOPBACK[..], &["--workers", "0"]].concat());
+    let (forge, bot) = (Forge::connect(&owner, "gitlab"), receiver(Vec::new()));
+    owner.api("POST /projects/compiler/webhooks", json!({"url": bot.url}));
+    let sides = [folder(&[("a", "a")]), folder(&[("a", "a")])];
+    let [baseline, outputs] = sides.each_ref().map(|side| side.path().to_str().unwrap());
+    owner.cli(&["upload", outputs, "--baseline", baseline, "--project", "compiler", "--commit", "abc"]).exits(0);
+    // As after hours in which the forge and the receiver were down.
+    sql(
+        &owner,
+        "update jobs set attempts = 100 where lane is not null;
+        create table taken (lane text);
+        create function note() returns trigger language plpgsql as 'begin insert into taken values (new.lane); return new; end';
+        create trigger note after update on jobs for each row when (new.attempts = 101) execute function note()",
+    );
+    let (mut stranger, mut command) = (Service::stopped(), command());
+    command.env("DATABASE_URL", database_url(&owner));
+    stranger.launch(command, &ALLOW_LOOPBACK);
+    eventually("it has taken a call of each", || sql(&owner, "select distinct lane from taken").len() == 2);
+
+    let _worker = Worker::start(&owner, &ALLOW_LOOPBACK);
+    eventually("the queue is empty", || sql(&owner, "select id from jobs").is_empty());
+    assert_eq!(owner.column("/projects/compiler/deliveries", "state"), ["delivered"; 3]);
+    forge.shows("abc", "success");
 }
 
 #[test]

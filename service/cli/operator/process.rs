@@ -90,6 +90,7 @@ impl ProcessArguments {
                 admin_token_hash: None,
                 outbound: crate::server::outside::guard::Outbound { allowed: self.allow_target.clone().into() },
                 vault: super::key::vault(self.database.folder(), claim == Claim::Own)?,
+                handovers: Default::default(),
                 limits: self.limits.limits(),
                 stall_limit: self.limits.stall_limit,
                 trusted_proxies: Default::default(),

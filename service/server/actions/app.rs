@@ -19,6 +19,7 @@ pub struct App {
     pub admin_token_hash: Option<Arc<str>>,
     pub outbound: crate::server::outside::guard::Outbound,
     pub vault: super::vault::Vault,
+    pub handovers: super::handovers::Handovers,
     pub limits: Limits,
     /// How long a request may stop arriving.
     pub stall_limit: std::time::Duration,

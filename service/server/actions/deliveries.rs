@@ -1,12 +1,13 @@
 //! Makes a webhook's deliveries, and logs how each attempt went.
 
-use super::{App, events, vault};
+use super::{App, events};
 use crate::server::model::{Access, Error, Result};
 use crate::server::outside::guard::Failure;
 use crate::server::outside::webhooks;
-use crate::server::store::{self, jobs::Job};
+use crate::server::store::{self, jobs::Job, jobs::Next};
 use crate::wire::{DeliveryId, DeliveryState};
 use chrono::{TimeDelta, Utc};
+use std::time::Instant;
 
 /// A message is given up on when it is this old, so that those behind it get their turn.
 const PATIENCE: TimeDelta = TimeDelta::hours(24);
@@ -15,9 +16,8 @@ const MOST_REFUSALS: i32 = 5;
 /// How a receiver says that it wants no more messages.
 const GONE: u16 = 410;
 
-/// Returns the seconds until the next attempt, if there is to be one.
-pub async fn deliver(app: &App, job: &Job, delivery_id: DeliveryId) -> Result<Option<f64>> {
-    let Some(message) = store::webhooks::message(&app.db, delivery_id).await? else { return Ok(None) };
+pub async fn deliver(app: &App, job: &Job, delivery_id: DeliveryId) -> Result<Next> {
+    let Some(message) = store::webhooks::message(&app.db, delivery_id).await? else { return Ok(Next::Remove) };
     let is_hopeless = |failure: &Failure| match failure.status {
         Some(GONE) => true,
         _ if failure.is_refusal() => job.attempts >= MOST_REFUSALS,
@@ -26,22 +26,22 @@ pub async fn deliver(app: &App, job: &Job, delivery_id: DeliveryId) -> Result<Op
     let base_url = app.public_url.as_deref().unwrap_or(&message.base_url);
     let outcome = match app.vault.open(&message.sealed_secret) {
         Ok(secret) => webhooks::send(&app.outbound, &message, &secret, base_url).await,
-        Err(_) if vault::hand_over(job).is_some() => return Ok(vault::hand_over(job)),
+        Err(_) if app.handovers.offer(job, Instant::now()) => return Ok(Next::Wait(0.0)),
         Err(failure) => {
             store::webhooks::record_attempt(&app.db, delivery_id, DeliveryState::Failed, &failure.message).await?;
-            return Ok(None);
+            return Ok(Next::Remove);
         }
     };
     if outcome.as_ref().is_err_and(|failure| failure.status == Some(GONE)) {
         store::webhooks::disable(&app.db, delivery_id).await?;
     }
-    let (state, result, delay) = match outcome {
-        Ok(result) => (DeliveryState::Delivered, result, None),
-        Err(failure) if is_hopeless(&failure) => (DeliveryState::Failed, failure.message, None),
-        Err(failure) => (DeliveryState::Queued, failure.message.clone(), Some(failure.delay(job.attempts))),
+    let (state, result, next) = match outcome {
+        Ok(result) => (DeliveryState::Delivered, result, Next::Remove),
+        Err(failure) if is_hopeless(&failure) => (DeliveryState::Failed, failure.message, Next::Remove),
+        Err(failure) => (DeliveryState::Queued, failure.message.clone(), Next::Retry(failure.delay(job.attempts))),
     };
     store::webhooks::record_attempt(&app.db, delivery_id, state, &result).await?;
-    Ok(delay)
+    Ok(next)
 }
 
 /// Sends a message again with the same ID, and enables its webhook if that was disabled.

@@ -18,6 +18,7 @@ pub mod downloads;
 mod events;
 pub mod evidence;
 pub mod forms;
+mod handovers;
 pub mod history;
 pub mod inbox;
 pub mod integrations;

@@ -3,14 +3,15 @@
 //! A job carries no status. It reads what is true when its turn comes, and a project's jobs run one by one, so a late retry
 //! cannot overwrite anything newer. What the forge refuses stays on record as undelivered until it is sent again.
 
-use super::{App, events, overview, vault};
+use super::{App, events, overview};
 use crate::server::model::{Access, Error, Result, checks};
 use crate::server::outside::forges::{Comment, Forge, Login, Rest, RunStatus};
 use crate::server::outside::guard::Failure;
-use crate::server::store::{self, forges::Account, jobs::Job};
+use crate::server::store::{self, forges::Account, jobs::Job, jobs::Next};
 use crate::wire::{ContentHash, Pipeline, ProjectId, Run, RunId, Undelivered};
 use sqlx::PgConnection;
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 /// GitHub takes 65,536 characters, and GitLab more.
 const LONGEST_COMMENT: usize = 60_000;
@@ -27,14 +28,13 @@ pub(super) fn login(app: &App, account: &Account) -> Login {
     Login { forge: account.forge.clone(), token: app.vault.open(&account.sealed_token) }
 }
 
-/// Returns the seconds until the next attempt, if there is to be one.
-pub async fn notify(app: &App, job: &Job, run_id: RunId) -> Result<Option<f64>> {
+pub async fn notify(app: &App, job: &Job, run_id: RunId) -> Result<Next> {
     let (account, run) =
         tokio::try_join!(store::forges::get(&app.db, job.project_id), store::runs::get(&app.db, run_id))?;
-    let Some((account, run)) = account.zip(run) else { return Ok(None) };
+    let Some((account, run)) = account.zip(run) else { return Ok(Next::Remove) };
     let login = login(app, &account);
-    if let Some(delay) = vault::hand_over(job).filter(|_| login.token.is_err()) {
-        return Ok(Some(delay));
+    if login.token.is_err() && app.handovers.offer(job, Instant::now()) {
+        return Ok(Next::Wait(0.0));
     }
     let (forge, rest) = login.connect(&app.outbound);
     let to = Connection { forge, rest, base_url: app.public_url.as_deref().unwrap_or(&account.base_url) };
@@ -44,7 +44,7 @@ pub async fn notify(app: &App, job: &Job, run_id: RunId) -> Result<Option<f64>> 
         None => comment(app, &to, &run).await?.filter(may_pass),
         failure => failure,
     };
-    Ok(passing_failure.map(|failure| failure.delay(job.attempts)))
+    Ok(passing_failure.map_or(Next::Remove, |failure| Next::Retry(failure.delay(job.attempts))))
 }
 
 /// What a run's status is stored under. Runs with the same one share it.

@@ -12,7 +12,6 @@ use std::sync::Arc;
 
 /// No token or secret has a space, so one that an earlier release stored as it is cannot start like this.
 const MARK: &str = "sealed ";
-const MOST_HANDOVERS: i32 = 30;
 
 /// Without a key, it stores secrets as they are.
 #[derive(Clone, Default)]
@@ -47,13 +46,6 @@ impl Vault {
             Failure::lasting("its secret was encrypted with another key; give the service that key, or set it up again")
         })
     }
-}
-
-/// For a job whose secret this process cannot open: the seconds until it is offered again, unless it has been often enough.
-///
-/// Processes that share a database and were given no key have each made their own, so another may be able to.
-pub fn hand_over(job: &store::jobs::Job) -> Option<f64> {
-    (job.attempts < MOST_HANDOVERS).then_some(0.2)
 }
 
 /// Encrypts what was stored with no key, and warns of what this key cannot open.

@@ -6,7 +6,7 @@ pub mod upkeep;
 use crate::server::actions::{App, monitoring};
 use crate::server::actions::{deliveries, notifications};
 use crate::server::model::{ErrorKind, Result};
-use crate::server::store::jobs::{self, Job, Queue, Task};
+use crate::server::store::jobs::{self, Job, Next, Queue, Task};
 use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -19,16 +19,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// How many forges and webhooks a process can be waiting for at once.
 const CALLERS: usize = 4;
 
-/// What is to become of a job whose work has returned.
-enum Next {
-    /// Its work has seen to that, in the transaction that stored the result.
-    Settled,
-    Remove,
-    Retry(f64),
-    /// It is waiting for something else, which is no failed attempt.
-    Wait(f64),
-}
-
 /// Starts the workers. When the process stops, each finishes the job at hand.
 pub fn spawn(tasks: &TaskTracker, app: &App, workers: usize) {
     let callers = std::iter::repeat_n(Queue::Calls, if workers > 0 { CALLERS } else { 0 });
@@ -40,7 +30,7 @@ pub fn spawn(tasks: &TaskTracker, app: &App, workers: usize) {
 async fn work(app: App, queue: Queue) {
     while !app.stop.is_cancelled() {
         let woken = app.new_jobs.notified();
-        match jobs::take(&app.db, queue, LEASE_SECONDS).await {
+        match jobs::take(&app.db, queue, &app.handovers.on_offer(Instant::now()), LEASE_SECONDS).await {
             Ok(Some(job)) => {
                 let span = tracing::error_span!(
                     "job",
@@ -102,12 +92,9 @@ async fn release(app: &App, job: &Job, seconds: f64) -> Result<()> {
 }
 
 async fn run(app: &App, job: &Job) -> Result<Next> {
-    let delay = match job.task {
-        Task::Notify(run_id) => notifications::notify(app, job, run_id).await?,
-        Task::Deliver(delivery_id) => deliveries::deliver(app, job, delivery_id).await?,
-        Task::Plan | Task::Diff(_) | Task::Conclude | Task::Examine(_) | Task::Measure => {
-            return runs::work_on(app, job).await;
-        }
-    };
-    Ok(delay.map_or(Next::Remove, Next::Retry))
+    match job.task {
+        Task::Notify(run_id) => notifications::notify(app, job, run_id).await,
+        Task::Deliver(delivery_id) => deliveries::deliver(app, job, delivery_id).await,
+        Task::Plan | Task::Diff(_) | Task::Conclude | Task::Examine(_) | Task::Measure => runs::work_on(app, job).await,
+    }
 }

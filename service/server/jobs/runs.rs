@@ -1,11 +1,10 @@
 //! The jobs that take a run from its upload to its verdict.
 
-use super::Next;
 use crate::server::actions::App;
 use crate::server::actions::{conclusion, diffs, evidence, planning, sizes};
 use crate::server::model::{Error, Result, changes};
 use crate::server::store;
-use crate::server::store::jobs::{Job, Task};
+use crate::server::store::jobs::{Job, Next, Task};
 use crate::wire::{ChangeId, Project, Run};
 
 /// A job that has been started this often takes its worker down with it.

@@ -59,6 +59,17 @@ pub struct Job {
     pub attempts: i32,
 }
 
+/// What is to become of a job whose work has returned.
+pub enum Next {
+    /// Its work has seen to that, in the transaction that stored the result.
+    Settled,
+    Remove,
+    /// It failed, and is due again after so many seconds.
+    Retry(f64),
+    /// It is waiting for something else, which is no failed attempt.
+    Wait(f64),
+}
+
 impl From<Json<Task>> for Task {
     fn from(json: Json<Task>) -> Task {
         json.0
@@ -91,18 +102,19 @@ pub async fn enqueue_call(db: &mut PgConnection, project_id: ProjectId, lane: &s
     Ok(())
 }
 
-pub async fn take(db: impl Db<'_>, queue: Queue, lease_seconds: f64) -> Result<Option<Job>> {
+pub async fn take(db: impl Db<'_>, queue: Queue, except: &[i64], lease_seconds: f64) -> Result<Option<Job>> {
     macro_rules! take_first {
         ($condition:literal) => {
             query_as!(
                 Job,
                 "update jobs set attempts = attempts + 1, due_at = now() + make_interval(secs => $1)
-                where id = (select id from jobs j where due_at <= now() and "
+                where id = (select id from jobs j where due_at <= now() and id <> all($2) and "
                     + $condition
                     + r#"
                     order by turn, id limit 1 for update skip locked)
                 returning id, project_id, run_id, task as "task: Json<Task>", attempts"#,
                 lease_seconds,
+                except,
             )
             .fetch_optional(db)
             .await?
