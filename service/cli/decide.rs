@@ -27,15 +27,15 @@ pub struct Arguments {
     /// Leave alone what is already approved or rejected
     #[arg(long)]
     only_pending: bool,
-    /// Decide only what was on offer when the run's `last_decision` was this, and let every rejection stand
+    /// Decide only what was on offer when the run's `last_decision` was this
     #[arg(long, value_name = "ID")]
     seen: Option<i64>,
-    /// With --seen, approve what was rejected then, and nothing else
-    #[arg(long, requires = "seen")]
+    /// Approve what is rejected too; with --seen, approve what was rejected then, and nothing else
+    #[arg(long)]
     overrule: bool,
-    /// Leave out the files that are newly invalid
-    #[arg(long, conflicts_with = "paths")]
-    except_invalid: bool,
+    /// Leave out the files that are newly invalid, unless this is --except-invalid=false [default: true]
+    #[arg(long, conflicts_with = "paths", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    except_invalid: Option<bool>,
     /// Why
     #[arg(long, short = 'm', default_value = "", hide_default_value = true)]
     comment: String,
@@ -79,7 +79,9 @@ pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
         None => "There was nothing to decide".to_owned(),
     };
     outcome.warning.iter().for_each(|warning| eprintln!("warning: {}", crate::tool::report::printable(warning)));
-    let held = (outcome.skipped > 0).then(|| format!("A contrary decision stands in {}", outcome.skipped.of("file")));
+    let advice = if kind == DecisionKind::Approve && !overrule { "; --overrule ends a rejection" } else { "" };
+    let held =
+        (outcome.skipped > 0).then(|| format!("A contrary decision stands in {}{advice}", outcome.skipped.of("file")));
     connection.print(&outcome, [done].into_iter().chain(held).chain(status::describe(&outcome.run)))?;
     Ok(0)
 }

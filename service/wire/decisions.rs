@@ -22,15 +22,16 @@ messages! {
         pub only_pending: bool,
         /// The run's `last_decision` when it was read. What was decided otherwise since then is left as it is.
         pub seen: Option<DecisionId>,
-        /// With `seen`: decide what was on offer then, and let every rejection stand. The pages decide in this way.
+        /// With `seen`: decide what was on offer then, and let one's own rejections stand too. The pages decide in this way.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub as_seen: bool,
-        /// With `as_seen`: approve what was rejected then, and nothing else.
+        /// Approve what is rejected too. With `seen`, approve what was rejected then, and nothing else.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub overrule: bool,
-        /// An approval of all, a pattern or a variant leaves out newly invalid files, also those that prove so later.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        pub except_invalid: bool,
+        /// An approval of all, a pattern or a variant leaves out newly invalid files, also those that prove so later,
+        /// unless this is false.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub except_invalid: Option<bool>,
         #[serde(default)]
         pub comment: String,
         /// Requests with the same key are one decision, so that one can be repeated.
@@ -134,6 +135,13 @@ words! {
         OtherBaseline = "other-baseline",
         /// Another change to the file, earlier in this pull request or branch
         Earlier = "earlier",
+    }
+}
+
+impl NewDecision {
+    /// Whether it leaves alone all that was not rejected.
+    pub fn only_overrules(&self) -> bool {
+        self.overrule && self.seen.is_some()
     }
 }
 

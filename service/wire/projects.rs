@@ -72,7 +72,7 @@ messages! {
         pub review_debug_only: bool,
         pub review_equivalent: bool,
         pub allow_self_approval: bool,
-        /// Whether the API's approvals of all, a pattern or a variant cover newly invalid files.
+        /// Whether an approval of all, a pattern or a variant may ask to cover newly invalid files.
         #[serde(default)]
         pub allow_bulk_invalid: bool,
         pub created_at: DateTime<Utc>,

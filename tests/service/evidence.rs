@@ -38,10 +38,16 @@ fn a_newly_invalid_file_comes_first_and_is_left_out_in_bulk() {
     approve_on_the_page(&service, &run);
     assert_eq!(service.column(&format!("/runs/{run}/changes"), "state"), ["approved", "pending"]);
     service.api("PATCH /projects/compiler", json!({"allow_bulk_invalid": false}));
-    service.cli(&["approve", &run, "--all"]).says("warning: this leaves out 1 newly invalid file").says("pending");
+    let in_bulk = |run: &str, flags: &[&str]| service.cli(&[&["approve", run, "--all"], flags].concat());
+    in_bulk(&run, &["--except-invalid=false"]).says("warning: this leaves out 1 newly invalid file").says("pending");
     service.cli(&["approve", &run, "--path", "z"]).says("passed");
     service.api("PATCH /projects/compiler", json!({"allow_bulk_invalid": true}));
-    service.cli(&["approve", &upload(&[]), "--all"]).says("warning: this approves 1 newly invalid file").says("passed");
+    let run = upload(&[]);
+    in_bulk(&run, &[]).says("warning: this leaves out 1 newly invalid file").says("pending");
+    in_bulk(&run, &["--except-invalid"]).says("pending");
+    let by_api = service.api(&format!("POST /runs/{run}/decisions"), json!({"kind": "approve", "all": true}));
+    assert_eq!(by_api["run"]["status"], "pending");
+    in_bulk(&run, &["--except-invalid=false"]).says("warning: this approves 1 newly invalid file").says("passed");
 }
 
 #[test]

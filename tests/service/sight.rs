@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use crate::visitor::Visitor;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const DECIDE: &str = "/runs/1/decisions";
 
@@ -83,4 +83,27 @@ fn a_patterns_example_is_one_that_its_button_would_approve() {
     assert!(reviewer.page("/runs/2").contains("Decisions have carried over to 2 files"));
     push(&service, &["other"]);
     assert!(reviewer.page("/runs/3").contains("No decision has carried over"));
+}
+
+#[test]
+fn the_command_line_and_the_api_end_a_rejection_only_when_asked() {
+    let service = Service::start();
+    push(&service, &["a", "b", "c"]);
+    let colleague = service.token("compiler", "reviewer");
+    Output::of(service.client(&colleague).args(["reject", "1", "--path", "a"])).exits(0);
+    service.cli(&["reject", "1", "--path", "b"]).exits(0);
+    service.cli(&["approve", "1", "--all"]).exits(0).says("stands in 2 files; --overrule");
+    let seen = service.get("/runs/1")["last_decision"].clone();
+    for request in
+        [json!({"kind": "approve", "paths": ["a"]}), json!({"kind": "approve", "paths": ["a"], "seen": seen})]
+    {
+        assert_eq!(service.api("POST /runs/1/decisions", request)["skipped"], 1);
+    }
+    assert_eq!(states(&service, 1), ["rejected", "rejected", "approved"]);
+
+    // Whoever names again just what they rejected has changed their mind.
+    service.cli(&["approve", "1", "--path", "b"]).exits(0);
+    assert_eq!(states(&service, 1), ["rejected", "approved", "approved"]);
+    push(&service, &["a", "b", "c", "d"]);
+    service.cli(&["approve", "2", "--all", "--overrule"]).exits(0).says("passed");
 }

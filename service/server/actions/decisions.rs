@@ -17,12 +17,10 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
     }
     let targets = store::decisions::targets(&mut db, run.id, request).await?;
     let subject = selection::subject(request, &targets)?;
-    let (mut items, skipped) = match request.seen.filter(|_| request.as_seen) {
-        Some(seen) => sight::cover(&targets, request, seen, &store::sight::record(&mut db, run.id, &targets).await?),
-        None => selection::cover(&targets, request),
-    };
+    let earlier = store::sight::record(&mut db, run.id, &targets, &access.caller.key(), &subject).await?;
+    let (mut items, skipped) = sight::cover(&targets, request, &earlier);
     let is_in_bulk = request.kind == DecisionKind::Approve && request.paths.is_empty();
-    let except_invalid = is_in_bulk && (request.except_invalid || !access.project.allow_bulk_invalid);
+    let except_invalid = is_in_bulk && (request.except_invalid != Some(false) || !access.project.allow_bulk_invalid);
     let invalid = if is_in_bulk { store::evidence::newly_invalid(&mut *db, run.id).await? } else { Default::default() };
     let warning = selection::mind_invalid(&mut items, &invalid, except_invalid, is_in_bulk && run.validating);
     let mut decision = None;

@@ -42,13 +42,11 @@ pub fn check(request: &NewDecision, run: &Run) -> Result<()> {
     if given.into_iter().filter(|&is_given| is_given).count() != 1 {
         return Err(Error::invalid("invalid_request", "give exactly one of all, paths, pattern and variant"));
     }
-    if request.as_seen && request.seen.is_none()
-        || request.overrule && !(request.as_seen && request.kind == DecisionKind::Approve)
-    {
-        return Err(Error::invalid(
-            "invalid_request",
-            "as_seen needs seen, and overrule is for an approval with as_seen",
-        ));
+    if request.as_seen && request.seen.is_none() {
+        return Err(Error::invalid("invalid_request", "as_seen needs seen"));
+    }
+    if request.overrule && request.kind != DecisionKind::Approve {
+        return Err(Error::invalid("invalid_request", "overrule is for an approval"));
     }
     require_processed(run)
 }
@@ -85,27 +83,10 @@ pub fn subject(request: &NewDecision, targets: &[Target]) -> Result<String> {
         ([path, rest @ ..], ..) => format!("{path} and {} more", rest.len()),
         (_, Some(pattern), _) => format!("pattern {pattern}: {}", title()?),
         (_, _, Some(variant)) => format!("variant {variant}: {}", title()?),
-        _ if request.overrule => "all that was rejected".to_owned(),
+        _ if request.only_overrules() => "all that was rejected".to_owned(),
         _ if request.only_pending => "all that was pending".to_owned(),
         _ => "the whole run".to_owned(),
     })
-}
-
-/// What the decision covers in each change, and in how many it must leave a newer, contrary decision alone. The
-/// targets of one change come together.
-pub fn cover<'a>(targets: &'a [Target], request: &NewDecision) -> (Vec<Covered<'a>>, u64) {
-    let contrary = if request.kind == DecisionKind::Approve { State::Rejected } else { State::Approved };
-    let is_unseen =
-        |target: &Target| target.state == contrary && request.seen.is_some_and(|seen| target.decision_id > Some(seen));
-    let is_open = |target: &Target| !request.only_pending || matches!(target.state, State::Pending | State::NoReview);
-    let (mut items, mut skipped) = (Vec::new(), 0);
-    for edits in targets.chunk_by(|a, b| a.change_id == b.change_id) {
-        let selected = || edits.iter().filter(|target| is_selected(target, request));
-        let covered: Vec<&Target> = selected().filter(|target| !is_unseen(target) && is_open(target)).collect();
-        skipped += u64::from(selected().any(is_unseen));
-        items.extend(Covered::of(edits, &covered));
-    }
-    (items, skipped)
 }
 
 /// Takes the newly invalid files out of an approval if it is to leave them, and says what its author should know.
@@ -126,45 +107,5 @@ pub fn mind_invalid(
             Some("validation is still running, so this may approve newly invalid files".to_owned())
         }
         (0, _) => None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use serde_json::json;
-
-    #[test]
-    fn a_decision_covers_what_it_selects_and_its_author_could_see() {
-        let target = |pattern: &str, state, decision: Option<i64>| Target {
-            change_id: ChangeId(1),
-            path: "a".to_owned(),
-            pattern: Some(pattern.to_owned()),
-            variant: Some(format!("{pattern}1")),
-            title: None,
-            state,
-            decision_id: decision.map(DecisionId),
-        };
-        let targets = [target("p", State::Pending, None), target("q", State::Rejected, Some(5))];
-        let cases = [
-            (json!({"all": true}), "whole p1 q1", 0),
-            (json!({"pattern": "p"}), "part p1", 0),
-            (json!({"variant": "q1"}), "part q1", 0),
-            (json!({"all": true, "only_pending": true}), "part p1", 0),
-            (json!({"all": true, "seen": 4}), "part p1", 1),
-            (json!({"all": true, "seen": 5}), "whole p1 q1", 0),
-            (json!({"pattern": "q", "seen": 4}), "", 1),
-        ];
-        for (mut request, expected, expected_skipped) in cases {
-            request["kind"] = "approve".into();
-            let (items, skipped) = cover(&targets, &serde_json::from_value(request.clone()).unwrap());
-            let describe =
-                |item: &Covered| format!("{} {}", if item.whole { "whole" } else { "part" }, item.variants.join(" "));
-            assert_eq!(
-                (String::from_iter(items.iter().map(describe)).as_str(), skipped),
-                (expected, expected_skipped),
-                "{request}"
-            );
-        }
     }
 }

@@ -12,6 +12,8 @@ pub struct Applied {
     pub id: DecisionId,
     pub kind: DecisionKind,
     pub undone_by: Option<DecisionId>,
+    /// Whether the same author made it on the very same subject as the decision at hand.
+    pub is_own_on_same_subject: bool,
     /// The variants that it covers, unless it covers the whole change.
     pub variants: Option<HashSet<String>>,
 }
@@ -32,7 +34,8 @@ enum Fate {
     Held,
 }
 
-fn fate(target: &Target, request: &NewDecision, seen: DecisionId, record: &Record) -> Fate {
+fn fate(target: &Target, request: &NewDecision, record: &Record) -> Fate {
+    let seen = request.seen.unwrap_or(DecisionId(i64::MAX));
     let covers = |applied: &&Applied| {
         let variants = applied.variants.as_ref();
         variants.is_none_or(|variants| target.variant.as_ref().is_some_and(|variant| variants.contains(variant)))
@@ -43,14 +46,19 @@ fn fate(target: &Target, request: &NewDecision, seen: DecisionId, record: &Recor
     let was_rejected = then.is_some_and(|each| each.kind == DecisionKind::Reject);
     let is_as_it_was = then.map(|each| each.id) == target.decision_id;
     let is_rejected_later = || record.rejected_later.contains(&(target.change_id, target.variant.clone()));
+    let standing = |kind| applied().filter(move |each| each.kind == kind && each.undone_by.is_none());
     // An approval that joined an overruling one would outlast its undo.
-    let is_overruled = || applied().any(|each| each.kind == DecisionKind::Reject && each.undone_by.is_none());
+    let is_overruled = || standing(DecisionKind::Reject).next().is_some();
+    let is_change_of_mind = || {
+        let last_approval = standing(DecisionKind::Approve).map(|each| each.id).max();
+        let mut in_force = standing(DecisionKind::Reject).filter(|each| Some(each.id) > last_approval);
+        !request.as_seen && in_force.all(|each| each.is_own_on_same_subject)
+    };
+    let may_end_rejection = || (request.overrule || is_change_of_mind()) && is_as_it_was && !is_rejected_later();
     match (request.kind, target.state) {
-        _ if request.overrule && !was_rejected => Fate::NotOffered,
-        _ if request.only_pending && !request.overrule && then.is_some() => Fate::NotOffered,
-        (DecisionKind::Approve, State::Rejected) if request.overrule && is_as_it_was && !is_rejected_later() => {
-            Fate::Covered
-        }
+        _ if request.only_overrules() && !was_rejected => Fate::NotOffered,
+        _ if request.only_pending && then.is_some() && !(request.overrule && was_rejected) => Fate::NotOffered,
+        (DecisionKind::Approve, State::Rejected) if may_end_rejection() => Fate::Covered,
         (DecisionKind::Approve, State::Rejected) => Fate::Held,
         (DecisionKind::Approve, _) if is_rejected_later() => Fate::Held,
         (DecisionKind::Approve, _) if !request.overrule && is_overruled() => Fate::NotOffered,
@@ -59,18 +67,13 @@ fn fate(target: &Target, request: &NewDecision, seen: DecisionId, record: &Recor
     }
 }
 
-/// What the decision covers in each change, and in how many a contrary one stands.
-pub fn cover<'a>(
-    targets: &'a [Target],
-    request: &NewDecision,
-    seen: DecisionId,
-    record: &Record,
-) -> (Vec<Covered<'a>>, u64) {
+/// What the decision covers in each change, and in how many a contrary one stands. The targets of one change come
+/// together.
+pub fn cover<'a>(targets: &'a [Target], request: &NewDecision, record: &Record) -> (Vec<Covered<'a>>, u64) {
     let (mut items, mut held) = (Vec::new(), 0);
     for edits in targets.chunk_by(|a, b| a.change_id == b.change_id) {
         let selected = edits.iter().filter(|target| is_selected(target, request));
-        let fates: Vec<(&Target, Fate)> =
-            selected.map(|target| (target, fate(target, request, seen, record))).collect();
+        let fates: Vec<(&Target, Fate)> = selected.map(|target| (target, fate(target, request, record))).collect();
         held += u64::from(fates.iter().any(|&(_, fate)| fate == Fate::Held));
         let covered: Vec<&Target> =
             fates.iter().filter(|&&(_, fate)| fate == Fate::Covered).map(|&(target, _)| target).collect();
@@ -84,14 +87,16 @@ mod tests {
     use super::*;
     use Fate::{Covered, Held, NotOffered};
 
-    /// `history` has a letter for each decision on one edit: approve, reject, or undo the one before. `|` is when the page
-    /// was loaded.
+    /// `history` has a letter for each decision on one edit: approve, reject, reject the same subject `o`neself, or undo
+    /// the one before. `|` is when the page was loaded, if the decision comes from one.
     fn fate_after(history: &str, button: &str) -> Fate {
-        let (mut applied, seen) = (Vec::<Applied>::new(), DecisionId(history.find('|').unwrap() as i64));
+        let (mut applied, seen) = (Vec::<Applied>::new(), history.find('|'));
         for (id, letter) in (0..).map(DecisionId).zip(history.chars()) {
+            let made =
+                |kind| Applied { id, kind, undone_by: None, variants: None, is_own_on_same_subject: letter == 'o' };
             match letter {
-                'a' => applied.push(Applied { id, kind: DecisionKind::Approve, undone_by: None, variants: None }),
-                'r' => applied.push(Applied { id, kind: DecisionKind::Reject, undone_by: None, variants: None }),
+                'a' => applied.push(made(DecisionKind::Approve)),
+                'r' | 'o' => applied.push(made(DecisionKind::Reject)),
                 'u' => applied.last_mut().unwrap().undone_by = Some(id),
                 _ => {}
             }
@@ -104,9 +109,10 @@ mod tests {
         let target =
             Target { change_id, path: String::new(), pattern: None, variant: None, title: None, state, decision_id };
         let kind = if button.starts_with("reject") { "reject" } else { "approve" };
-        let request = serde_json::json!({"kind": kind, "only_pending": button.ends_with("the rest"), "overrule": button == "overrule"});
+        let request = serde_json::json!({"kind": kind, "only_pending": button.ends_with("the rest"), "overrule": button == "overrule",
+            "seen": seen, "as_seen": seen.is_some()});
         let record = Record { applied: [(change_id, applied)].into(), ..Record::default() };
-        fate(&target, &serde_json::from_value(request).unwrap(), seen, &record)
+        fate(&target, &serde_json::from_value(request).unwrap(), &record)
     }
 
     #[test]
@@ -127,6 +133,15 @@ mod tests {
             ("r|r", "overrule", Held),
             ("|r", "overrule", NotOffered),
             ("|", "overrule", NotOffered),
+            ("o|", "approve", Held),
+            ("r", "approve", Held),
+            ("o", "approve", Covered),
+            ("ro", "approve", Held),
+            ("rao", "approve", Covered),
+            ("ra", "approve", NotOffered),
+            ("a", "reject", Covered),
+            ("r", "overrule", Covered),
+            ("", "overrule", Covered),
         ] {
             assert_eq!(fate_after(history, button), expected, "{button} after {history}");
         }

@@ -8,18 +8,35 @@ use crate::server::model::sight::{Applied, Record};
 use crate::wire::{ChangeId, DecisionId, DecisionKind, RunId};
 use sqlx::{PgConnection, query, query_as};
 
-pub async fn record(db: &mut PgConnection, run_id: RunId, targets: &[Target]) -> Result<Record> {
+/// `author_key` and `subject` are those of the decision at hand.
+pub async fn record(
+    db: &mut PgConnection,
+    run_id: RunId,
+    targets: &[Target],
+    author_key: &str,
+    subject: &str,
+) -> Result<Record> {
     let mut changes: Vec<ChangeId> = targets.iter().map(|target| target.change_id).collect();
     changes.dedup();
     let applied = query!(
         r#"select change_id as "change_id!: ChangeId", decision_id as "decision_id!: DecisionId", kind as "kind!: DecisionKind",
-            whole as "whole!", variants as "variants!", undone_by as "undone_by: DecisionId" from applied where change_id = any($1)"#,
+            whole as "whole!", variants as "variants!", undone_by as "undone_by: DecisionId",
+            kind = 'reject' and exists (select from decisions where (id, author_key, subject) = (decision_id, $2, $3)) as "is_own!"
+        from applied where change_id = any($1)"#,
         &changes as _,
+        author_key,
+        subject,
     );
     let mut record = Record::default();
     for row in applied.fetch_all(&mut *db).await? {
         let variants = (!row.whole).then(|| row.variants.into_iter().collect());
-        let applied = Applied { id: row.decision_id, kind: row.kind, undone_by: row.undone_by, variants };
+        let applied = Applied {
+            id: row.decision_id,
+            kind: row.kind,
+            undone_by: row.undone_by,
+            is_own_on_same_subject: row.is_own,
+            variants,
+        };
         record.applied.entry(row.change_id).or_default().push(applied);
     }
     let rejected_later = query!(

@@ -83,7 +83,7 @@ pub async fn decide(
         seen: Some(seen),
         as_seen: true,
         overrule: button == Button::Overrule,
-        except_invalid: true,
+        except_invalid: None,
         comment: fields.comment.clone(),
         key: None,
     };
