@@ -79,6 +79,13 @@ impl From<spirv_review_engine::Verdict> for Verdict {
     }
 }
 
+impl Role {
+    /// The roles up to this one, lowest first.
+    pub fn and_lower(self) -> Vec<Role> {
+        <Role as clap::ValueEnum>::value_variants().iter().copied().filter(|&role| role <= self).collect()
+    }
+}
+
 impl DecisionKind {
     pub fn past_tense(self) -> &'static str {
         match self {

@@ -5,7 +5,7 @@ use crate::support::*;
 use serde_json::json;
 
 /// An address for each route that shows a page, and more for its other states.
-const PAGES: [(&str, &[&str]); 21] = [
+const PAGES: [(&str, &[&str]); 22] = [
     ("/", &["/", "/nothing"]),
     ("/account", &[]),
     ("/admin", &[]),
@@ -21,6 +21,7 @@ const PAGES: [(&str, &[&str]); 21] = [
     ("/projects/{project}/integrations", &["/projects/demo/integrations"]),
     ("/projects/{project}/settings", &["/projects/demo/settings", "/projects/LONG/settings"]),
     ("/projects/{project}/size", &["/projects/demo/size"]),
+    ("/projects/{project}/tokens", &["/projects/demo/tokens", "/projects/LONG/tokens"]),
     ("/runs/{run}", &["/runs/1?done=1"]),
     ("/runs/{run}/next", &["/runs/1/next"]),
     ("/runs/{run}/files", &["/runs/1/files"]),

@@ -16,7 +16,7 @@ fn a_reload_does_nothing_twice_and_what_destroys_asks_first() {
     let service = Service::with_project(&ALLOW_LOOPBACK);
     let (admin, guest) = (Visitor::admin(&service), Visitor::member(&service, "guest", "viewer"));
     for (page, list, fields) in [
-        (SETTINGS, "/projects/compiler/tokens", &[("name", " ci "), ("role", "uploader")][..]),
+        ("/projects/compiler/tokens", "/projects/compiler/tokens", &[("name", " ci "), ("role", "uploader")][..]),
         ("/projects/compiler/integrations", "/projects/compiler/webhooks", &[("url", "http://127.0.0.1:9/")]),
     ] {
         let form = admin.form(page, list);
@@ -123,7 +123,7 @@ fn a_personal_token_uploads_as_its_owner_and_cis_does_not() {
     let (owner, outputs) = (Visitor::member(&service, "owner", "admin"), folder(&[("a", "a")]));
     for (run, is_personal, status) in [(1, "true", 403), (2, "false", 200)] {
         let fields = [("name", "laptop"), ("role", "uploader"), ("personal", is_personal)];
-        let (_, page) = owner.send(&owner.form(SETTINGS, "/projects/compiler/tokens"), &fields);
+        let (_, page) = owner.send(&owner.form("/projects/compiler/tokens", "/projects/compiler/tokens"), &fields);
         Output::of(
             service.client(secret(&page)).args(["upload", "--project", "compiler", "--wait"]).arg(outputs.path()),
         )

@@ -42,6 +42,7 @@ mod sight;
 #[path = "../support/mod.rs"]
 mod support;
 mod team;
+mod tokens;
 mod uploads;
 mod visitor;
 mod workers;

@@ -96,8 +96,9 @@ admin       POST /projects/{project}/members name=n&role=viewer
 admin       POST /projects/{project}/members/{user}/remove
 admin       POST /projects/{project}/members/{user}/invitation
 admin       POST /api/v1/projects/{project}/members/{user}/invitation
-admin       POST /projects/{project}/tokens name=n&role=viewer
-admin       POST /projects/{project}/tokens/{token}/revoke
+member      GET /projects/{project}/tokens
+member      POST /projects/{project}/tokens name=n&role=viewer&personal=true
+member      POST /projects/{project}/tokens/{token}/revoke
 admin       GET /projects/{project}/integrations
 admin       POST /projects/{project}/forge kind=github&repository=&token=&api_url=
 admin       POST /projects/{project}/forge/remove
@@ -151,6 +152,7 @@ impl Caller {
             ("signed-in" | "person", _) | (_, "site-admin") => None,
             ("site-admin", _) => Some(403),
             (_, "stranger") => Some(404),
+            ("member", role) => (self.credential.0 != "cookie" && role != "admin").then_some(403),
             (needed, role) => (rank(role).unwrap() < rank(needed).unwrap()).then_some(403),
         }
     }

@@ -89,3 +89,22 @@ fn a_key_of_the_wrong_form_is_refused_with_the_right_one() {
         .env("SPIRV_REVIEW_SECRET_KEY", "short");
     Output::of(&mut serve).exits(2).says("64 hexadecimal digits");
 }
+
+#[test]
+fn a_service_that_can_keep_no_key_stores_no_secret() {
+    let (owner, bot) = (Service::with_project(&ALLOW_LOOPBACK), receiver(Vec::new()));
+    let (mut keyless, mut command) = (Service::stopped(), command());
+    // A file stands where its folder should be.
+    std::fs::remove_dir(keyless.data.path()).and_then(|()| std::fs::write(keyless.data.path(), "")).unwrap();
+    command.env("DATABASE_URL", database_url(&owner));
+    keyless.launch(command, &ALLOW_LOOPBACK);
+    let forge = json!({"kind": "github", "repository": "a/b", "token": TOKEN, "api_url": bot.url});
+    for (route, body) in
+        [("PUT /projects/compiler/forge", forge), ("POST /projects/compiler/webhooks", json!({"url": bot.url}))]
+    {
+        let (status, reply) = keyless.call(Some(ADMIN_TOKEN), route, body);
+        assert_eq!((status, &reply["error"]["code"]), (409, &json!("no_key")));
+    }
+    assert!(stored(&owner).is_empty());
+    std::fs::remove_file(keyless.data.path()).unwrap();
+}

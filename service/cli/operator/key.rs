@@ -13,7 +13,7 @@ const FILE: &str = "secret.key";
 pub const NOT_IN_A_BACKUP: &str = "A backup does not hold the key to its forge tokens and webhook secrets. That is \
     SPIRV_REVIEW_SECRET_KEY, or else secret.key in the data folder that it was made from.";
 
-/// A service that has nowhere to keep a key still starts, as it did before there were keys.
+/// A service that has nowhere to keep a key still starts, since reviewing needs none.
 pub fn vault(data_folder: anyhow::Result<PathBuf>, may_create: bool) -> anyhow::Result<Vault> {
     if let Some(key) = super::setting(VARIABLE) {
         return Vault::new(&key).with_context(|| format!("cannot use {VARIABLE}"));
@@ -28,7 +28,7 @@ pub fn vault(data_folder: anyhow::Result<PathBuf>, may_create: bool) -> anyhow::
         Ok(file) if file.exists() => read(&file).with_context(|| format!("cannot use {}", file.display())),
         Ok(_) => Ok(Vault::default()),
         Err(cause) => {
-            tracing::warn!("forge tokens and webhook secrets are not encrypted until you set {VARIABLE}: {cause:#}");
+            tracing::warn!("no forge or webhook can be added until you set {VARIABLE}: {cause:#}");
             Ok(Vault::default())
         }
     }

@@ -1,6 +1,7 @@
 //! `restore`: reads a backup into a database.
 
 use super::database::DatabaseArguments;
+use crate::tool::report::{Count, printable};
 use anyhow::Context;
 use std::path::PathBuf;
 
@@ -21,7 +22,17 @@ pub async fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let cluster = arguments.database.cluster(true).await?;
     let restored = cluster.restore(backup, arguments.replace).await;
     cluster.stop().await;
-    restored?;
-    crate::cli::print(&format!("Restored {name}\n{}\n", super::key::NOT_IN_A_BACKUP))?;
+    let rights = restored?;
+    let mut lines = vec![format!("Restored {name}")];
+    if rights.kept_revoked + rights.kept_disabled > 0 {
+        let (tokens, accounts) = (rights.kept_revoked.of("token"), rights.kept_disabled.of("account"));
+        lines.push(format!("Kept {tokens} revoked and {accounts} disabled, as they were before this restore."));
+    }
+    lines.push("Roles and passwords are those of the backup. Sessions and invitation links have ended.".to_owned());
+    if !rights.working_tokens.is_empty() {
+        lines.push("These tokens work. Revoke any that should not:".to_owned());
+        lines.extend(rights.working_tokens.iter().map(|token| format!("  {}", printable(token))));
+    }
+    crate::cli::print(&format!("{}\n{}\n", lines.join("\n"), super::key::NOT_IN_A_BACKUP))?;
     Ok(0)
 }

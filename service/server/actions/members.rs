@@ -38,7 +38,7 @@ pub async fn invite_again(app: &App, access: &Access, name: &str) -> Result<Adde
 
 async fn issue(db: &mut PgConnection, access: &Access, user: &User) -> Result<String> {
     let project_id = (!access.caller.is_site_admin()).then_some(access.project.id);
-    let issuer = Issuer { user_id: access.caller.user().map(|own| own.id), project_id };
+    let issuer = Issuer { user_id: access.caller.account(), project_id };
     let destination = format!("/projects/{}", access.project.name);
     Ok(access.caller.base_url.clone()
         + &accounts::issue_link(db, Purpose::Invitation, Some(user.id), &destination, issuer).await?)

@@ -35,6 +35,7 @@ pub mod search;
 pub mod secrets;
 pub mod sizes;
 mod sources;
+pub mod tokens;
 pub mod uploads;
 pub mod users;
 pub mod vault;

@@ -1,15 +1,13 @@
-//! Projects, with their settings and tokens.
+//! Projects, with their settings.
 
 use super::{admin_log, baselines, events, retention};
-use crate::random;
 use crate::server::actions::App;
-use crate::server::actions::secrets;
 use crate::server::model::Window;
 use crate::server::model::{Access, Caller, Identity};
 use crate::server::model::{Error, Result};
 use crate::server::model::{branches, names};
 use crate::server::store;
-use crate::wire::{CreatedToken, LogEntry, NewProject, NewToken, Page, Project, ProjectSettings, Run, Token, TokenId};
+use crate::wire::{LogEntry, NewProject, Page, Project, ProjectSettings, Run};
 
 pub async fn create(app: &App, caller: &Caller, project: &NewProject) -> Result<Project> {
     caller.require_site_admin()?;
@@ -30,7 +28,10 @@ pub async fn create(app: &App, caller: &Caller, project: &NewProject) -> Result<
 }
 
 pub async fn visible(app: &App, caller: &Caller, window: Window) -> Result<Page<Project>> {
-    let token_project = if let Identity::Token(token) = &caller.identity { Some(token.project_id) } else { None };
+    let token_project = match &caller.identity {
+        Identity::Token(token) => token.role_in(token.project_id).map(|_| token.project_id),
+        _ => None,
+    };
     store::projects::visible(&app.db, caller.is_site_admin(), caller.user().map(|user| user.id), token_project, window)
         .await
 }
@@ -59,33 +60,6 @@ pub async fn delete(app: &App, access: &Access) -> Result<()> {
     Ok(())
 }
 
-pub async fn create_token(app: &App, access: &Access, token: &NewToken) -> Result<CreatedToken> {
-    names::check_line("a token's name", Some(&token.name))?;
-    if token.expires_in_days == Some(0) {
-        return Err(Error::invalid("invalid_request", "a token lasts one day at least"));
-    }
-    let owner_id = access.caller.user().map(|user| user.id).filter(|_| token.personal);
-    if token.personal && owner_id.is_none() {
-        return Err(Error::invalid(
-            "invalid_request",
-            "a personal token is made by its owner, on the project's Settings page",
-        ));
-    }
-    let (mut db, secret) = (app.db.begin().await?, format!("spvr_{}", random::secret()));
-    let (hash, creator) = (secrets::hash(&secret), access.caller.name());
-    let details = store::tokens::create(&mut *db, access.project.id, token, &hash, &creator, owner_id).await?;
-    admin_log::commit_in(db, access, "token.create", &format!("{} as {}", token.name, token.role)).await?;
-    Ok(CreatedToken { details, token: secret })
-}
-
-pub async fn revoke_token(app: &App, access: &Access, id: TokenId) -> Result<Token> {
-    let mut db = app.db.begin().await?;
-    let token = store::tokens::revoke(&mut *db, access.project.id, id).await?;
-    let token = token.ok_or_else(|| Error::not_found("token"))?;
-    admin_log::commit_in(db, access, "token.revoke", &token.name).await?;
-    Ok(token)
-}
-
 /// The visible projects, each with its latest run.
 pub async fn with_latest_runs(app: &App, caller: &Caller, window: Window) -> Result<Page<(Project, Option<Run>)>> {
     let Page { items: projects, next } = visible(app, caller, window).await?;
@@ -96,10 +70,6 @@ pub async fn with_latest_runs(app: &App, caller: &Caller, window: Window) -> Res
         items.push((project, latest));
     }
     Ok(Page { items, next })
-}
-
-pub async fn tokens(app: &App, access: &Access, window: Window) -> Result<Page<Token>> {
-    store::tokens::list(&app.db, access.project.id, window).await
 }
 
 /// What the project's admins did, newest first.

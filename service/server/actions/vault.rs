@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// No token or secret has a space, so one that an earlier release stored as it is cannot start like this.
 const MARK: &str = "sealed ";
 
-/// Without a key, it stores secrets as they are.
+/// Without a key, it takes no secret.
 #[derive(Clone, Default)]
 pub struct Vault(Option<Arc<LessSafeKey>>);
 
@@ -25,7 +25,9 @@ impl Vault {
     }
 
     pub fn seal(&self, secret: &str) -> Result<String> {
-        let Some(key) = &self.0 else { return Ok(secret.to_owned()) };
+        let message =
+            "the service has no key to encrypt this secret with; its operator must set SPIRV_REVIEW_SECRET_KEY";
+        let key = self.0.as_ref().ok_or_else(|| Error::conflict("no_key", message))?;
         let (random, mut bytes) = (random::bytes(), secret.as_bytes().to_vec());
         let nonce = &random[..NONCE_LEN];
         let sealed = Nonce::try_assume_unique_for_key(nonce)

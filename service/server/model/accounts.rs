@@ -22,10 +22,20 @@ pub struct Grant {
     pub role: Role,
     /// Whose it is, if it is personal.
     pub owner_id: Option<UserId>,
+    /// The role that its owner has in the project now.
+    pub owner_role: Option<Role>,
     pub created_by: String,
     pub is_expired: bool,
     /// Whether its last use was noted within the last minute.
     pub is_use_noted: bool,
+}
+
+impl Grant {
+    /// A personal token never has more rights than its owner has now.
+    pub fn role_in(&self, project_id: ProjectId) -> Option<Role> {
+        let limit = if self.owner_id.is_some() { self.owner_role } else { Some(Role::Admin) };
+        Some(self.role).min(limit).filter(|_| self.project_id == project_id)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, sqlx::Type)]

@@ -2,7 +2,7 @@
 
 use super::ci_jobs::CiJob;
 use super::{Error, Grant, Result, User};
-use crate::wire::{Project, Role, Run};
+use crate::wire::{Project, Role, Run, UserId};
 
 #[derive(Clone, Debug, Default)]
 pub enum Identity {
@@ -60,6 +60,14 @@ impl Caller {
         if let Identity::User(user) = &self.identity { Some(user) } else { None }
     }
 
+    /// The account that the caller is, or acts as.
+    pub fn account(&self) -> Option<UserId> {
+        match &self.identity {
+            Identity::Token(token) => token.owner_id,
+            _ => self.user().map(|user| user.id),
+        }
+    }
+
     pub fn is_site_admin(&self) -> bool {
         matches!(self.identity, Identity::AdminToken) || self.user().is_some_and(|user| user.site_admin)
     }
@@ -92,7 +100,7 @@ impl Caller {
         let role = match (&project, &self.identity) {
             (None, _) => None,
             _ if self.is_site_admin() => Some(Role::Admin),
-            (Some(project), Identity::Token(token)) => Some(token.role).filter(|_| token.project_id == project.id),
+            (Some(project), Identity::Token(token)) => token.role_in(project.id),
             _ => membership,
         };
         let role = role.or(project.as_ref().filter(|project| project.public).map(|_| Role::Viewer));

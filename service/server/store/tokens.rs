@@ -2,15 +2,17 @@
 
 use super::Db;
 use crate::server::model::{Grant, Result, Window};
-use crate::wire::{NewToken, Page, ProjectId, Token, TokenId, UserId};
+use crate::wire::{NewToken, Page, ProjectId, Role, Token, TokenId, UserId};
 use sqlx::{query, query_as};
 
 pub async fn find(db: impl Db<'_>, secret_hash: &str) -> Result<Option<Grant>> {
     let grant = query_as!(
         Grant,
         r#"select id, name, project_id, role, owner_id, created_by, (expires_at <= now()) is true as "is_expired!",
-            (last_used_at > now() - interval '1 minute') is true as "is_use_noted!"
-        from tokens where secret_hash = $1 and revoked_at is null
+            (last_used_at > now() - interval '1 minute') is true as "is_use_noted!",
+            case when (select site_admin from users where users.id = owner_id) then 'admin'
+                else (select role from members m where (m.project_id, m.user_id) = (t.project_id, owner_id)) end as "owner_role: Role"
+        from tokens t where secret_hash = $1 and revoked_at is null
             and not exists (select from users where users.id = owner_id and disabled)"#,
         secret_hash,
     );
@@ -46,25 +48,40 @@ pub async fn create(
     Ok(insert.fetch_one(db).await?)
 }
 
-pub async fn list(db: impl Db<'_>, project_id: ProjectId, window: Window) -> Result<Page<Token>> {
+/// With an `owner`, only their personal tokens.
+pub async fn list(
+    db: impl Db<'_>,
+    project_id: ProjectId,
+    owner: Option<UserId>,
+    window: Window,
+) -> Result<Page<Token>> {
     let tokens = query_as!(
         Token,
         "select id, name, role, created_by, owner_id is not null as \"personal!\", created_at, expires_at, last_used_at, revoked_at from tokens
-        where project_id = $1 and ($2::bigint is null or id < $2) order by id desc limit $3",
+        where project_id = $1 and ($2::bigint is null or id < $2) and ($4::bigint is null or owner_id = $4)
+        order by id desc limit $3",
         project_id.0,
         window.after(),
         window.fetch_limit(),
+        owner as _,
     );
     Ok(window.page_by_id(tokens.fetch_all(db).await?, |token| token.id.0))
 }
 
-pub async fn revoke(db: impl Db<'_>, project_id: ProjectId, id: TokenId) -> Result<Option<Token>> {
+/// With an `owner`, only one of their personal tokens.
+pub async fn revoke(
+    db: impl Db<'_>,
+    project_id: ProjectId,
+    owner: Option<UserId>,
+    id: TokenId,
+) -> Result<Option<Token>> {
     let update = query_as!(
         Token,
-        "update tokens set revoked_at = coalesce(revoked_at, now()) where project_id = $1 and id = $2
+        "update tokens set revoked_at = coalesce(revoked_at, now()) where project_id = $1 and id = $2 and ($3::bigint is null or owner_id = $3)
         returning id, name, role, created_by, owner_id is not null as \"personal!\", created_at, expires_at, last_used_at, revoked_at",
         project_id.0,
         id.0,
+        owner as _,
     );
     Ok(update.fetch_optional(db).await?)
 }

@@ -1,6 +1,7 @@
 //! Routes for projects, their members and their tokens.
 
 use crate::server::actions::projects;
+use crate::server::actions::tokens;
 use crate::server::actions::{App, members};
 use crate::server::model::Caller;
 use crate::server::model::Result;
@@ -99,7 +100,7 @@ pub async fn tokens(
     Path(name): Path<String>,
     Query(window): Query<Window>,
 ) -> Result<Json<Page<Token>>> {
-    projects::tokens(&app, &caller.project(&app, &name, Role::Admin).await?, window).await.map(Json)
+    tokens::list(&app, &caller.project(&app, &name, Role::Admin).await?, window).await.map(Json)
 }
 
 /// Create a token (admin)
@@ -113,7 +114,7 @@ pub async fn create_token(
 ) -> Result<(StatusCode, Json<CreatedToken>)> {
     Ok((
         StatusCode::CREATED,
-        Json(projects::create_token(&app, &caller.project(&app, &name, Role::Admin).await?, &token).await?),
+        Json(tokens::create(&app, &caller.project(&app, &name, Role::Admin).await?, &token).await?),
     ))
 }
 
@@ -125,7 +126,7 @@ pub async fn revoke_token(
     caller: Caller,
     Path((name, id)): Path<(String, TokenId)>,
 ) -> Result<Json<Token>> {
-    projects::revoke_token(&app, &caller.project(&app, &name, Role::Admin).await?, id).await.map(Json)
+    tokens::revoke(&app, &caller.project(&app, &name, Role::Admin).await?, id).await.map(Json)
 }
 
 /// Give an invited member a new link, in place of any earlier one (admin)

@@ -19,6 +19,7 @@ mod run_bar;
 mod search;
 mod settings;
 mod size;
+mod tokens;
 
 use super::refusal::Refusal;
 use crate::server::actions::App;
@@ -70,8 +71,8 @@ pub fn router(app: &App, api: serde_json::Value) -> Router<App> {
         .route("/projects/{project}/delete", post(settings::delete))
         .route("/projects/{project}/members", post(settings::set_member))
         .route("/projects/{project}/members/{user}/remove", post(settings::remove_member))
-        .route("/projects/{project}/tokens", post(settings::create_token))
-        .route("/projects/{project}/tokens/{token}/revoke", post(settings::revoke_token))
+        .route("/projects/{project}/tokens", get(tokens::page).post(tokens::create))
+        .route("/projects/{project}/tokens/{token}/revoke", post(tokens::revoke))
         .route("/runs/{run}", get(run::summary))
         .route("/runs/{run}/next", get(next::redirect))
         .route("/runs/{run}/resend", post(integrations::resend_run))

@@ -1,4 +1,4 @@
-//! A project's settings, members and tokens.
+//! A project's settings and members.
 
 use super::{Chrome, Moment, Parameters, form_guard, render};
 use crate::server::actions::projects;
@@ -7,12 +7,11 @@ use crate::server::model::Window;
 use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, Caller};
 use crate::server::model::{Error, Result};
-use crate::wire::{AddedMember, LogEntry, Member, NewToken, Page, Project, ProjectSettings, Role, Token, TokenId};
+use crate::wire::{AddedMember, LogEntry, Member, Page, Project, ProjectSettings, Role};
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Redirect, Response};
-use clap::ValueEnum;
 
 #[derive(Template)]
 #[template(path = "settings.html")]
@@ -20,7 +19,6 @@ struct Settings {
     chrome: Chrome,
     access: Access,
     members: Vec<Member>,
-    tokens: Vec<Token>,
     log: Page<LogEntry>,
     known: KnownNames,
     /// The settings as JSON, which the form sends back to say what it showed.
@@ -37,11 +35,10 @@ async fn show(
     secret: Option<(String, String)>,
 ) -> Result<Response> {
     let members = members::members(app, &access, Window::new(None, 1000)).await?.items;
-    let tokens = projects::tokens(app, &access, Window::new(None, 1000)).await?.items;
     let log = projects::log(app, &access, Window::new(cursor, 20)).await?;
     let chrome = Chrome { here: format!("/projects/{}/settings", access.project.name), ..chrome };
     let (known, shown) = (browse::known_names(app, &access).await?, serde_json::to_string(&access.project)?);
-    render(&Settings { known, shown, chrome, access, members, tokens, log, secret })
+    render(&Settings { known, shown, chrome, access, members, log, secret })
 }
 
 fn back(access: &Access) -> Redirect {
@@ -155,30 +152,6 @@ pub async fn remove_member(
     members::remove_member(&app, &access, &user).await?;
     let is_own = access.caller.user().is_some_and(|own| own.name.eq_ignore_ascii_case(&user) && !own.site_admin);
     Ok(if is_own { Redirect::to("/") } else { back(&access) })
-}
-
-pub async fn create_token(
-    State(app): State<App>,
-    chrome: Chrome,
-    Path(name): Path<String>,
-    Form(mut token): Form<NewToken>,
-) -> Result<Response> {
-    let access = chrome.caller.clone().project(&app, &name, Role::Admin).await?;
-    // The form says "never" with a zero.
-    token.expires_in_days.take_if(|days| *days == 0);
-    let created = projects::create_token(&app, &access, &token).await?;
-    let advice = format!("Copy the token {} now, and set it as SPIRV_REVIEW_TOKEN. It is not shown again.", token.name);
-    show(&app, chrome, access, None, Some((advice, created.token))).await
-}
-
-pub async fn revoke_token(
-    State(app): State<App>,
-    caller: Caller,
-    Path((name, id)): Path<(String, TokenId)>,
-) -> Result<Redirect> {
-    let access = caller.project(&app, &name, Role::Admin).await?;
-    projects::revoke_token(&app, &access, id).await?;
-    Ok(back(&access))
 }
 
 #[derive(serde::Deserialize)]

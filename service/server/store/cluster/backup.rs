@@ -31,7 +31,7 @@ impl Cluster {
     }
 
     /// Nothing changes unless the whole backup can be read and migrated.
-    pub async fn restore(&self, backup: File, may_replace: bool) -> anyhow::Result<()> {
+    pub async fn restore(&self, backup: File, may_replace: bool) -> anyhow::Result<swap::Rights> {
         let served = store::open(self.options()).await?;
         let advice = "this data folder has projects or accounts; give --replace to lose them, or another --data-dir";
         ensure!(may_replace || swap::is_empty(&served).await?, advice);
@@ -44,16 +44,21 @@ impl Cluster {
             ensure!(swap::is_ours(&scratch).await?, "the file is a backup of another program's database");
             let restored = store::open(scratch).await?;
             swap::keep_numbers(&served, &restored).await?;
+            let rights = swap::keep_revocations(&served, &restored).await?;
             swap::analyze(&restored).await?;
             restored.close().await;
-            Ok(())
+            Ok(rights)
         };
-        if let Err(error) = prepare.await {
-            swap::remove_scratch(&served).await?;
-            return Err(error.context("nothing was restored"));
-        }
+        let rights = match prepare.await {
+            Ok(rights) => rights,
+            Err(error) => {
+                swap::remove_scratch(&served).await?;
+                return Err(error.context("nothing was restored"));
+            }
+        };
         served.close().await;
-        swap::swap(&self.options()).await.context("cannot put the restored database in place")
+        swap::swap(&self.options()).await.context("cannot put the restored database in place")?;
+        Ok(rights)
     }
 }
 

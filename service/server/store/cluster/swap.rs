@@ -38,6 +38,34 @@ pub async fn keep_numbers(served: &PgPool, restored: &PgPool) -> sqlx::Result<()
     query(sql).bind(names).bind(values).execute(restored).await.map(drop)
 }
 
+/// What a restore has done about the rights that its backup holds.
+pub struct Rights {
+    /// Tokens that were revoked after the backup, and accounts that were disabled, and that stay so.
+    pub kept_revoked: u64,
+    pub kept_disabled: u64,
+    /// The tokens that work now, each with its project.
+    pub working_tokens: Vec<String>,
+}
+
+/// A token is revoked because it has leaked, which no restore takes back. Sessions and links end, as any of them may
+/// have been ended since.
+pub async fn keep_revocations(served: &PgPool, restored: &PgPool) -> sqlx::Result<Rights> {
+    let revoked: Vec<String> =
+        query_scalar("select secret_hash from tokens where revoked_at is not null").fetch_all(served).await?;
+    let revoke = query("update tokens set revoked_at = now() where revoked_at is null and secret_hash = any($1)");
+    let disabled: Vec<String> = query_scalar("select name from users where disabled").fetch_all(served).await?;
+    let disable = query("update users set disabled = true where not disabled and name = any($1)");
+    raw_sql("delete from sessions; delete from sign_in_links").execute(restored).await?;
+    let working = "select t.name || ' in ' || p.name from tokens t join projects p on p.id = t.project_id
+        where revoked_at is null and (expires_at <= now()) is not true
+            and not exists (select from users where users.id = owner_id and disabled) order by t.id";
+    Ok(Rights {
+        kept_revoked: revoke.bind(revoked).execute(restored).await?.rows_affected(),
+        kept_disabled: disable.bind(disabled).execute(restored).await?.rows_affected(),
+        working_tokens: query_scalar(working).fetch_all(restored).await?,
+    })
+}
+
 /// A backup has no statistics for the query planner.
 pub async fn analyze(db: &PgPool) -> sqlx::Result<()> {
     raw_sql("analyze").execute(db).await.map(drop)
