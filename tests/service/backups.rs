@@ -10,7 +10,7 @@ fn a_backup_is_taken_and_restored_while_the_service_runs() {
     let (service, files) = (Service::start(), folder(&[]));
     let backup = files.path().join("backup").display().to_string();
     let run = service.upload_folders(&demo("baseline"), &demo("outputs"), &[]);
-    service.cli(&["approve", &run, "--all", "-m", "before"]).exits(0);
+    service.cli(&["approve", &run, "--all", "--except-invalid=false", "-m", "before"]).exits(0);
     let diff = service.get("/runs/1/changes/1/diff");
     service.operate(&["backup", &backup]).exits(0);
     service.cli(&["reject", &run, "--all", "-m", "after"]).exits(0);

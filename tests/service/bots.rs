@@ -42,7 +42,7 @@ fn one_comment_covers_all_suites_through_rate_limits_lost_replies_and_deletion()
         });
 
         forge.0.state().comments.last_mut().unwrap().0.clear();
-        service.cli(&["approve", &run, "--all"]).exits(0);
+        service.cli(&["approve", &run, "--all", "--except-invalid=false"]).exits(0);
         forge.comment(7, "All changes are approved");
         forge.shows("abc", "success");
         assert!(

@@ -1,6 +1,6 @@
 //! A way into a service's private Postgres, to set up what only time or a fault could.
 
-use crate::support::Service;
+use crate::support::{Service, eventually};
 use sqlx::{Connection, PgConnection, Row};
 
 pub fn postmaster(service: &Service) -> Option<String> {
@@ -26,4 +26,9 @@ pub fn sql(service: &Service, statements: &str) -> Vec<String> {
     };
     let rows = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(run).unwrap();
     rows.iter().map(|row| row.get_unchecked(0)).collect()
+}
+
+#[track_caller]
+pub fn jobs_are_done(service: &Service) {
+    eventually("the queue is empty", || sql(service, "select id from jobs").is_empty());
 }

@@ -59,7 +59,7 @@ fn an_undo_takes_a_bulk_decision_back_in_one_step_and_is_logged() {
     let service = Service::start();
     let (run, _) = upload(&service);
     decide(&service, &run, json!({"kind": "reject", "paths": ["b"]}));
-    let bulk = decide(&service, &run, json!({"kind": "approve", "all": true}));
+    let bulk = decide(&service, &run, json!({"kind": "approve", "all": true, "overrule": true}));
     assert_eq!(bulk["run"]["status"], "passed");
     for _ in 0..2 {
         service.api(&format!("POST /runs/{run}/decisions/{}/undo", bulk["decision"]["id"]), Value::Null);

@@ -166,7 +166,12 @@ fn answer(state: &mut State, request: Request) -> Reply {
         return error(422, "Validation Failed");
     }
     match (state.is_github, request.method.as_str(), &route[..]) {
-        (_, "GET", []) => reply(200, json!({"id": OWN_PROJECT, "permissions": state.permissions})),
+        (_, "GET", []) => {
+            reply(200, json!({"id": OWN_PROJECT, "default_branch": "main", "permissions": state.permissions}))
+        }
+        (false, "GET", ["repository", "branches", "main"]) => {
+            reply(200, json!({"protected": true, "can_push": false, "developers_can_merge": false}))
+        }
         (false, "GET", ["merge_requests", _]) => {
             state.merge_request.clone().map_or(error(404, "404 Not found"), |found| reply(200, found))
         }

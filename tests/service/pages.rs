@@ -92,6 +92,7 @@ fn names_strings_paths_and_comments_stay_text() {
         "/projects/compiler",
         "/projects/compiler/decisions",
         "/projects/compiler/settings",
+        "/projects/compiler/tokens",
         "/runs/1?done=1",
         "/runs/1/files",
         "/runs/1/changes/1",

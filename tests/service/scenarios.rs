@@ -132,6 +132,7 @@ fn a_forge_that_was_down_ends_up_with_the_newest_status(habits: Habits) {
 
     team.forge.0.state().is_down = false;
     team.forge.comment(1, "Changes were rejected");
+    team.forge.shows(&check.commit, "failure");
     assert_eq!(team.forge.states(&check.commit, "spirv-review"), ["failure"]);
     eventually("the fault is cleared", || team.service.get("/projects/compiler/forge")["last_error"] == Value::Null);
 }

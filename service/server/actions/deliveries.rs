@@ -50,6 +50,7 @@ pub async fn resend(app: &App, access: &Access, id: DeliveryId) -> Result<()> {
     store::projects::lock(&mut db, project_id).await?;
     let webhook =
         store::webhooks::requeue(&mut *db, project_id, id).await?.ok_or_else(|| Error::not_found("delivery"))?;
+    events::wake_webhook(&mut db, webhook).await?;
     events::queue_for_webhook(&mut db, project_id, webhook, id).await?;
     events::commit(app, db, project_id).await
 }

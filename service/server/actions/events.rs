@@ -16,23 +16,36 @@ pub async fn commit(app: &App, mut db: PgTransaction<'_>, project_id: ProjectId)
 }
 
 pub async fn announce_statuses(db: &mut PgConnection, project_id: ProjectId) -> Result<()> {
-    for run in store::runs::take_unannounced(db, project_id).await? {
-        tell_forge(db, project_id, run.id).await?;
+    let runs = store::runs::take_unannounced(db, project_id).await?;
+    tell_forge(db, project_id, &Vec::from_iter(runs.iter().map(|run| run.id))).await?;
+    for run in runs {
         publish(db, project_id, &format!("run.{}", run.status), &json!({ "run": run })).await?;
     }
     Ok(())
 }
 
 /// Does nothing if the project has no forge.
-pub async fn tell_forge(db: &mut PgConnection, project_id: ProjectId, run_id: RunId) -> Result<()> {
-    match store::forges::get(&mut *db, project_id).await? {
-        Some(_) => queue_for_forge(db, project_id, run_id).await,
-        None => Ok(()),
+pub async fn tell_forge(db: &mut PgConnection, project_id: ProjectId, runs: &[RunId]) -> Result<()> {
+    if !runs.is_empty() && store::posts::mark_due(&mut *db, runs).await? {
+        wake_forge(db, project_id).await?;
     }
+    Ok(())
 }
 
-pub async fn queue_for_forge(db: &mut PgConnection, project_id: ProjectId, run_id: RunId) -> Result<()> {
-    store::jobs::enqueue_call(db, project_id, &format!("forge {project_id}"), &Task::Notify(run_id)).await
+pub async fn wake_forge(db: &mut PgConnection, project_id: ProjectId) -> Result<()> {
+    let lane = format!("forge {project_id}");
+    if !store::jobs::wake(db, &lane).await? {
+        store::jobs::enqueue_call(db, project_id, &lane, &Task::Reconcile).await?;
+    }
+    Ok(())
+}
+
+pub async fn wake_webhook(db: &mut PgConnection, webhook: WebhookId) -> Result<()> {
+    store::jobs::wake(db, &lane_of(webhook)).await.map(drop)
+}
+
+fn lane_of(webhook: WebhookId) -> String {
+    format!("webhook {webhook}")
 }
 
 pub async fn queue_for_webhook(
@@ -41,7 +54,7 @@ pub async fn queue_for_webhook(
     webhook: WebhookId,
     delivery: DeliveryId,
 ) -> Result<()> {
-    store::jobs::enqueue_call(db, project_id, &format!("webhook {webhook}"), &Task::Deliver(delivery)).await
+    store::jobs::enqueue_call(db, project_id, &lane_of(webhook), &Task::Deliver(delivery)).await
 }
 
 pub async fn decided(db: &mut PgConnection, run_id: RunId, decision: &Decision) -> Result<()> {

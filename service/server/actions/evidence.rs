@@ -71,7 +71,7 @@ pub async fn examine_later(app: &App, run: &Run, job: &Job, ids: &[ChangeId], ma
             carrying::refresh(&mut db, &invalid, run.id).await?;
         }
         if is_last {
-            events::tell_forge(&mut db, run.project_id, run.id).await?;
+            events::tell_forge(&mut db, run.project_id, &[run.id]).await?;
         }
     }
     events::commit(app, db, run.project_id).await

@@ -47,10 +47,10 @@ impl Handovers {
 mod tests {
     use super::*;
     use crate::server::store::jobs::Task;
-    use crate::wire::{ProjectId, RunId};
+    use crate::wire::ProjectId;
 
     fn job(attempts: i32) -> Job {
-        Job { id: 7, project_id: ProjectId(1), run_id: None, task: Task::Notify(RunId(1)), attempts }
+        Job { id: 7, project_id: ProjectId(1), run_id: None, task: Task::Reconcile, attempts }
     }
 
     #[test]

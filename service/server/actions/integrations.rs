@@ -1,6 +1,6 @@
 //! Connecting a project to its forge and to webhooks.
 
-use super::{admin_log, notifications};
+use super::{admin_log, notifications, reconciling};
 use crate::server::actions::App;
 use crate::server::model::Access;
 use crate::server::model::Window;
@@ -35,16 +35,17 @@ pub async fn deliveries(app: &App, access: &Access, window: Window) -> Result<Pa
     store::webhooks::deliveries(&app.db, access.project.id, window).await
 }
 
-/// A connection that fails its test is stored too, with the cause, since the forge may only be down. What is undelivered
-/// is sent again.
+/// A connection that fails its test is stored too, with the cause, since the forge may only be down. Whatever the forge
+/// is not known to show is sent.
 pub async fn set_forge(app: &App, access: &Access, new: &NewForge) -> Result<Forge> {
     let (forge, sealed_token) = (checked(app, new)?, app.vault.seal(new.token.trim())?);
-    let mut account = Account { forge, sealed_token, base_url: access.caller.base_url.clone() };
+    let mut account = Account { forge, sealed_token, base_url: access.caller.base_url.clone(), pause_seconds: None };
     account.forge.last_error = test(app, &account).await.map(|cause| format!("the connection's test: {cause}"));
     let mut db = app.db.begin().await?;
     store::projects::lock(&mut db, access.project.id).await?;
     store::forges::set(&mut db, access.project.id, &account).await?;
-    notifications::queue_undelivered(&mut db, access.project.id).await?;
+    store::posts::mark_unknown_due(&mut *db, access.project.id).await?;
+    notifications::send_all_now(&mut db, access.project.id).await?;
     let forge = account.forge;
     admin_log::commit_in(db, access, "forge.set", &format!("{} at {}", forge.repository, origin(&forge.api_url)))
         .await?;
@@ -81,7 +82,7 @@ fn checked(app: &App, new: &NewForge) -> Result<Forge> {
 
 /// What is wrong with a connection, if anything.
 async fn test(app: &App, account: &Account) -> Option<String> {
-    let login = notifications::login(app, account);
+    let login = reconciling::login(app, account);
     let (forge, rest) = login.connect(&app.outbound);
     let failure = forge.test(&rest).await.err()?;
     Some(match failure.status {

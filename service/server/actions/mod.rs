@@ -29,6 +29,7 @@ pub mod notifications;
 pub mod overview;
 pub mod planning;
 pub mod projects;
+pub mod reconciling;
 mod renames;
 pub mod retention;
 pub mod search;

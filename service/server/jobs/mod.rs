@@ -4,7 +4,7 @@ mod runs;
 pub mod upkeep;
 
 use crate::server::actions::{App, monitoring};
-use crate::server::actions::{deliveries, notifications};
+use crate::server::actions::{deliveries, reconciling};
 use crate::server::model::{ErrorKind, Result};
 use crate::server::store::jobs::{self, Job, Next, Queue, Task};
 use std::time::{Duration, Instant};
@@ -56,7 +56,7 @@ async fn run_with_lease(app: &App, job: &Job) {
     let keep_lease = async {
         while done.run_until_cancelled(tokio::time::sleep(Duration::from_secs_f64(LEASE_SECONDS / 4.0))).await.is_some()
         {
-            let _ = jobs::postpone(&app.db, job, LEASE_SECONDS).await;
+            let _ = jobs::renew_lease(&app.db, job, LEASE_SECONDS).await;
         }
     };
     let work = async {
@@ -74,7 +74,7 @@ async fn run_with_lease(app: &App, job: &Job) {
     let _ = match next {
         Next::Settled => Ok(()),
         Next::Remove => jobs::complete(&app.db, job).await.map(drop),
-        Next::Retry(seconds) => jobs::postpone(&app.db, job, seconds).await,
+        Next::Retry(seconds) => jobs::back_off(&app.db, job, seconds).await,
         Next::Wait(seconds) => release(app, job, seconds).await,
     };
 }
@@ -93,7 +93,7 @@ async fn release(app: &App, job: &Job, seconds: f64) -> Result<()> {
 
 async fn run(app: &App, job: &Job) -> Result<Next> {
     match job.task {
-        Task::Notify(run_id) => notifications::notify(app, job, run_id).await,
+        Task::Reconcile => reconciling::reconcile(app, job).await,
         Task::Deliver(delivery_id) => deliveries::deliver(app, job, delivery_id).await,
         Task::Plan | Task::Diff(_) | Task::Conclude | Task::Examine(_) | Task::Measure => runs::work_on(app, job).await,
     }

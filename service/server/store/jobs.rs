@@ -22,8 +22,8 @@ pub enum Task {
     Examine(Vec<ChangeId>),
     /// Adds up the size of all of a run's outputs.
     Measure,
-    /// Brings the forge up to date on this run's commit and pull request.
-    Notify(RunId),
+    /// Sends the forge what it is due.
+    Reconcile,
     /// Makes this webhook delivery.
     Deliver(DeliveryId),
 }
@@ -36,7 +36,7 @@ impl Task {
             Task::Conclude => "conclude",
             Task::Examine(_) => "examine",
             Task::Measure => "measure",
-            Task::Notify(_) => "notify",
+            Task::Reconcile => "notify",
             Task::Deliver(_) => "deliver",
         }
     }
@@ -102,12 +102,18 @@ pub async fn enqueue_call(db: &mut PgConnection, project_id: ProjectId, lane: &s
     Ok(())
 }
 
+/// Makes the job of a lane due now if it is backing off, and returns whether the lane has one that is yet to start.
+pub async fn wake(db: &mut PgConnection, lane: &str) -> Result<bool> {
+    let update = query!("update jobs set due_at = now() where lane = $1 and (is_backing_off or attempts = 0)", lane);
+    Ok(update.execute(db).await?.rows_affected() > 0)
+}
+
 pub async fn take(db: impl Db<'_>, queue: Queue, except: &[i64], lease_seconds: f64) -> Result<Option<Job>> {
     macro_rules! take_first {
         ($condition:literal) => {
             query_as!(
                 Job,
-                "update jobs set attempts = attempts + 1, due_at = now() + make_interval(secs => $1)
+                "update jobs set attempts = attempts + 1, is_backing_off = false, due_at = now() + make_interval(secs => $1)
                 where id = (select id from jobs j where due_at <= now() and id <> all($2) and "
                     + $condition
                     + r#"
@@ -128,10 +134,24 @@ pub async fn take(db: impl Db<'_>, queue: Queue, except: &[i64], lease_seconds: 
     })
 }
 
-/// Renews a job's lease, or with nobody working on it, says when to try it again.
-pub async fn postpone(db: impl Db<'_>, job: &Job, seconds: f64) -> Result<()> {
+pub async fn renew_lease(db: impl Db<'_>, job: &Job, seconds: f64) -> Result<()> {
     let update = query!(
         "update jobs set due_at = now() + make_interval(secs => $3) where id = $1 and attempts = $2",
+        job.id,
+        job.attempts,
+        seconds
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
+/// Says when to try a job again. If the same work was asked for while it ran, that job takes its place.
+pub async fn back_off(db: impl Db<'_>, job: &Job, seconds: f64) -> Result<()> {
+    let update = query!(
+        "with replaced as (delete from jobs j where id = $1
+            and exists (select from jobs later where later.lane = j.lane and later.id > j.id and later.task = j.task) returning id)
+        update jobs set due_at = now() + make_interval(secs => $3), is_backing_off = true
+        where id = $1 and attempts = $2 and not exists (select from replaced)",
         job.id,
         job.attempts,
         seconds

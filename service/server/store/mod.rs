@@ -23,6 +23,7 @@ pub mod measures;
 pub mod parts;
 pub mod password_attempts;
 pub mod patterns;
+pub mod posts;
 pub mod projects;
 pub mod retention;
 pub mod runs;

@@ -19,7 +19,8 @@ pub async fn remove_runs(db: &mut PgConnection, project_id: ProjectId, seconds: 
                     and (d.run_id = r.id or d.pull_request = r.pull_request))
                 and not exists (select from runs o where o.project_id = $1 and o.pull_request = r.pull_request and o.id < r.id
                     and (o.active_at >= moment or o.status in ('uploading', 'processing')))
-                and not exists (select from jobs where project_id = $1 and task ? 'notify')
+                and not exists (select from forge_posts p join forges f using (project_id)
+                    where p.run_id = r.id and p.due_since is not null and not p.is_refused and f.token is not null)
             order by id limit 20)",
         project_id.0, seconds,
     );

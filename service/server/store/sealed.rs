@@ -5,7 +5,9 @@ use crate::server::model::Result;
 use sqlx::{query, query_scalar};
 
 pub async fn all(db: impl Db<'_>) -> Result<Vec<String>> {
-    let secrets = query_scalar!(r#"select token as "secret!" from forges union select secret from webhooks"#);
+    let secrets = query_scalar!(
+        r#"select token as "secret!" from forges where token is not null union select secret from webhooks"#
+    );
     Ok(secrets.fetch_all(db).await?)
 }
 

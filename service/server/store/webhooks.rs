@@ -44,7 +44,8 @@ pub async fn remove(db: impl Db<'_>, project_id: ProjectId, id: WebhookId) -> Re
         > 0)
 }
 
-/// Logs an event for each of the project's webhooks.
+/// Logs an event for each of the project's webhooks, and returns the deliveries to make. Those of a disabled webhook can
+/// be sent later.
 pub async fn add_deliveries(
     db: &mut PgConnection,
     project_id: ProjectId,
@@ -52,9 +53,11 @@ pub async fn add_deliveries(
     data: &Value,
 ) -> Result<Vec<(DeliveryId, WebhookId)>> {
     let insert = query!(
-        "insert into deliveries (webhook_id, event, data) select id, $2, $3 from webhooks
-        where project_id = $1 and not disabled for key share
-        returning id, webhook_id",
+        "with logged as (
+            insert into deliveries (webhook_id, event, data, state, result)
+            select id, $2, $3, case when disabled then 'failed' else 'queued' end, case when disabled then 'the webhook was disabled' end
+            from webhooks where project_id = $1 for key share returning id, webhook_id, state)
+        select id, webhook_id from logged where state = 'queued'",
         project_id.0,
         event,
         data,

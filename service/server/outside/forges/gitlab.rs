@@ -4,7 +4,7 @@ use super::comments::{self, Routes};
 use super::{Call, Comment, Failure, Forge, Manners, Rest, RunStatus};
 use crate::wire::{Pipeline, Status};
 use reqwest::{Method, RequestBuilder};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -12,6 +12,8 @@ use std::time::Duration;
 const ALREADY_PENDING: &str = "Cannot transition status via :enqueue from :pending";
 /// The lowest access level that may set a status.
 const DEVELOPER: u64 = 30;
+const PROTECTED_BRANCH: &str =
+    "On a protected branch a status needs a role that may merge or push there, which is Maintainer by default.";
 
 pub struct Gitlab;
 
@@ -43,6 +45,9 @@ impl Forge for Gitlab {
             match level("project_access").max(level("group_access")) {
                 _ if project["id"].is_null() => Err(Failure::lasting("the address does not answer like GitLab's API")),
                 Some(..DEVELOPER) => Err(Failure::lasting("the token's role is below Developer, which a status needs")),
+                Some(DEVELOPER) if is_closed_to_developers(rest, &project["default_branch"]).await => {
+                    Err(Failure::lasting(format!("the token's role is Developer. {PROTECTED_BRANCH}")))
+                }
                 _ => Ok(()),
             }
         })
@@ -71,6 +76,9 @@ impl Forge for Gitlab {
                 Err(failure) if failure.message.contains(ALREADY_PENDING) => Ok(()),
                 // Another status of the commit is being written.
                 Err(failure) if failure.status == Some(409) => Err(Failure { retry_after: Some(1.0), ..failure }),
+                Err(failure) if failure.status == Some(403) => {
+                    Err(Failure { message: format!("{}. {PROTECTED_BRANCH}", failure.message), ..failure })
+                }
                 outcome => outcome.map(drop),
             }
         })
@@ -82,6 +90,14 @@ impl Forge for Gitlab {
             comments::put(rest, &Routes { list: &notes, edit: (Method::PUT, &notes) }, comment).await.map(Some)
         })
     }
+}
+
+async fn is_closed_to_developers(rest: &Rest<'_>, branch: &Value) -> bool {
+    let Some(name) = branch.as_str() else { return false };
+    let is_closed = |branch: Value| {
+        branch["protected"] == true && branch["can_push"] == false && branch["developers_can_merge"] == false
+    };
+    rest.get(&["repository", "branches", name], None).await.is_ok_and(is_closed)
 }
 
 /// Where a status goes.

@@ -58,6 +58,11 @@ pub trait Forge: Sync {
     /// Finds out, without changing anything, whether the token and the repository will do.
     fn test<'a>(&self, rest: &'a Rest) -> Call<'a, ()>;
 
+    /// Whether it is told of a run that is not processed yet, when it shows nothing that this takes back.
+    fn shows_progress(&self) -> bool {
+        true
+    }
+
     fn set_status<'a>(&self, rest: &'a Rest, status: &'a RunStatus) -> Call<'a, ()>;
 
     /// Edits the comment or creates it, and returns its ID if the forge keeps one.
