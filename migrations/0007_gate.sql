@@ -36,3 +36,52 @@ on conflict (project_id, subject) do update set run_id = excluded.run_id, due_si
 delete from jobs where task ? 'notify';
 insert into jobs (project_id, lane, task, turn)
 select distinct project_id, 'forge ' || project_id, '"reconcile"'::jsonb, 0 from forge_posts where due_since is not null;
+
+alter table changes add column awaits_validation boolean not null default false;
+create index changes_awaiting_validation on changes (run_id) where awaits_validation;
+update changes set awaits_validation = true
+where id in (select jsonb_array_elements_text(task -> 'examine')::bigint from jobs where task ? 'examine');
+
+-- Such an approval does not apply to a suspect change, even one that proves so after it was made.
+alter table decision_items add column except_invalid boolean not null default false;
+update decision_items set except_invalid = true where decision_id in (select id from decisions where except_invalid);
+
+-- The changes that need an approval of their own: those that are newly invalid, and those on which the validator failed.
+drop view applied;
+drop view newly_invalid;
+alter table decisions drop column except_invalid;
+drop index changes_newly_invalid;
+create index changes_suspect on changes (run_id, id) where evidence ->> 'validation' = 'newly-invalid' or evidence ? 'validator_failed';
+create view suspect_changes as
+select id, run_id, state, evidence ? 'validator_failed' as validator_failed from changes
+where evidence ->> 'validation' = 'newly-invalid' or evidence ? 'validator_failed';
+
+-- The decisions that apply to each change, or did until they were undone.
+create view applied as
+select v.change_id, i.* from coverage v, lateral (
+    select i.decision_id, d.kind, i.whole, i.variants, (select id from decisions u where u.undoes = d.id) as undone_by
+    from decision_items i join decisions d on d.id = i.decision_id
+    where i.id = v.item_id
+        and not (i.except_invalid and exists (select from suspect_changes where id = v.change_id)) limit 1) i;
+
+-- The equivalent diffs that a validator with certain flags had no objection to, so that later runs need not ask again.
+create table validated_renumberings (
+    diff_id bigint not null references diffs on delete cascade,
+    question text not null,
+    evidence jsonb not null,
+    primary key (diff_id, question)
+);
+alter table renumberings add column evidence jsonb[] not null default '{}';
+
+-- Every change of a run. A query on it must name the run.
+drop view listed_changes;
+create view listed_changes as
+select id, run_id, path, old_path, old_hash, new_hash, diff_id, verdict, digest, error, needs_review, new_since_review, state,
+    decision_id, evidence, source, awaits_validation
+from changes
+union all
+select f.id, r.run_id, f.path, null, (select old_hash from diffs where id = f.diff_id), (select new_hash from diffs where id = f.diff_id),
+    f.diff_id, 'equivalent', (select digest -> 'findings' from diffs where id = f.diff_id), null, false, false, 'no-review',
+    null, f.evidence, f.source, false
+from renumberings r, unnest(r.ids, r.paths, r.diff_ids, r.sources, r.evidence) f (id, path, diff_id, source, evidence)
+where f.id <> all(r.unpacked);

@@ -106,7 +106,8 @@ impl LocalArguments {
             if let (true, Err(reason)) = (checks.optimise, &tools.optimiser) {
                 eprintln!("warning: {reason}");
             }
-            examiner = Some(Examiner { tools, checks, validates: self.validate, grammar: options.grammar });
+            examiner =
+                Some(Examiner { tools, checks, validates: self.validate, finds_fixes: true, grammar: options.grammar });
         }
         Ok(Comparison { options, examiner, sources: source_finder(settings, place)? })
     }

@@ -6,7 +6,8 @@ use crate::wire::{Run, Status, Until, Validation};
 
 /// Show where a run stands
 ///
-/// Exits 0 if it passed, 1 if it was rejected, 2 on an error or if it failed, and 3 if it is not decided yet.
+/// Exits 0 if it passed, 1 if it was rejected, 2 on an error or if it failed, and 3 if it is not decided yet. A run that
+/// lacks nothing but its validation is waited for.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The run's number or URL
@@ -28,6 +29,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let run = match (arguments.wait, arguments.wait_for_decision) {
         (true, _) => client.wait(run, Until::Processed)?,
         (_, true) => client.wait(run, Until::Decided)?,
+        // Its answer is about to come, and needs nobody.
+        _ if run.is_about_to_pass() => client.wait(run, Until::Processed)?,
         _ => run,
     };
     arguments.connection.print_run(&client, &run)?;
@@ -62,6 +65,7 @@ pub fn describe(run: &Run) -> Vec<String> {
         ]);
         lines.extend(run.summary.further_sentences());
         lines.extend(evidence.why_not_validated().map(|reason| format!("Not validated: {reason}")));
+        lines.extend(evidence.hold_sentence());
         lines.extend(
             run.validating.then(|| "Validation is still running, and the run cannot pass before it ends".to_owned()),
         );

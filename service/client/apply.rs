@@ -3,7 +3,7 @@
 use super::Client;
 use crate::tool::inputs::folders;
 use crate::tool::tree::{self, Update, Written};
-use crate::wire::{Change, ContentHash, Manifest, Run, State, Verdict};
+use crate::wire::{Change, ContentHash, Manifest, Run, State, Until, Verdict};
 use anyhow::{Context, ensure};
 use rayon::prelude::*;
 use std::path::Path;
@@ -23,6 +23,8 @@ pub struct Applied {
 /// A file that is refused does not hold up the others.
 pub fn apply(client: &Client, run: &Run, folder: &Path, keep_equivalent: bool) -> anyhow::Result<Applied> {
     ensure!(run.status.is_processed(), "run {} is still {}", run.id, run.status);
+    // Until then, a file that is accepted may yet prove invalid.
+    let run = &client.wait(run.clone(), Until::Validated)?;
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
     let changes: Vec<Change> = client.list(&["runs", &run.id.to_string(), "changes"])?;
     let (accepted, others): (Vec<Change>, Vec<Change>) =

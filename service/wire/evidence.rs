@@ -37,6 +37,9 @@ messages! {
         pub validation_messages: Vec<Complaint>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub optimised: Option<Optimised>,
+        /// Whether the validator crashed, hung or gave no verdict. The service then holds the file, and tries again.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub validator_failed: bool,
     }
 
     #[derive(Default, PartialEq)]
@@ -95,6 +98,9 @@ messages! {
         pub notable: Vec<NotableFile>,
         /// The number of files whose source changed too.
         pub changed_sources: u64,
+        /// The number of files on which the validator failed.
+        #[serde(skip_serializing_if = "is_zero")]
+        pub validator_failures: u64,
     }
 
     #[derive(PartialEq)]
@@ -138,6 +144,10 @@ messages! {
     }
 }
 
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
 impl Validation {
     pub fn description(self) -> &'static str {
         match self {
@@ -161,6 +171,11 @@ impl Optimised {
 }
 
 impl Evidence {
+    /// Whether only an approval of its own lets the file pass.
+    pub fn is_suspect(&self) -> bool {
+        self.is_newly_invalid() || self.validator_failed
+    }
+
     pub fn is_newly_invalid(&self) -> bool {
         self.validation == Some(Validation::NewlyInvalid)
     }

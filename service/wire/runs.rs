@@ -287,6 +287,8 @@ words! {
         Processed = "processed",
         /// The run has passed, was rejected or has failed
         Decided = "decided",
+        /// The diffs are computed and validated
+        Validated = "validated",
     }
 }
 
@@ -310,11 +312,20 @@ impl HoleValues {
     }
 }
 
+impl Run {
+    /// Whether it waits for nothing but its validation.
+    pub fn is_about_to_pass(&self) -> bool {
+        self.status == Status::Pending && self.validating && self.pending == 0
+    }
+}
+
 impl Until {
-    /// A run that waits for nothing but its validation is worth waiting for, since it is about to pass.
     pub fn is_met_by(self, run: &Run) -> bool {
-        let is_about_to_pass = run.status == Status::Pending && run.validating && run.pending == 0;
-        if self == Until::Decided { run.status.is_decided() } else { run.status.is_processed() && !is_about_to_pass }
+        match self {
+            Until::Processed => run.status.is_processed() && !run.is_about_to_pass(),
+            Until::Decided => run.status.is_decided(),
+            Until::Validated => run.status == Status::Failed || run.status.is_processed() && !run.validating,
+        }
     }
 }
 

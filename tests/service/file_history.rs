@@ -21,8 +21,13 @@ fn a_change_that_was_rejected_reverted_and_then_approved_has_both_landings_and_e
     team.commit(&[("shaders/a", "OpFMul")]);
     let again = team.ci_on_main();
     team.service.cli(&["approve", &again.run, "--all", "--overrule"]).exits(0);
-    Output::of(team.service.client(&team.service.token("compiler", "reviewer")).args(["approve", &again.run, "--all", "--overrule"]))
-        .exits(0);
+    Output::of(team.service.client(&team.service.token("compiler", "reviewer")).args([
+        "approve",
+        &again.run,
+        "--all",
+        "--overrule",
+    ]))
+    .exits(0);
     assert_eq!(history(&team, "commit")[..2], [again.commit, rejected.commit]);
     assert_eq!(history(&team, "state")[..2], ["approved", "rejected"]);
     let page = team.service.page("/projects/compiler/history?path=a");

@@ -44,5 +44,6 @@ mod support;
 mod team;
 mod tokens;
 mod uploads;
+mod validation;
 mod visitor;
 mod workers;

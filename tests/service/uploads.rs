@@ -25,8 +25,16 @@ fn from_upload_to_applied_expectations_and_through_a_restart() {
     Output::of(service.client(&ci).args(["approve", "1", "--all"])).exits(2).says("needs the reviewer role");
     Output::of(service.client(&reviewer).args(["reject", "1", "--path", "compute/sum_vec3.spvasm"])).exits(0);
     service.cli(&["status", "1"]).exits(1);
-    Output::of(service.client(&reviewer).args(["approve", &format!("{}/runs/1", service.url), "--all", "--overrule", "--except-invalid=false", "-m", "fine"]))
-        .exits(0);
+    Output::of(service.client(&reviewer).args([
+        "approve",
+        &format!("{}/runs/1", service.url),
+        "--all",
+        "--overrule",
+        "--except-invalid=false",
+        "-m",
+        "fine",
+    ]))
+    .exits(0);
 
     assert!(service.stop("TERM"));
     service.launch(command(), &[]);

@@ -55,7 +55,7 @@ pub async fn choose(app: &App, project: &Project, run: &Run, terms: &Terms) -> R
         return Ok(None);
     }
     let reason = source.reason(earlier.branch.as_deref().unwrap_or_default(), earlier.commit.as_deref());
-    Ok(Some(Choice { files: left_by(app, &earlier).await?, reason, run_id: Some(id) }))
+    Ok(Some(Choice { files: left_by(app, &earlier, true).await?, reason, run_id: Some(id) }))
 }
 
 fn protected_branch<'a>(project: &'a Project, run: &'a Run) -> &'a str {
@@ -63,10 +63,10 @@ fn protected_branch<'a>(project: &'a Project, run: &'a Run) -> &'a str {
 }
 
 /// It is worked out when asked for, so that a late approval or an undo counts from then on.
-async fn left_by(app: &App, run: &Run) -> Result<Manifest> {
+async fn left_by(app: &App, run: &Run, with_unvalidated: bool) -> Result<Manifest> {
     let hash = run.baseline_manifest.as_ref().ok_or_else(|| Error::not_found("baseline"))?;
     let files = store::contents::manifest(&app.db, run.project_id, hash).await?;
-    Ok(baselines::advanced(files, store::baselines::accepted(&app.db, run.id).await?))
+    Ok(baselines::advanced(files, store::baselines::accepted(&app.db, run.id, with_unvalidated).await?))
 }
 
 /// Makes a run on a protected branch that branch's newest, unless a younger commit has had its run already.
@@ -123,5 +123,5 @@ pub async fn get(
     let (branch, at) = (branch.unwrap_or(&project.baseline_branch), commit.map_or("", |_| " at this commit"));
     let message = format!("there is no baseline, since the suite {suite} has had no run on {branch}{at}");
     let run = store::runs::reload(&app.db, id.ok_or(Error::new(ErrorKind::NotFound, message))?).await?;
-    Ok(Baseline { files: left_by(app, &run).await?, run_id: run.id, commit: run.commit })
+    Ok(Baseline { files: left_by(app, &run, false).await?, run_id: run.id, commit: run.commit })
 }

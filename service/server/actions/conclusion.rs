@@ -28,14 +28,12 @@ pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Res
     let mut patterns = store::patterns::gather(&app.db, run.id).await?.by_reach();
     patterns.iter_mut().flat_map(|pattern| &mut pattern.holes).for_each(|hole| hole.truncate(STORED_HOLE_VALUES));
 
-    let rest = evidence::begin(app, run).await?;
-
     let mut db = app.db.begin().await?;
     store::projects::lock(&mut db, project.id).await?;
     if store::jobs::complete(&mut *db, job).await? {
         store::runs::set_findings(&mut db, run.id, &summary, error.as_deref()).await?;
         store::patterns::save(&mut *db, run.id, &patterns).await?;
-        evidence::hand_over(&mut db, run, rest).await?;
+        evidence::hand_over(app, &mut db, run).await?;
         carrying::into_new_run(&mut db, run).await?;
         if run.on_baseline_branch {
             baselines::advance(&mut db, run).await?;

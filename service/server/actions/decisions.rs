@@ -19,20 +19,16 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
     let subject = selection::subject(request, &targets)?;
     let earlier = store::sight::record(&mut db, run.id, &targets, &access.caller.key(), &subject).await?;
     let (mut items, skipped) = sight::cover(&targets, request, &earlier);
-    let is_in_bulk = request.kind == DecisionKind::Approve && request.paths.is_empty();
-    let except_invalid = is_in_bulk && (request.except_invalid != Some(false) || !access.project.allow_bulk_invalid);
-    let invalid = if is_in_bulk { store::evidence::newly_invalid(&mut *db, run.id).await? } else { Default::default() };
-    let warning = selection::mind_invalid(&mut items, &invalid, except_invalid, is_in_bulk && run.validating);
+    let mut warning = None;
+    if request.kind == DecisionKind::Approve {
+        let suspects = store::evidence::suspects(&mut *db, run.id).await?;
+        warning = selection::mind_suspects(&mut items, request, &suspects, access.project.allow_bulk_invalid);
+    }
     let mut decision = None;
     if !items.is_empty() {
         let (comment, key) = (request.comment.trim(), request.key.as_deref());
-        let record = Record {
-            kind: request.kind,
-            files: items.len() as i64,
-            key,
-            except_invalid,
-            ..record(access, run.id, &subject, comment)
-        };
+        let record =
+            Record { kind: request.kind, files: items.len() as i64, key, ..record(access, run.id, &subject, comment) };
         let decision = decision.insert(store::decisions::append(&mut db, &record).await?);
         store::decisions::add_items(&mut db, decision, &items).await?;
         carrying::from_decision(&mut db, decision.id, run).await?;
@@ -79,18 +75,7 @@ pub async fn undo(app: &App, access: &Access, run: &Run, decision_id: DecisionId
 
 fn record<'a>(access: &Access, run_id: RunId, subject: &'a str, comment: &'a str) -> Record<'a> {
     let (author, author_key) = (access.caller.name(), access.caller.key());
-    Record {
-        run_id,
-        kind: DecisionKind::Undo,
-        undoes: None,
-        subject,
-        files: 0,
-        author,
-        author_key,
-        comment,
-        key: None,
-        except_invalid: false,
-    }
+    Record { run_id, kind: DecisionKind::Undo, undoes: None, subject, files: 0, author, author_key, comment, key: None }
 }
 
 async fn outcome(

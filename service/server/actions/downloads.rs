@@ -27,7 +27,10 @@ pub async fn accepted(
     folder: Option<&str>,
 ) -> Result<impl Stream<Item = Result<Vec<u8>>> + use<>> {
     selection::require_processed(run)?;
-    let mut changes = store::baselines::accepted(&app.db, run.id).await?;
+    if run.validating {
+        return Err(Error::conflict("run_not_ready", "the run is still being validated; wait with ?until=validated"));
+    }
+    let mut changes = store::baselines::accepted(&app.db, run.id, false).await?;
     if let Some(folder) = folder.map(|folder| folder.trim_end_matches('/')).filter(|folder| !folder.is_empty()) {
         check_relative(folder).map_err(|cause| Error::invalid("invalid_path", cause))?;
         let paths = changes.iter_mut().flat_map(|change| [&mut change.path].into_iter().chain(&mut change.old_path));

@@ -1,116 +1,130 @@
-//! Validates a run's changes, and compares them after optimisation.
+//! The jobs that validate a run's changes and compare them after optimisation, and what follows from their results.
 
-use super::{App, carrying, diffs, events};
-use crate::server::model::Result;
-use crate::server::model::changes::Sides;
+use super::{App, carrying, diffs, events, examining};
+use crate::server::model::selection::Suspicion;
+use crate::server::model::{Result, changes};
 use crate::server::store::{self, jobs::Job, jobs::Task};
-use crate::tool::evidence::{Answers, Examiner};
-use crate::wire::{ChangeId, Complaint, ContentHash, Evidence, NotableFile, Run, Validation};
-use spirv_review_engine::{Options, compare};
+use crate::tool::evidence;
+use crate::wire::{ChangeId, NotableFile, Project, Run, Validation};
 use sqlx::PgConnection;
-use std::collections::BTreeMap;
 
 /// A run with no more files to examine has its evidence as soon as its diffs. A larger one's follows in jobs of this size.
 const BATCH: usize = 64;
+/// A file on which the validator fails is tried so often, which takes about a day.
+const MOST_FAILURES: u8 = 30;
+const LONGEST_PAUSE_SECONDS: f64 = 3600.0;
 
-/// What is left of a run's examination when it is concluded.
-pub enum Rest {
-    Jobs(Vec<Task>),
-    /// There is no validator for these files, for this reason.
-    NotValidated(Vec<Sides>, String),
+#[derive(PartialEq)]
+pub enum Begun {
+    /// A job is queued that the run's conclusion is to wait for.
+    BeforeConclusion,
+    NothingToWaitFor,
 }
 
-pub async fn begin(app: &App, run: &Run) -> Result<Rest> {
-    let changes = store::evidence::to_examine(&app.db, run.id).await?;
-    match &app.tools.validator {
-        Err(reason) if !run.checks.optimise => Ok(Rest::NotValidated(changes, format!("on the service, {reason}"))),
-        _ if changes.len() <= BATCH => {
-            store::evidence::set(&app.db, &examine(app, run, changes).await?).await?;
-            Ok(Rest::Jobs(Vec::new()))
-        }
-        _ => Ok(Rest::Jobs(
-            changes.chunks(BATCH).map(|batch| Task::Examine(batch.iter().map(|each| each.id).collect())).collect(),
-        )),
+/// Names the validator and the run's flags for it, if there is one.
+pub fn question(app: &App, run: &Run) -> Option<String> {
+    app.tools.validator.as_ref().ok().map(|validator| evidence::question(validator, &run.checks))
+}
+
+/// Marks the changes of a run that has its diffs for examination, unless that has been done.
+pub async fn begin(app: &App, run: &Run) -> Result<Begun> {
+    if run.validating || app.tools.validator.is_err() && !run.checks.optimise {
+        return Ok(Begun::NothingToWaitFor);
     }
+    let ids = Vec::from_iter(store::evidence::examinable(&app.db, run.id).await?.into_iter().map(|change| change.id));
+    let is_small = (1..=BATCH).contains(&ids.len());
+    let mut db = app.db.begin().await?;
+    store::evidence::begin_validating(&mut *db, run.id, &ids).await?;
+    if is_small {
+        store::jobs::enqueue(&mut db, run, &[Task::Examine(ids)]).await?;
+    }
+    db.commit().await?;
+    app.new_jobs.notify_waiters();
+    Ok(if is_small { Begun::BeforeConclusion } else { Begun::NothingToWaitFor })
 }
 
 /// Queues the rest and stores the summary so far, in the transaction that concludes the run.
-pub async fn hand_over(db: &mut PgConnection, run: &Run, rest: Rest) -> Result<()> {
+pub async fn hand_over(app: &App, db: &mut PgConnection, run: &Run) -> Result<()> {
+    let awaiting = store::evidence::awaiting(&mut *db, run.id).await?;
+    store::jobs::enqueue(db, run, &Vec::from_iter(awaiting.chunks(BATCH).map(|ids| Task::Examine(ids.to_vec()))))
+        .await?;
+    for (id, suspicion) in store::evidence::suspects(&mut *db, run.id).await? {
+        if suspicion == Suspicion::ValidatorFailed {
+            try_again(db, run, id, 1).await?;
+        }
+    }
     let mut summary = store::evidence::sum_up(&mut *db, run.id).await?;
-    match rest {
-        Rest::Jobs(jobs) if jobs.is_empty() => {}
-        Rest::Jobs(jobs) => store::jobs::enqueue(db, run, &jobs).await?,
-        Rest::NotValidated(changes, message) => {
-            let (validation, marked) = (Validation::NotValidated, summary.validation.values().sum());
-            if let Some(first) = changes.first().filter(|_| changes.len() as u64 > marked) {
-                summary.validation.insert(validation, changes.len() as u64 - marked);
-                summary.notable.push(NotableFile { path: first.path.clone(), validation, message });
-            }
+    if let Err(reason) = &app.tools.validator
+        && !run.checks.optimise
+    {
+        let mut changes = store::evidence::examinable(&mut *db, run.id).await?;
+        changes.retain(|change| change.needs_review);
+        let (validation, marked) = (Validation::NotValidated, summary.validation.values().sum());
+        if let Some(first) = changes.first().filter(|_| changes.len() as u64 > marked) {
+            summary.validation.insert(validation, changes.len() as u64 - marked);
+            let message = format!("on the service, {reason}");
+            summary.notable.push(NotableFile { path: first.path.clone(), validation, message });
         }
     }
     store::evidence::set_summary(db, run.id, &summary).await
 }
 
-/// Does one job of a concluded run. Without `may_try`, it has failed too often, and its files are not validated.
-pub async fn examine_later(app: &App, run: &Run, job: &Job, ids: &[ChangeId], may_try: bool) -> Result<()> {
+async fn try_again(db: &mut PgConnection, run: &Run, id: ChangeId, failures: u8) -> Result<()> {
+    if failures < MOST_FAILURES {
+        let pause = (3f64.powi(failures.into()) / 2.0).min(LONGEST_PAUSE_SECONDS);
+        store::jobs::enqueue_later(db, run, &Task::Reexamine(id, failures), pause).await?;
+    }
+    Ok(())
+}
+
+/// Does one job. Without `may_try`, it has broken off too often, and its files count as the validator's failures.
+pub async fn examine(
+    app: &App,
+    project: &Project,
+    run: &Run,
+    job: &Job,
+    ids: &[ChangeId],
+    may_try: bool,
+) -> Result<()> {
     let found = match may_try {
-        true => examine(app, run, store::changes::sides(&app.db, ids).await?).await?,
-        false => ids.iter().map(|&id| (id, not_validated("its validation broke off each time it was tried"))).collect(),
+        true => examining::examine(app, run, ids).await?,
+        false => examining::all_failed(ids, "its validation broke off each time it was tried"),
     };
-    let invalid: Vec<ChangeId> =
-        found.iter().filter(|(_, evidence)| evidence.is_newly_invalid()).map(|&(id, _)| id).collect();
+    // A suspect file is decided on even if it is equivalent, and a decision carries over by meaning.
+    let suspects = Vec::from_iter(found.iter().filter(|(_, evidence)| evidence.is_suspect()).map(|&(id, _)| id));
+    if !suspects.is_empty() {
+        let meanings = diffs::meanings(app, project.id, store::changes::sides(&app.db, &suspects).await?).await?;
+        store::changes::set_meanings(&app.db, meanings).await?;
+    }
+
     let mut db = app.db.begin().await?;
-    store::projects::lock(&mut db, run.project_id).await?;
-    if store::jobs::complete(&mut *db, job).await? {
-        store::evidence::set(&mut *db, &found).await?;
-        let is_last = !store::jobs::has_examinations(&mut *db, run.id).await?;
-        if is_last || !invalid.is_empty() {
-            let summary = store::evidence::sum_up(&mut *db, run.id).await?;
-            store::evidence::set_summary(&mut db, run.id, &summary).await?;
-            // An approval in bulk that came first no longer applies to these.
-            carrying::refresh(&mut db, &invalid, run.id).await?;
-        }
-        if is_last {
-            events::tell_forge(&mut db, run.project_id, &[run.id]).await?;
-        }
+    store::projects::lock(&mut db, project.id).await?;
+    if !store::jobs::complete(&mut *db, job).await? {
+        return Ok(());
     }
-    events::commit(app, db, run.project_id).await
-}
-
-fn not_validated(reason: &str) -> Evidence {
-    let validation_messages = vec![Complaint { message: reason.to_owned(), ..Complaint::default() }];
-    Evidence { validation: Some(Validation::NotValidated), validation_messages, optimised: None }
-}
-
-async fn examine(app: &App, run: &Run, changes: Vec<Sides>) -> Result<Vec<(ChangeId, Evidence)>> {
-    let (mut found, mut learnt) = (Vec::new(), BTreeMap::<ContentHash, Answers>::new());
-    for batch in diffs::batches_of(app, changes).await? {
-        let hashes: Vec<&ContentHash> =
-            batch.iter().flat_map(|change| [&change.old_hash, &change.new_hash]).flatten().collect();
-        let known = store::evidence::answers(&app.db, &hashes).await?;
-        let (tools, checks, grammar) = (app.tools.clone(), run.checks.clone(), app.grammar);
-        let work = move |change: &Sides, old: Option<&[u8]>, new: Option<&[u8]>| {
-            let mut options = Options::default();
-            (options.grammar, options.lines) = (grammar, false);
-            let hashes = [&change.old_hash, &change.new_hash];
-            let mut answers =
-                hashes.map(|hash| hash.as_ref().and_then(|hash| known.get(hash)).cloned().unwrap_or_default());
-            let examiner = Examiner { tools: &tools, checks: &checks, validates: true, grammar };
-            let evidence = examiner.examine([old, new], &compare(old, new, &options).modules, &mut answers);
-            let sides = hashes.into_iter().zip(answers).filter_map(|(hash, answers)| Some((hash.clone()?, answers)));
-            Ok((
-                evidence,
-                Vec::from_iter(sides.filter(|(hash, answers)| answers.len() > known.get(hash).map_or(0, Answers::len))),
-            ))
-        };
-        for (id, outcome) in diffs::for_each(app, run.project_id, batch, work).await? {
-            let (evidence, answers) = outcome.unwrap_or_else(|error| (not_validated(&error.message), Vec::new()));
-            answers.into_iter().for_each(|(hash, answers)| learnt.entry(hash).or_default().extend(answers));
-            found.push((id, evidence));
+    let to_review = changes::verdicts_to_review(project);
+    let affected = store::evidence::set(&mut *db, &found, &to_review, question(app, run).as_deref()).await?;
+    if !run.status.is_processed() {
+        carrying::refresh(&mut db, &affected, run.id).await?;
+        return events::commit(app, db, project.id).await;
+    }
+    let earlier_failures = if let Task::Reexamine(_, failures) = job.task { failures } else { 0 };
+    for (id, _) in found.iter().filter(|(_, evidence)| evidence.validator_failed) {
+        try_again(&mut db, run, *id, earlier_failures + 1).await?;
+    }
+    let put_off = Vec::from_iter(ids.iter().copied().filter(|id| found.iter().all(|(other, _)| other != id)));
+    if !put_off.is_empty() {
+        store::jobs::enqueue_later(&mut db, run, &Task::Examine(put_off), 0.0).await?;
+    }
+    if !affected.is_empty() || store::evidence::awaiting(&mut *db, run.id).await?.is_empty() {
+        let summary = store::evidence::sum_up(&mut *db, run.id).await?;
+        store::evidence::set_summary(&mut db, run.id, &summary).await?;
+        // An approval that came first may no longer apply to these, or may now.
+        carrying::refresh(&mut db, &affected, run.id).await?;
+        if !affected.is_empty() {
+            carrying::into_run(&mut db, run.id).await?;
         }
+        events::tell_forge(&mut db, project.id, &[run.id]).await?;
     }
-    if !learnt.is_empty() {
-        store::evidence::add_answers(&app.db, &learnt).await?;
-    }
-    Ok(found)
+    events::commit(app, db, project.id).await
 }

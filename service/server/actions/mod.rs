@@ -17,6 +17,7 @@ pub mod diffs;
 pub mod downloads;
 mod events;
 pub mod evidence;
+mod examining;
 pub mod forms;
 mod handovers;
 pub mod history;

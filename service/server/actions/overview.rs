@@ -38,7 +38,8 @@ pub async fn markdown(app: &App, run: &Run, base_url: &str) -> Result<String> {
         let overview =
             Overview { summary: &run.summary, patterns: patterns.collect(), pattern_count: order.len(), interface };
         let validating = if run.validating { "Validation is still running.\n\n" } else { "" };
-        text += &format!("{overview}{validating}Baseline: {}\n", code(&run.baseline_reason));
+        let held = run.summary.evidence.hold_sentence().map(|sentence| sentence + ".\n\n").unwrap_or_default();
+        text += &format!("{overview}{validating}{held}Baseline: {}\n", code(&run.baseline_reason));
     }
     Ok(text)
 }

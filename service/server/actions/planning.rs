@@ -1,14 +1,14 @@
 //! What happens once a run has arrived: its parts are put together, its baseline is found, and its changes are listed.
 
 use super::baselines::{self, Choice};
-use super::{diffs, events, renames, sources};
+use super::{diffs, events, evidence, renames, sources};
 use crate::paths::PathFilter;
 use crate::server::actions::App;
 use crate::server::model::changes::differences;
 use crate::server::model::{Error, Result};
 use crate::server::store::contents::Packed;
 use crate::server::store::jobs::{Job, Task};
-use crate::server::store::{self, runs::Comparison};
+use crate::server::store::{self, changes::Excuse, runs::Comparison};
 use crate::wire::{ContentHash, Manifest, Project, Run, Summary, Verdict};
 use std::collections::BTreeSet;
 use tokio::task::spawn_blocking;
@@ -52,8 +52,9 @@ pub async fn plan(app: &App, project: &Project, run: &Run, job: &Job) -> Result<
     if store::jobs::complete(&mut *db, job).await? {
         store::contents::put(&mut *db, project.id, &manifests).await?;
         store::runs::set_comparison(&mut db, run.id, &comparison).await?;
-        let excusing_version = (!project.review_equivalent).then(|| diffs::version_of(app, run));
-        let sizes = store::changes::create(&mut db, run.id, &changes, &sources, excusing_version.as_deref()).await?;
+        let excuse = Excuse { engine_version: diffs::version_of(app, run), question: evidence::question(app, run) };
+        let excuse = Some(&excuse).filter(|_| !project.review_equivalent);
+        let sizes = store::changes::create(&mut db, run.id, &changes, &sources, excuse).await?;
         let commented = store::comments::earlier_paths(&mut *db, run.id).await?;
         store::changes::unpack(&mut db, run.id, &commented).await?;
         store::changes::add_rename_edits(&mut db, run.id).await?;

@@ -1,12 +1,13 @@
 //! Workers, which take jobs from the queue in Postgres.
 
+mod examinations;
 mod runs;
 pub mod upkeep;
 
 use crate::server::actions::{App, monitoring};
 use crate::server::actions::{deliveries, reconciling};
 use crate::server::model::{ErrorKind, Result};
-use crate::server::store::jobs::{self, Job, Next, Queue, Task};
+use crate::server::store::jobs::{self, Except, Job, Next, Queue, Task};
 use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -25,23 +26,18 @@ pub fn spawn(tasks: &TaskTracker, app: &App, workers: usize) {
     for queue in std::iter::repeat_n(Queue::Runs, workers).chain(callers) {
         tasks.spawn(work(app.clone(), queue));
     }
+    if workers > 0 {
+        tasks.spawn(examinations::dispatch(app.clone(), workers));
+    }
 }
 
 async fn work(app: App, queue: Queue) {
     while !app.stop.is_cancelled() {
         let woken = app.new_jobs.notified();
-        match jobs::take(&app.db, queue, &app.handovers.on_offer(Instant::now()), LEASE_SECONDS).await {
-            Ok(Some(job)) => {
-                let span = tracing::error_span!(
-                    "job",
-                    job_id = job.id,
-                    run_id = job.run_id.map(|id| id.0),
-                    task = job.task.name()
-                );
-                // In a task of its own, a panic costs the job an attempt and leaves the worker standing.
-                let app = app.clone();
-                let _ = tokio::spawn(async move { run_with_lease(&app, &job).await }.instrument(span)).await;
-            }
+        let except = Except { jobs: app.handovers.on_offer(Instant::now()), ..Except::default() };
+        match jobs::take(&app.db, queue, &except, LEASE_SECONDS).await {
+            // In a task of its own, a panic costs the job an attempt and leaves the worker standing.
+            Ok(Some(job)) => drop(tokio::spawn(run_logged(app.clone(), job)).await),
             _ => tokio::select! {
                 () = woken => {}
                 () = app.stop.cancelled() => {}
@@ -49,6 +45,11 @@ async fn work(app: App, queue: Queue) {
             },
         }
     }
+}
+
+async fn run_logged(app: App, job: Job) {
+    let span = tracing::error_span!("job", job_id = job.id, run_id = job.run_id.map(|id| id.0), task = job.task.name());
+    run_with_lease(&app, &job).instrument(span).await
 }
 
 async fn run_with_lease(app: &App, job: &Job) {
@@ -95,6 +96,8 @@ async fn run(app: &App, job: &Job) -> Result<Next> {
     match job.task {
         Task::Reconcile => reconciling::reconcile(app, job).await,
         Task::Deliver(delivery_id) => deliveries::deliver(app, job, delivery_id).await,
-        Task::Plan | Task::Diff(_) | Task::Conclude | Task::Examine(_) | Task::Measure => runs::work_on(app, job).await,
+        Task::Plan | Task::Diff(_) | Task::Conclude | Task::Examine(_) | Task::Reexamine(..) | Task::Measure => {
+            runs::work_on(app, job).await
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The jobs that take a run from its upload to its verdict.
 
 use crate::server::actions::App;
+use crate::server::actions::evidence::Begun;
 use crate::server::actions::{conclusion, diffs, evidence, planning, sizes};
 use crate::server::model::{Error, Result, changes};
 use crate::server::store;
@@ -19,7 +20,11 @@ pub async fn work_on(app: &App, job: &Job) -> Result<Next> {
     let project = store::projects::by_name(&app.db, &run.project).await?.ok_or_else(|| Error::not_found("project"))?;
     match &job.task {
         Task::Diff(ids) => diff(app, &project, &run, job, ids).await?,
-        Task::Examine(ids) => evidence::examine_later(app, &run, job, ids, job.attempts <= MOST_ATTEMPTS).await?,
+        Task::Examine(ids) => evidence::examine(app, &project, &run, job, ids, job.attempts <= MOST_ATTEMPTS).await?,
+        Task::Reexamine(..) if run.replaced_by.is_some() => return Ok(Next::Remove),
+        Task::Reexamine(id, _) => {
+            evidence::examine(app, &project, &run, job, &[*id], job.attempts <= MOST_ATTEMPTS).await?
+        }
         Task::Measure if job.attempts > MOST_ATTEMPTS => return Ok(Next::Remove),
         Task::Measure => return sizes::measure_suite(app, &run).await.map(|()| Next::Remove),
         _ if job.attempts > MOST_RUN_ATTEMPTS => {
@@ -30,6 +35,7 @@ pub async fn work_on(app: &App, job: &Job) -> Result<Next> {
             Err(error) if error.is_refusal() => planning::give_up(app, &run, job, &error.message).await?,
             outcome => drop(outcome?),
         },
+        _ if evidence::begin(app, &run).await? == Begun::BeforeConclusion => return Ok(Next::Wait(0.0)),
         _ => conclusion::conclude(app, &project, &run, job).await?,
     }
     Ok(Next::Settled)

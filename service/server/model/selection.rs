@@ -3,7 +3,7 @@
 use super::{Error, Result, names};
 use crate::tool::report::Count;
 use crate::wire::{ChangeId, DecisionId, DecisionKind, NewDecision, Run, State};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// One edit of a change that a decision touches. A change without edits counts as having one.
 pub struct Target {
@@ -22,13 +22,16 @@ pub struct Covered<'a> {
     pub change_id: ChangeId,
     pub whole: bool,
     pub variants: Vec<&'a str>,
+    /// Whether it is not to apply if the change proves suspect, here or in a later run.
+    pub except_invalid: bool,
 }
 
 impl<'a> Covered<'a> {
     /// `covered` are some of `edits`, which are all those of one change.
     pub fn of(edits: &[Target], covered: &[&'a Target]) -> Option<Covered<'a>> {
         let variants = covered.iter().filter_map(|target| target.variant.as_deref()).collect();
-        Some(Covered { change_id: covered.first()?.change_id, whole: covered.len() == edits.len(), variants })
+        let (change_id, whole) = (covered.first()?.change_id, covered.len() == edits.len());
+        Some(Covered { change_id, whole, variants, except_invalid: false })
     }
 }
 
@@ -89,23 +92,37 @@ pub fn subject(request: &NewDecision, targets: &[Target]) -> Result<String> {
     })
 }
 
-/// Takes the newly invalid files out of an approval if it is to leave them, and says what its author should know.
-pub fn mind_invalid(
+/// Why a change needs an approval of its own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Suspicion {
+    NewlyInvalid,
+    ValidatorFailed,
+}
+
+/// Keeps an approval off the suspect files that its author has neither named nor asked to cover, and says what they
+/// should know.
+pub fn mind_suspects(
     items: &mut Vec<Covered>,
-    invalid: &HashSet<ChangeId>,
-    leaves_them: bool,
-    is_validating: bool,
+    request: &NewDecision,
+    suspects: &HashMap<ChangeId, Suspicion>,
+    may_cover_in_bulk: bool,
 ) -> Option<String> {
-    let count = items.iter().filter(|item| invalid.contains(&item.change_id)).count();
-    items.retain(|item| !(leaves_them && invalid.contains(&item.change_id)));
-    match (count, leaves_them) {
-        (1.., true) => {
-            Some(format!("this leaves out {}; each needs an approval of its own", count.of("newly invalid file")))
+    let is_asked_to_cover = request.except_invalid == Some(false) && may_cover_in_bulk;
+    for item in items.iter_mut() {
+        let is_named_as_suspect = !request.paths.is_empty() && suspects.contains_key(&item.change_id);
+        item.except_invalid = !is_asked_to_cover && !is_named_as_suspect;
+    }
+    let count = |suspicion| items.iter().filter(|item| suspects.get(&item.change_id) == Some(&suspicion)).count();
+    let counts =
+        [(count(Suspicion::NewlyInvalid), "newly invalid file"), (count(Suspicion::ValidatorFailed), "held file")];
+    let files = Vec::from_iter(counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| count.of(noun)));
+    match () {
+        () if files.is_empty() || !request.paths.is_empty() => None,
+        () if is_asked_to_cover => Some(format!("this approves {}", files.join(" and "))),
+        () => {
+            // A held file is approved as soon as it proves valid.
+            items.retain(|item| suspects.get(&item.change_id) != Some(&Suspicion::NewlyInvalid));
+            Some(format!("this leaves out {}; each needs an approval of its own", files.join(" and ")))
         }
-        (1.., false) => Some(format!("this approves {}", count.of("newly invalid file"))),
-        (0, false) if is_validating => {
-            Some("validation is still running, so this may approve newly invalid files".to_owned())
-        }
-        (0, _) => None,
     }
 }

@@ -115,12 +115,14 @@ pub async fn forget_ancestors(db: impl Db<'_>, id: RunId) -> Result<()> {
 }
 
 /// The changes that a run brings into the baseline.
-pub async fn accepted(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Sides>> {
+pub async fn accepted(db: impl Db<'_>, run_id: RunId, with_unvalidated: bool) -> Result<Vec<Sides>> {
     let changes = query_as!(
         Sides,
         r#"select id as "id!", path as "path!", old_path, old_hash, new_hash from listed_changes
-        where run_id = $1 and state in ('approved', 'no-review') and verdict is not null order by id"#,
+        where run_id = $1 and state in ('approved', 'no-review') and verdict is not null and ($2 or not awaits_validation)
+        order by id"#,
         run_id.0,
+        with_unvalidated,
     );
     Ok(changes.fetch_all(db).await?)
 }

@@ -33,14 +33,20 @@ macro_rules! filtered {
     };
 }
 
-/// Inserts changes so that their IDs are in the order of their paths. Those that the diffs of `excusing_version` call
-/// equivalent go into `renumberings`. Returns the ID of each other one, with the size of both its files.
+/// What lets a change go into `renumberings`: an equivalent diff of this engine, to which this validator had no objection.
+pub struct Excuse {
+    pub engine_version: String,
+    pub question: Option<String>,
+}
+
+/// Inserts changes so that their IDs are in the order of their paths. Those that have the `excuse` go into
+/// `renumberings`. Returns the ID of each other one, with the size of both its files.
 pub async fn create(
     db: &mut PgConnection,
     run_id: RunId,
     changes: &[Sides<usize>],
     sources: &BTreeMap<&str, Source>,
-    excusing_version: Option<&str>,
+    excuse: Option<&Excuse>,
 ) -> Result<Vec<(ChangeId, i64)>> {
     let (paths, old_paths): (Vec<&str>, Vec<Option<&str>>) =
         changes.iter().map(|each| (each.path.as_str(), each.old_path.as_deref())).unzip();
@@ -49,13 +55,18 @@ pub async fn create(
     let sources = Vec::from_iter(paths.iter().map(|path| sources.get(path).map(Json)));
     let insert = query!(
         r#"with files as (
-            select nextval(pg_get_serial_sequence('changes', 'id')) as id, f.*, (
-                select id from diffs where coalesce(new_hash, '') = f.new_hash and coalesce(old_hash, '') = f.old_hash
-                    and engine_version = $7 and f.old_path is null and digest ->> 'verdict' = 'equivalent' limit 1) as excusing_diff
+            select nextval(pg_get_serial_sequence('changes', 'id')) as id, f.*, known.id as excusing_diff, known.evidence
             from (select * from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::jsonb[])
-                as given (path, old_path, old_hash, new_hash, source) order by path collate "C") f),
+                as given (path, old_path, old_hash, new_hash, source) order by path collate "C") f
+            left join lateral (
+                select d.id, v.evidence from diffs d left join validated_renumberings v on (v.diff_id, v.question) = (d.id, $8)
+                where coalesce(new_hash, '') = f.new_hash and coalesce(old_hash, '') = f.old_hash
+                    and engine_version = $7 and f.old_path is null and digest ->> 'verdict' = 'equivalent'
+                    and ($8::text is null or v.evidence is not null or digest #> '{findings,measures,new,instructions}' = '0')
+                limit 1) known on true),
         packed as (
-            insert into renumberings select $1, array_agg(id), array_agg(path), array_agg(excusing_diff), array_agg(source)
+            insert into renumberings (run_id, ids, paths, diff_ids, sources, evidence)
+            select $1, array_agg(id), array_agg(path), array_agg(excusing_diff), array_agg(source), array_agg(evidence)
             from files where excusing_diff is not null having count(*) > 0)
         insert into changes (id, run_id, path, old_path, old_hash, new_hash, source) overriding system value
         select id, $1, path, old_path, old_hash, new_hash, source from files where excusing_diff is null
@@ -67,7 +78,8 @@ pub async fn create(
         old_hashes as _,
         new_hashes as _,
         sources as _,
-        excusing_version,
+        excuse.map(|excuse| excuse.engine_version.as_str()),
+        excuse.and_then(|excuse| excuse.question.as_deref()),
     );
     Ok(insert.map(|row| (row.id, row.bytes)).fetch_all(db).await?)
 }
@@ -79,9 +91,9 @@ pub async fn unpack(db: &mut PgConnection, run_id: RunId, paths: &[String]) -> R
     }
     let insert = query!(
         "with added as (
-            insert into changes (id, run_id, path, old_hash, new_hash, diff_id, verdict, digest, needs_review, state, source)
+            insert into changes (id, run_id, path, old_hash, new_hash, diff_id, verdict, digest, needs_review, state, source, evidence)
             overriding system value
-            select id, run_id, path, old_hash, new_hash, diff_id, verdict, digest, needs_review, state, source
+            select id, run_id, path, old_hash, new_hash, diff_id, verdict, digest, needs_review, state, source, evidence
             from listed_changes where run_id = $1 and path = any($2) and state = 'no-review'
             on conflict do nothing returning id)
         update renumberings set unpacked = unpacked || array(select id from added) where run_id = $1 and exists (select from added)",

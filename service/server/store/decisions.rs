@@ -64,16 +64,14 @@ pub struct Record<'a> {
     pub author_key: String,
     pub comment: &'a str,
     pub key: Option<&'a str>,
-    pub except_invalid: bool,
 }
 
 /// An undo takes its place from the decision that it undoes, whose run may be gone.
 pub async fn append(db: &mut PgConnection, record: &Record<'_>) -> Result<Decision> {
     let insert = query_as!(
         Decision,
-        r#"insert into decisions (project_id, run_id, suite, branch, pull_request, kind, undoes, subject, files, author, author_key, comment, key,
-            except_invalid)
-        select *, $2, $3, $4, $5, $6, $7, $8, $9, $10 from (
+        r#"insert into decisions (project_id, run_id, suite, branch, pull_request, kind, undoes, subject, files, author, author_key, comment, key)
+        select *, $2, $3, $4, $5, $6, $7, $8, $9 from (
             select project_id, id, suite, branch, pull_request from runs where id = $1 and $3::bigint is null
             union all select project_id, run_id, suite, branch, pull_request from decisions where id = $3) place
         returning id, run_id, kind, subject, files, author, comment, undoes, created_at,
@@ -87,7 +85,6 @@ pub async fn append(db: &mut PgConnection, record: &Record<'_>) -> Result<Decisi
         record.author_key,
         record.comment,
         record.key,
-        record.except_invalid,
     );
     Ok(insert.fetch_one(db).await?)
 }
@@ -96,9 +93,11 @@ pub async fn append(db: &mut PgConnection, record: &Record<'_>) -> Result<Decisi
 pub async fn add_items(db: &mut PgConnection, decision: &Decision, items: &[Covered<'_>]) -> Result<()> {
     let insert = query!(
         "with items as (
-            insert into decision_items (decision_id, path, old_path, old_hash, new_hash, engine_version, whole, variants, meaning, meaning_version)
-            select $1, c.path, c.old_path, c.old_hash, c.new_hash, r.engine_version, i.whole, i.variants, c.meaning, r.engine_version
-            from jsonb_to_recordset($3) i (change_id bigint, whole boolean, variants text[]), runs r,
+            insert into decision_items (decision_id, path, old_path, old_hash, new_hash, engine_version, whole, variants, meaning, meaning_version,
+                except_invalid)
+            select $1, c.path, c.old_path, c.old_hash, c.new_hash, r.engine_version, i.whole, i.variants, c.meaning, r.engine_version,
+                i.except_invalid
+            from jsonb_to_recordset($3) i (change_id bigint, whole boolean, variants text[], except_invalid boolean), runs r,
                 lateral (select * from changes where id = i.change_id limit 1) c
             where r.id = $2 returning id, path)
         insert into coverage select (select id from changes where run_id = $2 and path = items.path), id from items",

@@ -2,25 +2,45 @@
 
 use super::Db;
 use crate::server::model::Result;
-use crate::server::model::changes::Sides;
+use crate::server::model::selection::Suspicion;
 use crate::tool::evidence::Answers;
-use crate::wire::{ChangeId, ContentHash, Evidence, EvidenceSummary, PatternEvidence, RunId};
+use crate::wire::{ChangeId, ContentHash, Evidence, EvidenceSummary, PatternEvidence, RunId, Verdict};
 use futures_util::TryStreamExt;
 use spirv_review_engine::Measures;
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
-/// The changes that need review and have an output.
-pub async fn to_examine(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Sides>> {
+/// The changes that have an output, and a module on either side.
+pub async fn examinable(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Examinable>> {
     let changes = query_as!(
-        Sides,
-        "select id, path, old_path, old_hash, new_hash from changes
-        where run_id = $1 and needs_review and error is null and new_hash is not null
+        Examinable,
+        "select id, path, needs_review from changes where run_id = $1 and error is null and new_hash is not null
             and (digest -> 'measures' -> 'new' -> 'instructions' <> '0' or digest -> 'measures' -> 'old' -> 'instructions' <> '0')
         order by id",
         run_id.0,
     );
+    Ok(changes.fetch_all(db).await?)
+}
+
+pub struct Examinable {
+    pub id: ChangeId,
+    pub path: String,
+    pub needs_review: bool,
+}
+
+pub async fn begin_validating(db: impl Db<'_>, run_id: RunId, ids: &[ChangeId]) -> Result<()> {
+    let update = query!(
+        "with begun as (update runs set validating = true where id = $1) update changes set awaits_validation = true where id = any($2)",
+        run_id.0,
+        ids as _,
+    );
+    update.execute(db).await?;
+    Ok(())
+}
+
+pub async fn awaiting(db: impl Db<'_>, run_id: RunId) -> Result<Vec<ChangeId>> {
+    let changes = query_scalar!("select id from changes where run_id = $1 and awaits_validation order by id", run_id.0);
     Ok(changes.fetch_all(db).await?)
 }
 
@@ -43,16 +63,37 @@ pub async fn add_answers(db: impl Db<'_>, answers: &BTreeMap<ContentHash, Answer
     Ok(())
 }
 
-pub async fn set(db: impl Db<'_>, found: &[(ChangeId, Evidence)]) -> Result<()> {
+/// Stores evidence, by which a change needs review whatever its verdict if it is suspect. `question` names the validator
+/// and its flags. Returns the changes that are or were suspect.
+pub async fn set(
+    db: impl Db<'_>,
+    found: &[(ChangeId, Evidence)],
+    to_review: &[Verdict],
+    question: Option<&str>,
+) -> Result<Vec<ChangeId>> {
     let (ids, evidence): (Vec<ChangeId>, Vec<Json<&Evidence>>) =
         found.iter().map(|(id, each)| (*id, Json(each))).unzip();
-    let update = query!(
-        "update changes c set evidence = f.evidence from unnest($1::bigint[], $2::jsonb[]) f (id, evidence) where c.id = f.id",
+    let are_suspect = Vec::from_iter(found.iter().map(|(_, each)| each.is_suspect()));
+    let to_review = Vec::from_iter(to_review.iter().map(Verdict::to_string));
+    let update = query_scalar!(
+        r#"with found as (
+            select f.*, exists (select from suspect_changes s where s.id = f.id) as was_suspect
+            from unnest($1::bigint[], $2::jsonb[], $3::boolean[]) f (id, evidence, is_suspect)),
+        stored as (
+            update changes c set evidence = f.evidence, awaits_validation = false, needs_review = case
+                when f.is_suspect then true when f.was_suspect then c.old_path is not null or c.verdict = any($4) else c.needs_review end
+            from found f where c.id = f.id returning f.*, c.diff_id, c.verdict),
+        remembered as (
+            insert into validated_renumberings select diff_id, $5, evidence - 'optimised' from stored
+            where verdict = 'equivalent' and not is_suspect and $5::text is not null order by diff_id on conflict do nothing)
+        select id as "id!: ChangeId" from stored where is_suspect or was_suspect"#,
         ids as _,
         evidence as _,
+        &are_suspect,
+        &to_review,
+        question,
     );
-    update.execute(db).await?;
-    Ok(())
+    Ok(update.fetch_all(db).await?)
 }
 
 pub async fn sum_up(db: impl Db<'_>, run_id: RunId) -> Result<EvidenceSummary> {
@@ -72,7 +113,7 @@ pub async fn sum_up(db: impl Db<'_>, run_id: RunId) -> Result<EvidenceSummary> {
 pub async fn set_summary(db: &mut PgConnection, run_id: RunId, summary: &EvidenceSummary) -> Result<()> {
     let update = query!(
         "update runs set summary = jsonb_set(summary, '{evidence}', $2),
-            validating = exists (select from jobs where run_id = $1 and task ? 'examine') where id = $1",
+            validating = exists (select from changes where run_id = $1 and awaits_validation) where id = $1",
         run_id.0,
         Json(summary) as _,
     );
@@ -96,15 +137,20 @@ pub async fn of_pattern(db: impl Db<'_>, run_id: RunId, pattern: &str) -> Result
     Ok(PatternEvidence { measures: row.measures.unwrap_or_default().0, newly_invalid, same_optimised, changed_sources })
 }
 
-pub async fn newly_invalid(db: impl Db<'_>, run_id: RunId) -> Result<HashSet<ChangeId>> {
-    let changes = query_scalar!(r#"select id as "id!: ChangeId" from newly_invalid where run_id = $1"#, run_id.0);
-    Ok(changes.fetch_all(db).await?.into_iter().collect())
+pub async fn suspects(db: impl Db<'_>, run_id: RunId) -> Result<HashMap<ChangeId, Suspicion>> {
+    let rows = query!(
+        r#"select id as "id!: ChangeId", validator_failed as "validator_failed!" from suspect_changes where run_id = $1"#,
+        run_id.0
+    );
+    let rows = rows
+        .map(|row| (row.id, if row.validator_failed { Suspicion::ValidatorFailed } else { Suspicion::NewlyInvalid }));
+    Ok(rows.fetch_all(db).await?.into_iter().collect())
 }
 
-/// The newly invalid files that are pending, in the run or in one of its patterns.
+/// The suspect files that are pending, in the run or in one of its patterns.
 pub async fn pending_invalid(db: impl Db<'_>, run_id: RunId, pattern: Option<&str>) -> Result<Vec<ChangeId>> {
     let changes = query_scalar!(
-        r#"select id as "id!: ChangeId" from newly_invalid c where run_id = $1 and case when $2::text is null then state = 'pending'
+        r#"select id as "id!: ChangeId" from suspect_changes c where run_id = $1 and case when $2::text is null then state = 'pending'
             else exists (select from edits where change_id = c.id and pattern = $2 and state = 'pending') end order by id"#,
         run_id.0,
         pattern,

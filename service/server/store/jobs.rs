@@ -6,7 +6,7 @@ use crate::wire::{ChangeId, DeliveryId, ProjectId, Run, RunId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as};
 
-/// Evidence waits for the diffs of every run.
+/// Measuring waits for the diffs of every run.
 const LATE_TURN: i64 = 1_000_000;
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -20,6 +20,8 @@ pub enum Task {
     Conclude,
     /// Runs these changes through the validator and the optimiser.
     Examine(Vec<ChangeId>),
+    /// Does that once more for a change on which the validator has failed so many times.
+    Reexamine(ChangeId, u8),
     /// Adds up the size of all of a run's outputs.
     Measure,
     /// Sends the forge what it is due.
@@ -34,7 +36,7 @@ impl Task {
             Task::Plan => "plan",
             Task::Diff(_) => "diff",
             Task::Conclude => "conclude",
-            Task::Examine(_) => "examine",
+            Task::Examine(_) | Task::Reexamine(..) => "examine",
             Task::Measure => "measure",
             Task::Reconcile => "notify",
             Task::Deliver(_) => "deliver",
@@ -42,10 +44,11 @@ impl Task {
     }
 }
 
-/// Calls have their own workers, so that neither a slow forge nor a large run holds up the other.
+/// Each has its own workers, so that no slow forge, hanging validator or large run holds up the others.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Queue {
     Runs,
+    Examinations,
     Calls,
 }
 
@@ -79,12 +82,26 @@ impl From<Json<Task>> for Task {
 pub async fn enqueue(db: &mut PgConnection, run: &Run, tasks: &[Task]) -> Result<()> {
     let insert = query!(
         "insert into jobs (project_id, run_id, task, turn)
-        select $1, $2, task, turn + case when task ? 'examine' or task ? 'measure' then $4::bigint else 0 end
+        select $1, $2, task, turn + case when task ? 'measure' then $4::bigint else 0 end
         from jsonb_array_elements($3) with ordinality t (task, turn)",
         run.project_id.0,
         run.id.0,
         Json(tasks) as _,
         LATE_TURN,
+    );
+    insert.execute(db).await?;
+    Ok(())
+}
+
+/// The job comes after those that are tried for the first time.
+pub async fn enqueue_later(db: &mut PgConnection, run: &Run, task: &Task, seconds: f64) -> Result<()> {
+    let insert = query!(
+        "insert into jobs (project_id, run_id, task, turn, due_at) values ($1, $2, $3, $4, now() + make_interval(secs => $5))",
+        run.project_id.0,
+        run.id.0,
+        Json(task) as _,
+        LATE_TURN,
+        seconds,
     );
     insert.execute(db).await?;
     Ok(())
@@ -108,19 +125,27 @@ pub async fn wake(db: &mut PgConnection, lane: &str) -> Result<bool> {
     Ok(update.execute(db).await?.rows_affected() > 0)
 }
 
-pub async fn take(db: impl Db<'_>, queue: Queue, except: &[i64], lease_seconds: f64) -> Result<Option<Job>> {
+/// What a worker leaves to others.
+#[derive(Default)]
+pub struct Except {
+    pub jobs: Vec<i64>,
+    pub projects: Vec<ProjectId>,
+}
+
+pub async fn take(db: impl Db<'_>, queue: Queue, except: &Except, lease_seconds: f64) -> Result<Option<Job>> {
     macro_rules! take_first {
         ($condition:literal) => {
             query_as!(
                 Job,
                 "update jobs set attempts = attempts + 1, is_backing_off = false, due_at = now() + make_interval(secs => $1)
-                where id = (select id from jobs j where due_at <= now() and id <> all($2) and "
+                where id = (select id from jobs j where due_at <= now() and id <> all($2) and project_id <> all($3) and "
                     + $condition
                     + r#"
                     order by turn, id limit 1 for update skip locked)
                 returning id, project_id, run_id, task as "task: Json<Task>", attempts"#,
                 lease_seconds,
-                except,
+                &except.jobs,
+                &except.projects as _,
             )
             .fetch_optional(db)
             .await?
@@ -128,8 +153,10 @@ pub async fn take(db: impl Db<'_>, queue: Queue, except: &[i64], lease_seconds: 
     }
     Ok(match queue {
         Queue::Runs => take_first!(
-            r#"lane is null and (task <> '"conclude"' or not exists (select from jobs other where other.run_id = j.run_id and other.id <> j.id))"#
+            r#"lane is null and not task ?| '{examine,reexamine}'
+                and (task <> '"conclude"' or not exists (select from jobs other where other.run_id = j.run_id and other.id <> j.id))"#
         ),
+        Queue::Examinations => take_first!("lane is null and task ?| '{examine,reexamine}'"),
         Queue::Calls => take_first!("id in (select min(id) from jobs where lane is not null group by lane)"),
     })
 }
@@ -175,12 +202,6 @@ pub async fn release(db: impl Db<'_>, job: &Job, delay_seconds: f64) -> Result<(
 /// Removes a job in the transaction that stores its result. False if another worker has completed it.
 pub async fn complete(db: impl Db<'_>, job: &Job) -> Result<bool> {
     Ok(query!("delete from jobs where id = $1", job.id).execute(db).await?.rows_affected() > 0)
-}
-
-pub async fn has_examinations(db: impl Db<'_>, run_id: RunId) -> Result<bool> {
-    let found =
-        query!(r#"select exists (select from jobs where run_id = $1 and task ? 'examine') as "any!""#, run_id.0);
-    Ok(found.fetch_one(db).await?.any)
 }
 
 pub struct Backlog {

@@ -100,7 +100,7 @@ pub async fn order(db: impl Db<'_>, run_id: RunId) -> Result<Vec<PatternTurn>> {
     let turns = query_as!(
         PatternTurn,
         r#"select pattern, count(distinct change_id) as "files!", 
-            bool_or(state = 'pending' and change_id not in (select id from newly_invalid where run_id = $1)) as "is_pending!"
+            bool_or(state = 'pending' and change_id not in (select id from suspect_changes where run_id = $1)) as "is_pending!"
         from edits where run_id = $1 group by 1 order by 2 desc, 1"#,
         run_id.0,
     );
@@ -126,7 +126,7 @@ pub async fn examples(db: impl Db<'_>, run_id: RunId, pattern: &str, variant: Op
 pub async fn would_finish(db: impl Db<'_>, run_id: RunId, pattern: &str) -> Result<i64> {
     let count = query_scalar!(
         r#"select count(*) as "count!" from (select from edits where run_id = $1 and state in ('pending', 'rejected')
-                and change_id not in (select id from newly_invalid where run_id = $1)
+                and change_id not in (select id from suspect_changes where run_id = $1)
             group by change_id having bool_and(pattern = $2 and state = 'pending')) finished"#,
         run_id.0,
         pattern,

@@ -17,7 +17,7 @@ pub fn of_markers(files: [Option<&[u8]>; 2]) -> Evidence {
     };
     let complaint =
         Complaint { message: format!("the compiler's own marker “{text:.80}” {what}"), old, line: Some(*line) };
-    Evidence { validation: Some(validation), validation_messages: vec![complaint], optimised: None }
+    Evidence { validation: Some(validation), validation_messages: vec![complaint], ..Evidence::default() }
 }
 
 /// Each marker with its line's number.

@@ -7,7 +7,7 @@ mod validator;
 
 pub use markers::of_markers;
 pub use program::Program;
-pub use validator::check_settings;
+pub use validator::{check_settings, question};
 
 use crate::wire::{Checks, Complaint, Evidence, Validation};
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,8 @@ pub enum Answer {
     },
     /// It could not tell, for this reason. It may another time, so this is never kept.
     Unknown(String),
+    /// It crashed, hung or gave no verdict, which is never kept either.
+    Failed(String),
     SameOptimised(bool),
 }
 
@@ -88,7 +90,8 @@ impl<'a> Subject<'a> {
             return known.clone();
         }
         let answer = self.binary(module).map_or_else(|answer| answer, answer);
-        self.answers.extend((!matches!(answer, Answer::Unknown(_))).then(|| (question, answer.clone())));
+        self.answers
+            .extend((!matches!(answer, Answer::Unknown(_) | Answer::Failed(_))).then(|| (question, answer.clone())));
         answer
     }
 
@@ -105,6 +108,8 @@ pub struct Examiner<'a> {
     pub tools: &'a Tools,
     pub checks: &'a Checks,
     pub validates: bool,
+    /// Whether the old side of a valid module is validated too, which tells only whether it is fixed.
+    pub finds_fixes: bool,
     pub grammar: &'a Grammar,
 }
 
@@ -140,9 +145,12 @@ impl Examiner<'_> {
             }),
             Err(reason) => Answer::Unknown(reason.clone()),
         };
+        let mut validator_failed = false;
         let judge = |&(before, after): &ModulePair| {
             let after = ask(new, after?);
-            Some(judged(before.map(|before| ask(old, before)), after))
+            validator_failed |= matches!(after, Answer::Failed(_));
+            let needs_before = matches!(after, Answer::Invalid { .. }) || after == Answer::Valid && self.finds_fixes;
+            Some(judged(before.filter(|_| needs_before).map(|before| ask(old, before)), after))
         };
         let mut results: Vec<(Validation, Vec<Complaint>)> = pairs.iter().filter_map(judge).collect();
         results.sort_by_key(|(validation, _)| *validation);
@@ -150,7 +158,7 @@ impl Examiner<'_> {
         let mut messages: Vec<Complaint> = results.into_iter().flat_map(|(_, messages)| messages).collect();
         messages.dedup();
         messages.truncate(MOST_MESSAGES);
-        Evidence { validation: Some(validation), validation_messages: messages, optimised: None }
+        Evidence { validation: Some(validation), validation_messages: messages, optimised: None, validator_failed }
     }
 }
 
@@ -161,7 +169,7 @@ fn judged(before: Option<Answer>, after: Answer) -> (Validation, Vec<Complaint>)
         _ => None,
     };
     match (before, after) {
-        (_, Answer::Unknown(message)) => {
+        (_, Answer::Unknown(message) | Answer::Failed(message)) => {
             (Validation::NotValidated, vec![Complaint { message, ..Complaint::default() }])
         }
         (before, Answer::Invalid { message, line }) => {

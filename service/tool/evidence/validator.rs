@@ -44,7 +44,8 @@ pub fn check_settings(checks: &Checks) -> Result<(), String> {
     }
 }
 
-pub(super) fn question(program: &Program, checks: &Checks) -> String {
+/// What its answers are kept under.
+pub fn question(program: &Program, checks: &Checks) -> String {
     format!(
         "{} for {} {}",
         program.name,
@@ -83,7 +84,7 @@ pub(super) fn validate(program: &Program, checks: &Checks, binary: &Binary) -> A
         match program.run(&Vec::from_iter(["--target-env", &env].into_iter().chain(flags).chain(["-"])), &words) {
             Ok(finished) if finished.succeeded => return Answer::Valid,
             Ok(finished) => answers.push(understand(&program.name, &finished.complaint, binary)),
-            Err(reason) => return Answer::Unknown(reason),
+            Err(reason) => return Answer::Failed(reason),
         }
     }
     // The reading that got furthest is the one that was meant.
@@ -100,7 +101,7 @@ fn understand(validator: &str, complaint: &str, binary: &Binary) -> Answer {
     let verdict = complaint.split_once("error: line ").and_then(|(_, rest)| rest.split_once(": "));
     let Some((count, message)) = verdict.and_then(|(count, message)| Some((count.parse::<usize>().ok()?, message)))
     else {
-        return Answer::Unknown(format!(
+        return Answer::Failed(format!(
             "{validator} gave no verdict: {}",
             tidy(complaint.lines().next().unwrap_or_default())
         ));

@@ -17,6 +17,12 @@ impl EvidenceSummary {
         else {
             return;
         };
+        self.validator_failures += u64::from(evidence.validator_failed);
+        // Of the reasons why a file is not validated, this is the one that someone must act on.
+        let is_first_failure = evidence.validator_failed && self.validator_failures == 1;
+        if is_first_failure {
+            self.notable.retain(|file| file.validation != Validation::NotValidated);
+        }
         let count = self.validation.entry(validation).or_default();
         *count += 1;
         let listed = match validation {
@@ -25,7 +31,7 @@ impl EvidenceSummary {
             Validation::NotValidated => 1,
             Validation::Invalid | Validation::Valid => 0,
         };
-        if let Some(message) = message.filter(|_| *count <= listed) {
+        if let Some(message) = message.filter(|_| *count <= listed || is_first_failure) {
             self.notable.push(NotableFile { path: path.to_owned(), validation, message: message.to_string() });
             self.notable.sort_by_key(|file| file.validation);
         }
@@ -50,10 +56,18 @@ impl EvidenceSummary {
             .then(|| format!("{} {} newly invalid", plural(count, "file"), if count == 1 { "is" } else { "are" }))
     }
 
+    /// What becomes of the files on which the service's validator failed, if there are any.
+    pub fn hold_sentence(&self) -> Option<String> {
+        let files = Some(self.validator_failures).filter(|&count| count > 0)?.of("file");
+        Some(format!(
+            "The validator failed on {files}. Each is held until another try succeeds, or has an approval of its own"
+        ))
+    }
+
     /// Why a file was not validated. It is named unless all files share its fate.
     pub fn why_not_validated(&self) -> Option<String> {
         let file = *self.listed(Validation::NotValidated).first()?;
-        let is_general = self.count(Validation::Valid) + self.count(Validation::Invalid) == 0;
+        let is_general = self.count(Validation::Valid) + self.count(Validation::Invalid) + self.validator_failures == 0;
         Some(if is_general { file.message.clone() } else { format!("{}: {}", file.path, file.message) })
     }
 

@@ -103,7 +103,7 @@ async fn first_files(app: &App, run: &Run, has_any: bool, filter: ChangeFilter) 
 }
 
 async fn pending_invalid(app: &App, run: &Run, pattern: Option<&str>) -> Result<Vec<ChangeId>> {
-    match run.summary.evidence.newly_invalid() {
+    match run.summary.evidence.newly_invalid() + run.summary.evidence.validator_failures {
         0 => Ok(Vec::new()),
         _ => store::evidence::pending_invalid(&app.reads, run.id, pattern).await,
     }
