@@ -49,6 +49,11 @@ pub fn exit_status(run: &Run) -> u8 {
 pub fn describe(run: &Run) -> Vec<String> {
     let mut lines = vec![format!("Run {} of {}: {}", run.id, run.project, run.status)];
     lines.extend(run.error.clone());
+    lines.extend(run.hold_sentence());
+    if !run.summary.looks_at_less.is_empty() {
+        lines.push("It looks at less than its baseline's settings do, which is a change of its own".to_owned());
+        lines.extend(run.summary.looks_at_less.iter().map(|loss| format!("  {loss}")));
+    }
     let evidence = &run.summary.evidence;
     lines.extend(evidence.alarm());
     lines.extend(

@@ -3,7 +3,7 @@
 use super::Client;
 use crate::tool::inputs::folders;
 use crate::tool::tree::{self, Update, Written};
-use crate::wire::{Change, ContentHash, Manifest, Run, State, Until, Verdict};
+use crate::wire::{Change, ChangeKind, ContentHash, Manifest, Run, State, Until, Verdict};
 use anyhow::{Context, ensure};
 use rayon::prelude::*;
 use std::path::Path;
@@ -26,7 +26,8 @@ pub fn apply(client: &Client, run: &Run, folder: &Path, keep_equivalent: bool) -
     // Until then, a file that is accepted may yet prove invalid.
     let run = &client.wait(run.clone(), Until::Validated)?;
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
-    let changes: Vec<Change> = client.list(&["runs", &run.id.to_string(), "changes"])?;
+    let mut changes: Vec<Change> = client.list(&["runs", &run.id.to_string(), "changes"])?;
+    changes.retain(|change| change.kind == ChangeKind::Output);
     let (accepted, others): (Vec<Change>, Vec<Change>) =
         changes.into_iter().partition(|change| matches!(change.state, State::Approved | State::NoReview));
     let is_kept =

@@ -58,6 +58,17 @@ words! {
         Added = "added",
         Removed = "removed",
     }
+    /// What the new side of a change is.
+    #[derive(Default)]
+    ChangeKind {
+        /// What the compiler wrote
+        #[default]
+        Output = "output",
+        /// An expectation that the commit has edited to something else than its output
+        Expectation = "expectation",
+        /// The run's settings, which look at less than its baseline's
+        Settings = "settings",
+    }
     DecisionKind {
         Approve = "approve",
         Reject = "reject",
@@ -104,6 +115,10 @@ impl Run {
             Status::Uploading if self.shards > 1 => format!("Waiting for all {} shards", self.shards),
             Status::Uploading => "Uploading".to_owned(),
             Status::Processing => "Computing the diffs".to_owned(),
+            Status::Pending if self.pending == 0 && !self.held_by.is_empty() => {
+                "An earlier approval was undone".to_owned()
+            }
+            Status::Rejected if self.rejected == 0 => "An earlier change was rejected".to_owned(),
             Status::Pending if self.pending == 0 => "Validating the changes".to_owned(),
             Status::Pending if newly_invalid > 0 => {
                 format!("Changes are waiting for review, {newly_invalid} newly invalid")
@@ -161,6 +176,7 @@ mod ids;
 mod integrations;
 mod projects;
 mod runs;
+mod settings;
 
 #[cfg(feature = "server")]
 pub use admin::*;
@@ -172,6 +188,7 @@ pub use ids::*;
 pub use integrations::*;
 pub use projects::*;
 pub use runs::*;
+pub use settings::*;
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]

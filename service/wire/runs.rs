@@ -1,7 +1,7 @@
 //! Runs, their baselines and their changes.
 
 use super::{ChangeId, ContentHash, DecisionId, DecisionKind, ProjectId, RunId, State, Status, Verdict};
-use super::{Checks, Evidence, EvidenceSummary, Outlier, Source, Sources};
+use super::{ChangeKind, Checks, Evidence, EvidenceSummary, FileChoice, Outlier, RunSettings, Source, Sources};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use spirv_review_engine::Measures;
@@ -38,9 +38,20 @@ messages! {
         pub outputs: BTreeMap<String, ContentHash>,
         /// The expectations to compare with, in the same form. If left out, the service's own are used.
         pub baseline: Option<BTreeMap<String, ContentHash>>,
+        /// The commit's own expectations where they are not those of `baseline`, with null for one that it removes. Each
+        /// needs review unless it means the same as its output.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        #[cfg_attr(feature = "server", schema(value_type = BTreeMap<String, Option<String>>))]
+        pub committed: BTreeMap<String, Option<ContentHash>>,
         /// Where `baseline` came from, in words.
         pub baseline_reason: Option<String>,
-        /// For the service's own baseline: the commit and its ancestors, children before parents.
+        /// The commit whose expectations `baseline` is, if it is one's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub baseline_commit: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub push: Option<Push>,
+        /// The commit that was built and its ancestors, as `git rev-list --topo-order` lists them. They put runs in order,
+        /// and find the service's own baseline.
         #[serde(default)]
         pub ancestors: Vec<String>,
         /// Whether the history goes on beyond `ancestors`, as that of a shallow clone does.
@@ -58,6 +69,43 @@ messages! {
         pub checks: Option<Checks>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub sources: Option<Sources>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub files: Option<FileChoice>,
+        /// The settings that the baseline's commit asks for. They count if its protected branch has had no run.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub baseline_settings: Option<RunSettings>,
+    }
+
+    /// What orders two runs of a branch or pull request where ancestry cannot, as after a forced push.
+    #[derive(Default, PartialEq)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct Push {
+        /// The commit that the branch had before.
+        pub before: Option<String>,
+        /// A number that grows with each push and that a retried job keeps, such as the pipeline's ID.
+        pub sequence: Option<u64>,
+        pub committed_at: Option<DateTime<Utc>>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct AncestorQuery {
+        /// `default` if left out.
+        pub suite: Option<String>,
+        /// A release branch. Anything else stands for the baseline branch.
+        pub branch: Option<String>,
+        /// The key of the run that is to be uploaded, so that all its shards get one answer.
+        pub key: Option<String>,
+        /// A commit and its ancestors, children before parents.
+        pub ancestors: Vec<String>,
+    }
+
+    /// What a protected branch has seen of a commit's history.
+    #[derive(Default)]
+    pub struct JudgedAncestor {
+        /// The nearest ancestor that has had a run there, or else the one that the commit's last run was compared with.
+        pub commit: Option<String>,
+        /// Whether the commit's own last run there has passed.
+        pub has_passed: bool,
     }
 
     #[derive(PartialEq)]
@@ -104,6 +152,9 @@ messages! {
         pub measures: Measures,
         pub outliers: Vec<Outlier>,
         pub evidence: EvidenceSummary,
+        /// How the run looks at less than its baseline's settings do, in words. That is a change of its own.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub looks_at_less: Vec<String>,
     }
 
     /// What the engine found for a change.
@@ -188,6 +239,9 @@ messages! {
         pub previous_run_id: Option<RunId>,
         /// The newest run that has taken its place, as after another push to its pull request.
         pub replaced_by: Option<RunId>,
+        /// The runs in which a change that this one's baseline holds is no longer approved. It cannot pass until that is.
+        #[serde(default)]
+        pub held_by: Vec<RunId>,
         pub summary: Summary,
         /// Whether its diffs are there and their validation is not. It cannot pass until that ends.
         #[serde(default)]
@@ -208,6 +262,9 @@ messages! {
     pub struct Change {
         pub id: ChangeId,
         pub run_id: RunId,
+        /// Only an output's path is a file's, and only an output is ever written into the expectations.
+        #[serde(default)]
+        pub kind: ChangeKind,
         pub path: String,
         /// The baseline's path, if the file was renamed.
         pub old_path: Option<String>,
@@ -292,6 +349,13 @@ words! {
     }
 }
 
+impl NewRun {
+    pub fn settings(&self) -> RunSettings {
+        let checks = self.checks.clone().unwrap_or_default();
+        RunSettings { ignore: self.ignore.clone(), partial: self.partial, checks, files: self.files.clone() }
+    }
+}
+
 impl HoleValues {
     /// Keeps at most `limit` values: the commonest few, and the rarest.
     pub fn truncate(&mut self, limit: usize) {
@@ -315,7 +379,14 @@ impl HoleValues {
 impl Run {
     /// Whether it waits for nothing but its validation.
     pub fn is_about_to_pass(&self) -> bool {
-        self.status == Status::Pending && self.validating && self.pending == 0
+        self.status == Status::Pending && self.validating && self.pending == 0 && self.held_by.is_empty()
+    }
+
+    /// Why it cannot pass whatever is decided in it, if that is so.
+    pub fn hold_sentence(&self) -> Option<String> {
+        let runs = Vec::from_iter(self.held_by.iter().map(|id| format!("run {id}")));
+        (!runs.is_empty())
+            .then(|| format!("Its baseline holds a change that is no longer approved in {}", runs.join(" and ")))
     }
 }
 

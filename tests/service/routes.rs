@@ -78,6 +78,7 @@ viewer      GET /api/v1/runs/{run}/comments
 uploader    POST /api/v1/projects/{project}/runs
 uploader    POST /api/v1/projects/{project}/contents
 uploader    PUT /api/v1/projects/{project}/contents/{hash}
+uploader    POST /api/v1/projects/{project}/judged-ancestor {"ancestors":[]}
 uploader    POST /api/v1/runs/{run}/finish
 uploader    GET /api/v1/projects/{project}/checkup
 reviewer    POST /runs/{run}/resend

@@ -67,7 +67,7 @@ fn a_replaced_runs_page_cannot_end_a_rejection_in_its_successor() {
     let (pattern, reviewer) = (push(&service, &["a", "b"]), Visitor::admin(&service));
     push(&service, &["a", "b"]);
     service.cli(&["reject", "2", "--path", "a"]).exits(0);
-    assert!(reviewer.page(&pattern).contains("A later upload has replaced this run. <a href=\"/runs/2\">"));
+    assert!(reviewer.page(&pattern).contains("A newer run has replaced this one. <a href=\"/runs/2\">"));
     reviewer.send(&reviewer.form(&pattern, DECIDE), &[("kind", "approve")]);
     assert_eq!(states(&service, 2), ["rejected", "approved"]);
 }

@@ -3,9 +3,9 @@
 use super::{App, carrying};
 use crate::server::model::baselines::{self, Ancestry, Source};
 use crate::server::model::branches::{self, Placement};
-use crate::server::model::{DEFAULT_SUITE, Error, ErrorKind, Result};
+use crate::server::model::{DEFAULT_SUITE, Error, ErrorKind, Result, changes::Sides, uploads, withdrawals};
 use crate::server::store::{self, runs::Terms};
-use crate::wire::{Baseline, Manifest, NewRun, Project, ProjectId, Run, RunId};
+use crate::wire::{AncestorQuery, Baseline, JudgedAncestor, Manifest, NewRun, Project, ProjectId, Run, RunId};
 use sqlx::PgConnection;
 
 /// The baseline that a run is to use.
@@ -66,29 +66,55 @@ fn protected_branch<'a>(project: &'a Project, run: &'a Run) -> &'a str {
 async fn left_by(app: &App, run: &Run, with_unvalidated: bool) -> Result<Manifest> {
     let hash = run.baseline_manifest.as_ref().ok_or_else(|| Error::not_found("baseline"))?;
     let files = store::contents::manifest(&app.db, run.project_id, hash).await?;
-    Ok(baselines::advanced(files, store::baselines::accepted(&app.db, run.id, with_unvalidated).await?))
+    let (accepted, withdrawn) = tokio::try_join!(
+        store::baselines::accepted(&app.db, run.id, with_unvalidated),
+        store::inherited::withdrawn(&app.db, run.id, false)
+    )?;
+    Ok(withdrawals::take_out(baselines::advanced(files, accepted), withdrawn))
 }
 
-/// Makes a run on a protected branch that branch's newest, unless a younger commit has had its run already.
-pub async fn advance(db: &mut PgConnection, run: &Run) -> Result<()> {
-    let Some(newest) =
-        store::baselines::newest(&mut *db, run.project_id, &run.suite, run.release_branch.as_deref()).await?
-    else {
-        return store::baselines::set_newest(db, run).await;
-    };
-    let (own, other) =
-        (store::baselines::landmark(&mut *db, run.id).await?, store::baselines::landmark(&mut *db, newest).await?);
-    let supersedes = baselines::supersedes(&own, &other);
-    if supersedes {
-        store::baselines::set_newest(&mut *db, run).await?;
+/// Takes into a pull request's baseline what was approved in those that it is stacked on. Returns those changes.
+pub async fn stack(app: &App, run: &Run, choice: &mut Choice, outputs: &Manifest) -> Result<Vec<Sides>> {
+    let mut taken = Vec::new();
+    if run.pull_request.is_some() && !run.merge_queue {
+        for lower in store::inherited::lower_runs(&app.db, run.id).await? {
+            let of_lower =
+                baselines::stack(&mut choice.files, outputs, store::inherited::approved(&app.db, lower).await?);
+            if !of_lower.is_empty() {
+                choice.reason += &format!(", with what was approved in run {lower}");
+            }
+            taken.extend(of_lower);
+        }
     }
-    store::baselines::forget_ancestors(db, if supersedes { newest } else { run.id }).await
+    Ok(taken)
+}
+
+/// Which commit's expectations a push to a protected branch is to be compared with.
+pub async fn judged_ancestor(app: &App, project: &Project, query: &AncestorQuery) -> Result<JudgedAncestor> {
+    uploads::check_ancestors(&query.ancestors)?;
+    let suite = query.suite.as_deref().unwrap_or(DEFAULT_SUITE);
+    let release_branch = query.branch.as_deref().filter(|branch| project.is_release_branch(branch));
+    let (mut runs, of_other_shards) = tokio::try_join!(
+        store::baselines::of_commits(&app.db, project.id, suite, &query.ancestors, None),
+        store::baselines::commit_by_key(&app.db, project.id, suite, query.key.as_deref())
+    )?;
+    runs.retain(|run| run.release_branch.as_deref() == release_branch);
+    let Some((own, earlier)) = query.ancestors.split_first() else { return Ok(JudgedAncestor::default()) };
+    let own_run = runs.iter().filter(|run| run.commit.as_ref() == Some(own)).max_by_key(|run| run.id);
+    let if_earlier = |commit: Option<String>| commit.filter(|commit| earlier.contains(commit));
+    let nearest = baselines::nearest(earlier, release_branch, &runs).map(|(distance, _)| earlier[distance].clone());
+    Ok(JudgedAncestor {
+        commit: if_earlier(of_other_shards)
+            .or(nearest)
+            .or(if_earlier(own_run.and_then(|run| run.baseline_commit.clone()))),
+        has_passed: own_run.is_some_and(|run| run.has_passed),
+    })
 }
 
 /// Places a project's earlier runs anew, after its protected branches have changed.
 pub async fn adopt_earlier_runs(db: &mut PgConnection, project: &Project, former_baseline_branch: &str) -> Result<()> {
-    let returning = store::baselines::last_on_branch(&mut *db, project.id, &project.baseline_branch).await?;
-    let is_switch = project.baseline_branch != former_baseline_branch && !returning.is_empty();
+    let is_switch = project.baseline_branch != former_baseline_branch
+        && store::baselines::has_runs(&mut *db, project.id, &project.baseline_branch).await?;
     let mut adopted = Vec::new();
     for (id, named, earlier) in store::baselines::placements(&mut *db, project.id).await? {
         if let Some(now) = branches::place_again(project, &named, &earlier, is_switch) {
@@ -96,13 +122,8 @@ pub async fn adopt_earlier_runs(db: &mut PgConnection, project: &Project, former
             adopted.extend(now.on_protected_branch.then_some(id));
         }
     }
-    adopted.extend(returning.into_iter().filter(|_| is_switch));
     for id in adopted {
-        let run = store::runs::reload(&mut *db, id).await?;
-        if run.status.is_processed() && run.output_manifest.is_some() {
-            carrying::into_run(db, id).await?;
-            advance(db, &run).await?;
-        }
+        carrying::into_run(db, id).await?;
     }
     Ok(())
 }

@@ -48,12 +48,19 @@ pub async fn distrust(app: &App, access: &Access) -> Result<()> {
 
 /// An ID token lasts minutes, which may be less than an upload takes.
 pub async fn exchange(app: &App, id_token: &str) -> Result<JobToken> {
-    let job = id_tokens::claims(id_token).as_ref().and_then(CiJob::from_claims);
+    let jobs = id_tokens::claims(id_token).as_ref().map(CiJob::from_claims).unwrap_or_default();
+    let mut trusted = None;
+    for job in jobs.iter().rev() {
+        if store::ci_jobs::is_trusted_anywhere(&app.db, &job.repository).await? {
+            trusted = Some(job);
+        }
+    }
+    let job = trusted.or(jobs.first());
     let job =
         job.ok_or_else(|| Error::invalid("invalid_request", "this is no ID token of GitHub Actions or GitLab CI"))?;
     let TrustedRepository { issuer, repository_id, audience } = &job.repository;
     // Only an issuer that an admin has named is ever called.
-    if !store::ci_jobs::is_trusted_anywhere(&app.db, &job.repository).await? {
+    if trusted.is_none() {
         return Err(Error::unauthenticated(&format!(
             "no project trusts the repository {repository_id:.20} at {issuer:.100} with the audience {audience:.100}; \
              an admin can add it on the project's Integrations page"
@@ -65,6 +72,6 @@ pub async fn exchange(app: &App, id_token: &str) -> Result<JobToken> {
     id_tokens::verify(id_token, &job.repository, keys)
         .map_err(|cause| Error::unauthenticated(&format!("the ID token is refused: {cause:#}")))?;
     let token = format!("{TOKEN_PREFIX}{}", random::secret());
-    store::ci_jobs::add_token(&app.db, &secrets::hash(&token), &job, TOKEN_HOURS).await?;
+    store::ci_jobs::add_token(&app.db, &secrets::hash(&token), job, TOKEN_HOURS).await?;
     Ok(JobToken { token })
 }

@@ -1,6 +1,6 @@
 //! What happens once a run has all its diffs: it is summed up, and earlier decisions are carried over to it.
 
-use super::{baselines, carrying, diffs, events, evidence};
+use super::{carrying, diffs, events, evidence};
 use crate::server::actions::App;
 use crate::server::model::Result;
 use crate::server::store::{self, jobs::Job, jobs::Task};
@@ -35,9 +35,6 @@ pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Res
         store::patterns::save(&mut *db, run.id, &patterns).await?;
         evidence::hand_over(app, &mut db, run).await?;
         carrying::into_new_run(&mut db, run).await?;
-        if run.on_baseline_branch {
-            baselines::advance(&mut db, run).await?;
-        }
         if run.on_baseline_branch && run.release_branch.is_none() && !run.partial {
             store::jobs::enqueue(&mut db, run, &[Task::Measure]).await?;
         }

@@ -2,8 +2,8 @@
 
 use super::{App, carrying, conclusion, events};
 use crate::server::model::{Access, Error, Result, Window, selection, sight};
+use crate::server::store;
 use crate::server::store::decisions::Record;
-use crate::server::store::{self, coverage};
 use crate::wire::{Decision, DecisionId, DecisionItem, DecisionKind, DecisionOutcome, NewDecision, Page, Run, RunId};
 
 pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision) -> Result<DecisionOutcome> {
@@ -15,9 +15,12 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
         drop(db);
         return outcome(app, access, run, Some(decision), 0).await;
     }
+    // A run that is replaced is not kept up to date with every decision of its successors.
+    let just_carried = if run.replaced_by.is_some() { carrying::into_run(&mut db, run.id).await? } else { Vec::new() };
     let targets = store::decisions::targets(&mut db, run.id, request).await?;
     let subject = selection::subject(request, &targets)?;
-    let earlier = store::sight::record(&mut db, run.id, &targets, &access.caller.key(), &subject).await?;
+    let mut earlier = store::sight::record(&mut db, &targets, &access.caller.key(), &subject).await?;
+    earlier.just_carried.extend(just_carried);
     let (mut items, skipped) = sight::cover(&targets, request, &earlier);
     let mut warning = None;
     if request.kind == DecisionKind::Approve {
@@ -31,7 +34,7 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
             Record { kind: request.kind, files: items.len() as i64, key, ..record(access, run.id, &subject, comment) };
         let decision = decision.insert(store::decisions::append(&mut db, &record).await?);
         store::decisions::add_items(&mut db, decision, &items).await?;
-        carrying::from_decision(&mut db, decision.id, run).await?;
+        carrying::from_decision(&mut db, decision.id, run.id).await?;
         events::decided(&mut db, run.id, decision).await?;
     }
     events::commit(app, db, run.project_id).await?;
@@ -40,7 +43,7 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
         conclusion::refresh_meanings(app, &access.project, run).await?;
         let mut db = app.db.begin().await?;
         store::projects::lock(&mut db, access.project.id).await?;
-        carrying::from_decision(&mut db, decision.id, run).await?;
+        carrying::from_decision(&mut db, decision.id, run.id).await?;
         events::commit(app, db, run.project_id).await?;
     }
     Ok(DecisionOutcome { warning, ..outcome(app, access, run, decision, skipped).await? })
@@ -63,8 +66,7 @@ pub async fn undo(app: &App, access: &Access, run: &Run, decision_id: DecisionId
                 ..record(access, undone.run_id, &undone.subject, "")
             };
             let decision = store::decisions::append(&mut db, &record).await?;
-            let covered = coverage::covered_by(&mut db, undone.id).await?;
-            carrying::refresh(&mut db, &covered, run.id).await?;
+            carrying::from_undo(&mut db, &undone, run.id).await?;
             events::decided(&mut db, run.id, &decision).await?;
             decision
         }

@@ -11,11 +11,7 @@ use crate::wire::{ContentHash, HistoryEntry, Page, ProjectId};
 const MOST_BLAMED_CHANGES: u32 = 200;
 
 pub async fn order(app: &App, project_id: ProjectId, suite: &str) -> Result<Order> {
-    let ancestors = match store::baselines::newest(&app.db, project_id, suite, None).await? {
-        Some(newest) => store::baselines::landmark(&app.db, newest).await?.ancestors,
-        None => Vec::new(),
-    };
-    Ok(Order::new(&store::baselines::stops(&app.db, project_id, suite).await?, &ancestors))
+    Ok(Order::new(&store::baselines::stops(&app.db, project_id, suite).await?))
 }
 
 /// Newest first, and through renames.

@@ -22,6 +22,9 @@ pub async fn markdown(app: &App, run: &Run, base_url: &str) -> Result<String> {
     if let Some(error) = &run.error {
         text += &format!("{}\n\n", code(error));
     }
+    if let Some(sentence) = run.hold_sentence() {
+        text += &format!("{sentence}.\n\n");
+    }
     if run.status.is_processed() && run.output_manifest.is_some() {
         let (order, patterns, interface) = tokio::try_join!(
             store::patterns::order(&app.db, run.id),

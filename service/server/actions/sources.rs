@@ -7,7 +7,7 @@ use crate::server::model::{Error, Result};
 use crate::server::store;
 use crate::tool::inputs::sources::SourceRules;
 use crate::tool::report::SourceReport;
-use crate::wire::{ContentHash, Manifest, ProjectId, Run, RunId, Source};
+use crate::wire::{ChangeKind, ContentHash, Manifest, ProjectId, Run, RunId, Source};
 use std::collections::BTreeMap;
 
 /// Each change's shader, by the change's path. With a stored baseline, the old shaders are those of the run that left it.
@@ -17,7 +17,7 @@ pub async fn of_changes<'a>(
     rules: &[String],
     parts: &[Part],
     baseline_run: Option<RunId>,
-    changes: &'a [Sides<usize>],
+    changes: &'a [Sides<ChangeKind>],
 ) -> Result<BTreeMap<&'a str, Source>> {
     if rules.is_empty() {
         return Ok(BTreeMap::new());
@@ -31,7 +31,7 @@ pub async fn of_changes<'a>(
     };
     let new_hashes: Vec<ContentHash> = parts.iter().filter_map(|part| part.output_sources.clone()).collect();
     let (old, new) = (merged(app, run, &old_hashes).await?, merged(app, run, &new_hashes).await?);
-    let source_of = |change: &'a Sides<usize>| {
+    let source_of = |change: &'a Sides<ChangeKind>| {
         let find = |shaders: &Manifest, path: &str| {
             rules.candidates(path).find_map(|path| Some((shaders.get(&path)?.clone(), path)))
         };

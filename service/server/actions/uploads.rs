@@ -1,6 +1,6 @@
 //! Uploading a run: manifests, then the content that the project lacks, then finishing. Each step can be repeated.
 
-use super::{baselines, events};
+use super::{baselines, events, order};
 use crate::server::actions::App;
 use crate::server::model::branches::{self, Named, Placement};
 use crate::server::model::uploads::{self, Joining, Part};
@@ -26,17 +26,19 @@ pub async fn start(app: &App, access: &Access, mut new: NewRun) -> Result<Starte
         job.bind(&mut new)?;
     }
     let limits = app.limits;
-    let (new, manifests) = spawn_blocking(move || {
+    let (new, committed, manifests) = spawn_blocking(move || {
         uploads::check(&new, &limits)?;
+        let committed = uploads::committed(&new);
         let [outputs, baseline, output_sources, baseline_sources] =
             uploads::manifests(&new).map(|manifest| manifest.map(Packed::manifest).transpose());
-        let manifests = [outputs?, baseline?, output_sources?, baseline_sources?];
-        Ok::<_, Error>((new, manifests))
+        let packed_committed = committed.as_ref().map(Packed::manifest).transpose();
+        let manifests = [outputs?, baseline?, output_sources?, baseline_sources?, packed_committed?];
+        Ok::<_, Error>((new, committed, manifests))
     })
     .await??;
     let project = &access.project;
     baselines::check_history(app, project, &new, &placement(project, &new)).await?;
-    let [outputs, baseline_manifest, output_sources, baseline_sources] =
+    let [outputs, baseline_manifest, output_sources, baseline_sources, committed_manifest] =
         manifests.each_ref().map(|manifest| Some(manifest.as_ref()?.hash.clone()));
     let manifests: Vec<Packed> = manifests.into_iter().flatten().collect();
     let part = Part {
@@ -45,6 +47,9 @@ pub async fn start(app: &App, access: &Access, mut new: NewRun) -> Result<Starte
         baseline_manifest,
         output_sources,
         baseline_sources,
+        committed_manifest,
+        settings: new.settings(),
+        baseline_settings: new.baseline_settings.clone(),
     };
     let mut db = app.db.begin().await?;
     store::projects::lock(&mut db, project.id).await?;
@@ -52,7 +57,7 @@ pub async fn start(app: &App, access: &Access, mut new: NewRun) -> Result<Starte
     let id = join(&mut db, access, &new, &part).await?;
     events::commit(app, db, project.id).await?;
     Ok(StartedRun {
-        missing: missing(app, project.id, uploads::manifests(&new).into_iter().flatten()).await?,
+        missing: missing(app, project.id, uploads::manifests(&new).into_iter().flatten().chain(&committed)).await?,
         run: access.caller.linked(store::runs::reload(&app.db, id).await?),
     })
 }
@@ -81,6 +86,7 @@ async fn join(db: &mut PgConnection, access: &Access, new: &NewRun, part: &Part)
         uploader_key: access.caller.key(),
     };
     let id = store::runs::create(db, new, &origin).await?;
+    order::place(db, project.id, id, new, &origin.placement).await?;
     if let Some(run) = earlier {
         store::parts::copy(db, run.id, id).await?;
     }

@@ -7,13 +7,15 @@ use crate::wire::{Manifest, RunId};
 use std::collections::HashMap;
 
 /// A run on a protected branch.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Landmark {
     pub id: RunId,
     pub commit: Option<String>,
     pub release_branch: Option<String>,
-    /// Its commit's history, nearest first. Only the branch's newest run and those being processed have it.
-    pub ancestors: Vec<String>,
+    /// Whether its changes are listed yet.
+    pub is_planned: bool,
+    pub has_passed: bool,
+    pub baseline_commit: Option<String>,
 }
 
 /// What an upload says of its commit's history.
@@ -40,19 +42,7 @@ pub enum Source {
 /// `of_ancestors` are the runs of any of the commits. Any guess could hide a change, so a history that ends before a
 /// baseline is refused.
 pub fn source(ancestry: &Ancestry, of_ancestors: &[Landmark], newest: Option<RunId>) -> Result<Source> {
-    let is_own = |run: &Landmark| run.release_branch.as_deref() == ancestry.release_branch;
-    // A release branch starts with the baseline of the branch that it was cut from.
-    let may_inherit = ancestry.release_branch.is_some() && !of_ancestors.iter().any(is_own);
-    let usable = of_ancestors.iter().filter(|run| may_inherit || is_own(run));
-    let mut latest_of: HashMap<&str, RunId> = HashMap::new();
-    for (commit, id) in usable.filter_map(|run| Some((run.commit.as_deref()?, run.id))) {
-        latest_of.entry(commit).and_modify(|latest| *latest = id.max(*latest)).or_insert(id);
-    }
-    let nearest = ancestry
-        .commits
-        .iter()
-        .enumerate()
-        .find_map(|(distance, commit)| Some((distance, *latest_of.get(commit.as_str())?)));
+    let nearest = nearest(ancestry.commits, ancestry.release_branch, of_ancestors);
     Ok(match (nearest, newest) {
         (Some((0, id)), _) => Source::SameCommit(id),
         (Some((_, id)), _) => Source::NearestAncestor(id),
@@ -61,6 +51,19 @@ pub fn source(ancestry: &Ancestry, of_ancestors: &[Landmark], newest: Option<Run
         (None, Some(id)) if ancestry.commits.is_empty() => Source::Newest(id),
         (None, Some(_)) => Source::NoAncestorHasOne,
     })
+}
+
+/// The latest run of the nearest of the commits that has one, and how far away that commit is.
+pub fn nearest(commits: &[String], release_branch: Option<&str>, of_ancestors: &[Landmark]) -> Option<(usize, RunId)> {
+    let is_own = |run: &Landmark| run.release_branch.as_deref() == release_branch;
+    // A release branch starts with the baseline of the branch that it was cut from.
+    let may_inherit = release_branch.is_some() && !of_ancestors.iter().any(is_own);
+    let usable = of_ancestors.iter().filter(|run| may_inherit || is_own(run));
+    let mut latest_of: HashMap<&str, RunId> = HashMap::new();
+    for (commit, id) in usable.filter_map(|run| Some((run.commit.as_deref()?, run.id))) {
+        latest_of.entry(commit).and_modify(|latest| *latest = id.max(*latest)).or_insert(id);
+    }
+    commits.iter().enumerate().find_map(|(distance, commit)| Some((distance, *latest_of.get(commit.as_str())?)))
 }
 
 fn history_too_short(commits: usize) -> Error {
@@ -96,18 +99,6 @@ impl Source {
     }
 }
 
-/// Whether a run takes the place of its branch's newest. History decides where it is known, and else arrival.
-pub fn supersedes(run: &Landmark, newest: &Landmark) -> bool {
-    let descends = |child: &Landmark, parent: &Landmark| {
-        parent.commit.as_ref().is_some_and(|commit| child.ancestors.contains(commit))
-    };
-    match run.commit == newest.commit {
-        false if descends(newest, run) => false,
-        false if descends(run, newest) => true,
-        _ => run.id >= newest.id,
-    }
-}
-
 /// The baseline that a run leaves.
 pub fn advanced(mut baseline: Manifest, accepted: Vec<Sides>) -> Manifest {
     for change in accepted {
@@ -117,26 +108,37 @@ pub fn advanced(mut baseline: Manifest, accepted: Vec<Sides>) -> Manifest {
     baseline
 }
 
+/// Takes into a pull request's baseline what was approved in one that it is stacked on, where that was the same file
+/// and the outputs have left it too. Returns the changes that it took.
+pub fn stack(baseline: &mut Manifest, outputs: &Manifest, approved: Vec<Sides>) -> Vec<Sides> {
+    let fits = |change: &Sides| {
+        let old_path = change.old_path.as_ref().unwrap_or(&change.path);
+        baseline.get(old_path) == change.old_hash.as_ref() && outputs.get(old_path) != change.old_hash.as_ref()
+    };
+    let taken = Vec::from_iter(approved.into_iter().filter(fits));
+    *baseline = advanced(std::mem::take(baseline), taken.clone());
+    taken
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// `history` has one letter for each commit, the run's own first.
-    fn run(id: i64, history: &str) -> Landmark {
-        let ancestors: Vec<String> = history.chars().map(String::from).collect();
-        Landmark { id: RunId(id), commit: ancestors.first().cloned(), ancestors, release_branch: None }
+    fn run(id: i64, commit: &str) -> Landmark {
+        Landmark { id: RunId(id), commit: Some(commit.to_owned()), ..Landmark::default() }
+    }
+
+    /// `history` has one letter for each commit, the nearest first.
+    fn commits(history: &str) -> Vec<String> {
+        history.chars().map(String::from).collect()
     }
 
     #[test]
     fn the_baseline_is_the_latest_run_of_the_nearest_ancestor() {
         let runs = [run(1, "a"), run(4, "b"), run(2, "b"), run(3, "c")];
         let of = |history: &str, is_cut_off, newest: Option<i64>| {
-            source(
-                &Ancestry { commits: &run(9, history).ancestors, is_cut_off, release_branch: None },
-                &runs,
-                newest.map(RunId),
-            )
-            .ok()
+            source(&Ancestry { commits: &commits(history), is_cut_off, release_branch: None }, &runs, newest.map(RunId))
+                .ok()
         };
         assert_eq!(of("cba", false, Some(3)), Some(Source::SameCommit(RunId(3))));
         assert_eq!(of("xba", true, Some(3)), Some(Source::NearestAncestor(RunId(4))));
@@ -150,23 +152,13 @@ mod tests {
     fn a_release_branch_inherits_until_it_has_a_run_and_gives_nothing_back() {
         let runs = [run(1, "a"), Landmark { release_branch: Some("1.0".to_owned()), ..run(2, "r") }, run(3, "m")];
         let of = |history: &str, release_branch| {
-            let commits = run(9, history).ancestors;
-            let known: Vec<Landmark> = runs.iter().filter(|run| commits.contains(&run.ancestors[0])).cloned().collect();
+            let commits = commits(history);
+            let known: Vec<Landmark> =
+                runs.iter().filter(|run| commits.contains(run.commit.as_ref().unwrap())).cloned().collect();
             source(&Ancestry { commits: &commits, is_cut_off: false, release_branch }, &known, None).unwrap().run()
         };
         assert_eq!(of("xa", Some("1.0")), Some(RunId(1)));
         assert_eq!(of("xmra", Some("1.0")), Some(RunId(2)));
         assert_eq!(of("xra", None), Some(RunId(1)));
-    }
-
-    #[test]
-    fn the_newest_run_is_that_of_the_youngest_commit_in_whatever_order_they_arrive() {
-        let histories = ["a", "ba", "cba"];
-        for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
-            let runs = (1..).zip(order).map(|(id, commit)| run(id, histories[commit]));
-            let newest = runs.reduce(|newest, run| if supersedes(&run, &newest) { run } else { newest });
-            assert_eq!(newest.unwrap().commit.as_deref(), Some("c"), "{order:?}");
-        }
-        assert!(supersedes(&run(2, ""), &run(1, "")) && !supersedes(&run(1, "a"), &run(2, "a")));
     }
 }

@@ -1,6 +1,5 @@
 //! The files of a run that differ, and which of them need review.
 
-use crate::paths::PathFilter;
 use crate::wire::{ChangeId, ContentHash, Manifest, Project, State, Verdict};
 
 /// The two files of a change. The ID is that of whatever they were loaded for.
@@ -11,6 +10,12 @@ pub struct Sides<Id = ChangeId> {
     pub old_path: Option<String>,
     pub old_hash: Option<ContentHash>,
     pub new_hash: Option<ContentHash>,
+}
+
+impl<Id> Sides<Id> {
+    pub fn with_id<Other>(self, id: Other) -> Sides<Other> {
+        Sides { id, path: self.path, old_path: self.old_path, old_hash: self.old_hash, new_hash: self.new_hash }
+    }
 }
 
 /// A change's edits of one variant.
@@ -77,22 +82,34 @@ pub fn verdicts_to_review(project: &Project) -> Vec<Verdict> {
 /// The files that differ, each with its index as its ID, and the number of those that do not. In a `partial` run, a
 /// missing output is no removal.
 pub fn differences(
-    mut baseline: Manifest,
-    outputs: Manifest,
-    filter: &PathFilter,
+    baseline: &Manifest,
+    outputs: &Manifest,
+    looks_at: impl Fn(&str) -> bool,
     partial: bool,
 ) -> (Vec<Sides<usize>>, u64) {
     let (mut changes, mut identical) = (Vec::new(), 0);
-    let mut add =
-        |path, old_hash, new_hash| changes.push(Sides { id: changes.len(), path, old_path: None, old_hash, new_hash });
-    for (path, hash) in outputs.into_iter().filter(|(path, _)| filter.accepts(path)) {
-        match baseline.remove(&path) {
+    let mut add = |path: &String, old: Option<&ContentHash>, new: Option<&ContentHash>| {
+        changes.push(Sides {
+            id: changes.len(),
+            path: path.clone(),
+            old_path: None,
+            old_hash: old.cloned(),
+            new_hash: new.cloned(),
+        })
+    };
+    for (path, hash) in outputs.iter().filter(|(path, _)| looks_at(path)) {
+        match baseline.get(path) {
             Some(old_hash) if old_hash == hash => identical += 1,
             old_hash => add(path, old_hash, Some(hash)),
         }
     }
-    for (path, hash) in baseline.into_iter().filter(|(path, _)| !partial && filter.accepts(path)) {
+    for (path, hash) in baseline.iter().filter(|(path, _)| !partial && !outputs.contains_key(*path) && looks_at(path)) {
         add(path, Some(hash), None);
     }
     (changes, identical)
+}
+
+/// What the change to an expectation that a commit has edited by itself is listed under, beside that of its output.
+pub fn committed_path(path: &str) -> String {
+    format!("{path} (as committed)")
 }

@@ -6,9 +6,11 @@ use crate::wire::{Run, Status, Verdict};
 /// green only if all are.
 ///
 /// A push to a pull request's branch often makes a second run without its number, which is not to need a second review.
+/// Only a rejection counts there.
 pub fn decisive(mut runs: Vec<Run>) -> Option<Run> {
-    if runs.iter().any(|run| run.pull_request.is_some()) {
-        runs.retain(|run| run.pull_request.is_some() || run.on_baseline_branch);
+    let is_gate = |run: &Run| run.pull_request.is_some() || run.on_baseline_branch;
+    if runs.iter().any(is_gate) {
+        runs.retain(|run| is_gate(run) || run.rejected > 0);
     }
     runs.into_iter().max_by_key(|run| (run.status != Status::Passed, run.status.is_decided(), run.id))
 }

@@ -8,6 +8,8 @@ use crate::wire::{NewRun, Pipeline, QueueEntry, TrustedRepository};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+const MOST_AUDIENCES: usize = 10;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CiJob {
     pub repository: TrustedRepository,
@@ -44,8 +46,15 @@ fn text(claims: &Value, name: &str) -> Option<String> {
 }
 
 impl CiJob {
-    /// `None` if these are not the claims of a job on GitHub Actions or GitLab CI.
-    pub fn from_claims(claims: &Value) -> Option<CiJob> {
+    /// The job once for each audience of its token. Empty if these are not the claims of a job on GitHub Actions or
+    /// GitLab CI.
+    pub fn from_claims(claims: &Value) -> Vec<CiJob> {
+        let audiences = claims["aud"].as_array().map_or(std::slice::from_ref(&claims["aud"]), Vec::as_slice);
+        let audiences = audiences.iter().take(MOST_AUDIENCES).filter_map(Value::as_str);
+        audiences.filter_map(|audience| CiJob::for_audience(claims, audience.to_owned())).collect()
+    }
+
+    fn for_audience(claims: &Value, audience: String) -> Option<CiJob> {
         let (repository_id, name, origin) = match text(claims, "repository_id") {
             Some(id) => (id, text(claims, "repository"), on_github(claims)),
             // In a merge request's pipeline, `project_id` is the source project's, wherever the job runs.
@@ -55,7 +64,6 @@ impl CiJob {
                 (id, text(claims, "job_project_path").or(text(claims, "project_path")), origin)
             }
         };
-        let audience = text(claims, "aud").or_else(|| Some(claims["aud"][0].as_str()?.to_owned()))?;
         let name = name.unwrap_or_else(|| repository_id.clone());
         Some(CiJob {
             repository: TrustedRepository { issuer: text(claims, "iss")?, repository_id, audience },
@@ -137,13 +145,15 @@ fn on_gitlab(claims: &Value, from_fork: bool) -> Claimed {
     };
     let (commit, id) = (text(claims, "sha"), text(claims, "pipeline_id").and_then(|id| id.parse().ok()));
     let pipeline = id.zip(commit.clone()).map(|(id, commit)| Pipeline { id, commit });
+    // Where there are only branch pipelines, a topic branch's is that of its merge request.
+    let may_be_requested = pull_request == PullRequest::None && claims["ref_protected"] == "false";
     Claimed {
         // A merge request's may be a merge that GitLab made.
         commit: commit.filter(|_| pull_request == PullRequest::None),
         branch: text(claims, "ref").filter(|_| claims["ref_type"] == "branch"),
         // A child pipeline cannot hold a status.
         pipeline: pipeline.filter(|_| pull_request != PullRequest::Unknown),
-        pull_request,
+        pull_request: if may_be_requested { PullRequest::Unknown } else { pull_request },
         from_fork,
         ..Claimed::default()
     }

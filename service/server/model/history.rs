@@ -1,12 +1,13 @@
 //! A file's history on the baseline branch, in the order of the commits and not of their uploads.
 
+use super::order::Place;
 use crate::wire::{ChangeId, HistoryEntry, Meaning, RunId, State};
 use std::collections::HashMap;
 
 /// A run on the baseline branch.
 pub struct Stop {
     pub run: RunId,
-    pub commit: Option<String>,
+    pub place: Place,
     pub partial: bool,
 }
 
@@ -18,22 +19,12 @@ pub struct Order {
 }
 
 impl Order {
-    /// `stops` are in the order of arrival, and `ancestors` are those of the newest commit, nearest first. A commit that
-    /// is not among them is taken to be older than all that are.
-    pub fn new(stops: &[Stop], ancestors: &[String]) -> Order {
-        let heights: HashMap<&str, usize> = ancestors.iter().rev().map(String::as_str).zip(1..).collect();
-        let mut first_runs: HashMap<&str, RunId> = HashMap::new();
-        let mut keyed: Vec<((usize, RunId), &Stop)> = Vec::new();
-        for stop in stops {
-            let commit = stop.commit.as_deref();
-            let first_run = commit.map_or(stop.run, |commit| *first_runs.entry(commit).or_insert(stop.run));
-            keyed.push(((commit.and_then(|commit| heights.get(commit)).copied().unwrap_or(0), first_run), stop));
-        }
-        keyed.sort_by_key(|&(key, _)| key);
+    /// `stops` are in the order of their places.
+    pub fn new(stops: &[Stop]) -> Order {
         let mut order = Order { places: HashMap::new(), is_complete: Vec::new() };
-        for (place, of_commit) in keyed.chunk_by(|a, b| a.0 == b.0).enumerate() {
-            order.places.extend(of_commit.iter().map(|(_, stop)| (stop.run, place)));
-            order.is_complete.push(of_commit.iter().any(|(_, stop)| !stop.partial));
+        for (place, of_commit) in stops.chunk_by(|a, b| a.place == b.place).enumerate() {
+            order.places.extend(of_commit.iter().map(|stop| (stop.run, place)));
+            order.is_complete.push(of_commit.iter().any(|stop| !stop.partial));
         }
         order
     }

@@ -14,11 +14,15 @@ pub mod hints;
 pub mod history;
 mod limits;
 pub mod names;
+pub mod order;
 mod paging;
 pub mod selection;
+pub mod settings;
+pub mod shards;
 pub mod sight;
 pub mod states;
 pub mod uploads;
+pub mod withdrawals;
 
 pub use accounts::{Grant, Issuer, Link, Purpose, User};
 pub use caller::{Access, Caller, Identity};

@@ -22,8 +22,8 @@ pub struct Applied {
 #[derive(Default)]
 pub struct Record {
     pub applied: HashMap<ChangeId, Vec<Applied>>,
-    /// The edits that are rejected in the run that has replaced this one, which an approval here would carry over to.
-    pub rejected_later: HashSet<(ChangeId, Option<String>)>,
+    /// The changes to which decisions have only now carried over, whatever their age, so that no page has shown them.
+    pub just_carried: HashSet<ChangeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +45,7 @@ fn fate(target: &Target, request: &NewDecision, record: &Record) -> Fate {
     let then = applied().filter(stood).max_by_key(|each| each.id);
     let was_rejected = then.is_some_and(|each| each.kind == DecisionKind::Reject);
     let is_as_it_was = then.map(|each| each.id) == target.decision_id;
-    let is_rejected_later = || record.rejected_later.contains(&(target.change_id, target.variant.clone()));
+    let is_unseen = request.seen.is_some() && record.just_carried.contains(&target.change_id);
     let standing = |kind| applied().filter(move |each| each.kind == kind && each.undone_by.is_none());
     // An approval that joined an overruling one would outlast its undo.
     let is_overruled = || standing(DecisionKind::Reject).next().is_some();
@@ -54,13 +54,14 @@ fn fate(target: &Target, request: &NewDecision, record: &Record) -> Fate {
         let mut in_force = standing(DecisionKind::Reject).filter(|each| Some(each.id) > last_approval);
         !request.as_seen && in_force.all(|each| each.is_own_on_same_subject)
     };
-    let may_end_rejection = || (request.overrule || is_change_of_mind()) && is_as_it_was && !is_rejected_later();
+    let may_end_rejection = || (request.overrule || is_change_of_mind()) && is_as_it_was && !is_unseen;
     match (request.kind, target.state) {
         _ if request.only_overrules() && !was_rejected => Fate::NotOffered,
-        _ if request.only_pending && then.is_some() && !(request.overrule && was_rejected) => Fate::NotOffered,
+        _ if request.only_pending && then.is_some() && !is_unseen && !(request.overrule && was_rejected) => {
+            Fate::NotOffered
+        }
         (DecisionKind::Approve, State::Rejected) if may_end_rejection() => Fate::Covered,
         (DecisionKind::Approve, State::Rejected) => Fate::Held,
-        (DecisionKind::Approve, _) if is_rejected_later() => Fate::Held,
         (DecisionKind::Approve, _) if !request.overrule && is_overruled() => Fate::NotOffered,
         (DecisionKind::Reject, State::Approved) if !is_as_it_was => Fate::Held,
         _ => Fate::Covered,

@@ -72,14 +72,18 @@ pub struct Tally {
     pub rejected: i64,
     /// Whether some changes are yet to be validated.
     pub validating: bool,
+    /// The gravest state among the changes of other runs that its baseline takes for accepted, unless they all are.
+    pub inherited: Option<State>,
 }
 
 /// The status of a run that has all its diffs. One rejection rejects it.
 pub fn run_status(tally: Tally, has_error: bool) -> Status {
     match tally {
         _ if has_error => Status::Failed,
-        Tally { rejected: 1.., .. } => Status::Rejected,
-        Tally { pending: 1.., .. } | Tally { validating: true, .. } => Status::Pending,
+        Tally { rejected: 1.., .. } | Tally { inherited: Some(State::Rejected), .. } => Status::Rejected,
+        Tally { pending: 1.., .. } | Tally { validating: true, .. } | Tally { inherited: Some(_), .. } => {
+            Status::Pending
+        }
         _ => Status::Passed,
     }
 }
@@ -138,7 +142,7 @@ mod tests {
     #[test]
     fn a_run_passes_only_with_nothing_pending_rejected_or_failed() {
         let status = |pending, rejected, has_error| {
-            run_status(Tally { pending, approved: 5, rejected, validating: false }, has_error)
+            run_status(Tally { pending, approved: 5, rejected, ..Tally::default() }, has_error)
         };
         assert_eq!(status(0, 0, false), Status::Passed);
         assert_eq!(status(1, 0, false), Status::Pending);

@@ -37,6 +37,8 @@ async fn fetch<T: DeserializeOwned>(outbound: &Outbound, url: &str) -> Result<T,
 pub fn verify(token: &str, repository: &TrustedRepository, keys: CoreJsonWebKeySet) -> anyhow::Result<()> {
     let (audience, issuer) = (ClientId::new(repository.audience.clone()), IssuerUrl::new(repository.issuer.clone())?);
     let verifier = CoreIdTokenVerifier::new_public_client(audience, issuer, keys).set_allowed_algs(ALGORITHMS);
+    // A job on GitLab may use one token for several services.
+    let verifier = verifier.set_other_audience_verifier_fn(|_| true);
     // A job asks for its token by itself, so there is no nonce of ours in it.
     token.parse::<CoreIdToken>()?.claims(&verifier, |_: Option<&Nonce>| Ok(()))?;
     Ok(())

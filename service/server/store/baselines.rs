@@ -6,7 +6,7 @@ use crate::server::model::baselines::Landmark;
 use crate::server::model::branches::{Named, Placement};
 use crate::server::model::changes::Sides;
 use crate::server::model::history::{Appearance, Stop};
-use crate::wire::{ChangeId, Decider, HistoryEntry, ProjectId, Run, RunId};
+use crate::wire::{ChangeId, Decider, HistoryEntry, ProjectId, RunId};
 use sqlx::{query, query_as, query_scalar};
 
 /// The run that left the suite's current baseline on a release branch, or else on the baseline branch.
@@ -17,7 +17,8 @@ pub async fn newest(
     release_branch: Option<&str>,
 ) -> Result<Option<RunId>> {
     let run = query_scalar!(
-        "select run_id from baselines where project_id = $1 and suite = $2 and release_branch = $3",
+        "select id from runs where (project_id, suite, line) = ($1, $2, 'protected ' || $3) and not is_discarded
+            and status <> 'processing' and output_manifest is not null order by place desc, id desc limit 1",
         project_id.0,
         suite,
         release_branch.unwrap_or_default(),
@@ -40,23 +41,15 @@ pub async fn placements(db: impl Db<'_>, project_id: ProjectId) -> Result<Vec<(R
     Ok(rows.fetch_all(db).await?)
 }
 
-/// The run is then no longer the newest of the branch that it was on.
 pub async fn set_placement(db: impl Db<'_>, id: RunId, placement: &Placement) -> Result<()> {
     let update = query!(
-        "with unseated as (delete from baselines where run_id = $1)
-        update runs set on_baseline_branch = $2, release_branch = $3 where id = $1",
+        "update runs set on_baseline_branch = $2, release_branch = $3 where id = $1",
         id.0,
         placement.on_protected_branch,
         placement.release_branch,
     );
     update.execute(db).await?;
     Ok(())
-}
-
-pub async fn landmark(db: impl Db<'_>, id: RunId) -> Result<Landmark> {
-    Ok(query_as!(Landmark, "select id, commit, release_branch, ancestors from runs where id = $1", id.0)
-        .fetch_one(db)
-        .await?)
 }
 
 /// The runs of these commits that have left a baseline, or are about to.
@@ -71,8 +64,9 @@ pub async fn of_commits(
 ) -> Result<Vec<Landmark>> {
     let runs = query_as!(
         Landmark,
-        r#"select id, commit, release_branch, '{}'::text[] as "ancestors!" from runs
-        where project_id = $1 and suite = $2 and commit = any($3) and on_baseline_branch and case status
+        r#"select id, commit, release_branch, output_manifest is not null as "is_planned!", status = 'passed' as "has_passed!",
+            baseline_commit from runs
+        where project_id = $1 and suite = $2 and commit = any($3) and on_baseline_branch and not is_discarded and case status
             when 'processing' then active_at < coalesce((select active_at from runs where id = $4), 'infinity')
             else output_manifest is not null end"#,
         project_id.0,
@@ -95,31 +89,12 @@ pub async fn of_commit(db: impl Db<'_>, project_id: ProjectId, suite: &str, star
     Ok(run.fetch_one(db).await?)
 }
 
-pub async fn set_newest(db: impl Db<'_>, run: &Run) -> Result<()> {
-    let upsert = query!(
-        "insert into baselines (project_id, suite, run_id, release_branch) values ($1, $2, $3, $4)
-        on conflict (project_id, suite, release_branch) do update set run_id = $3",
-        run.project_id.0,
-        run.suite,
-        run.id.0,
-        run.release_branch.as_deref().unwrap_or_default(),
-    );
-    upsert.execute(db).await?;
-    Ok(())
-}
-
-/// A commit's history is kept only for as long as its run is the newest.
-pub async fn forget_ancestors(db: impl Db<'_>, id: RunId) -> Result<()> {
-    query!("update runs set ancestors = '{}' where id = $1", id.0).execute(db).await?;
-    Ok(())
-}
-
 /// The changes that a run brings into the baseline.
 pub async fn accepted(db: impl Db<'_>, run_id: RunId, with_unvalidated: bool) -> Result<Vec<Sides>> {
     let changes = query_as!(
         Sides,
         r#"select id as "id!", path as "path!", old_path, old_hash, new_hash from listed_changes
-        where run_id = $1 and state in ('approved', 'no-review') and verdict is not null and ($2 or not awaits_validation)
+        where run_id = $1 and state in ('approved', 'no-review') and kind = 'output' and verdict is not null and ($2 or not awaits_validation)
         order by id"#,
         run_id.0,
         with_unvalidated,
@@ -127,12 +102,12 @@ pub async fn accepted(db: impl Db<'_>, run_id: RunId, with_unvalidated: bool) ->
     Ok(changes.fetch_all(db).await?)
 }
 
-/// The suite's runs on the baseline branch that have all their diffs, in the order of arrival.
+/// The suite's runs on the baseline branch that have all their diffs, in the order of their commits.
 pub async fn stops(db: impl Db<'_>, project_id: ProjectId, suite: &str) -> Result<Vec<Stop>> {
     let stops = query_as!(
         Stop,
-        "select id as run, commit, partial from runs where project_id = $1 and suite = $2 and on_baseline_branch
-            and release_branch is null and status <> 'processing' and output_manifest is not null order by id",
+        "select id as run, place, partial from runs where project_id = $1 and suite = $2 and on_baseline_branch
+            and release_branch is null and not is_discarded and status <> 'processing' and output_manifest is not null order by place, id",
         project_id.0,
         suite,
     );
@@ -147,7 +122,7 @@ pub async fn appearances(db: impl Db<'_>, project_id: ProjectId, suite: &str, pa
             d.author as "decided_by?", d.comment as "comment?", d.pull_request
         from changes c join runs r on r.id = c.run_id left join decisions d on d.id = c.decision_id
         where c.path = $3 and c.meaning is not null and r.project_id = $1 and r.suite = $2
-            and r.on_baseline_branch and r.release_branch is null and r.status <> 'processing'
+            and r.on_baseline_branch and r.release_branch is null and not r.is_discarded and r.status <> 'processing'
             and (c.verdict not in ('identical', 'equivalent') or c.verdict is not null and c.old_path is not null)"#,
         project_id.0,
         suite,
@@ -185,13 +160,29 @@ pub async fn deciders(db: impl Db<'_>, changes: &[ChangeId]) -> Result<Vec<Decid
     Ok(deciders.fetch_all(db).await?)
 }
 
-/// The last run of each suite that arrived on this branch and has all its diffs.
-pub async fn last_on_branch(db: impl Db<'_>, project_id: ProjectId, branch: &str) -> Result<Vec<RunId>> {
-    let runs = query_scalar!(
-        r#"select max(id) as "id!: RunId" from runs where project_id = $1 and branch = $2 and pull_request is null
-            and status <> 'processing' and output_manifest is not null group by suite"#,
+/// Whether a run on this branch has all its diffs.
+pub async fn has_runs(db: impl Db<'_>, project_id: ProjectId, branch: &str) -> Result<bool> {
+    let found = query_scalar!(
+        r#"select exists (select from runs where project_id = $1 and branch = $2 and pull_request is null
+            and status <> 'processing' and output_manifest is not null) as "any!""#,
         project_id.0,
         branch,
     );
-    Ok(runs.fetch_all(db).await?)
+    Ok(found.fetch_one(db).await?)
+}
+
+/// The commit whose expectations the run with this key is compared with.
+pub async fn commit_by_key(
+    db: impl Db<'_>,
+    project_id: ProjectId,
+    suite: &str,
+    key: Option<&str>,
+) -> Result<Option<String>> {
+    let commit = query_scalar!(
+        "select baseline_commit from runs where project_id = $1 and suite = $2 and key = $3",
+        project_id.0,
+        suite,
+        key
+    );
+    Ok(commit.fetch_optional(db).await?.flatten())
 }

@@ -5,7 +5,8 @@ use crate::server::model::changes::{Folder, InterfaceChange, Neighbours, Sides};
 use crate::server::model::{ChangeFilter, Error, Result, Sort, Window};
 use crate::tool::report::evidence::Growths;
 use crate::wire::{
-    Change, ChangeId, ContentHash, Evidence, Findings, Meaning, Page, RunId, Source, Summary, Validation, Verdict,
+    Change, ChangeId, ChangeKind, ContentHash, Evidence, Findings, Meaning, Page, RunId, Source, Summary, Validation,
+    Verdict,
 };
 use futures_util::TryStreamExt;
 use sqlx::types::Json;
@@ -44,7 +45,7 @@ pub struct Excuse {
 pub async fn create(
     db: &mut PgConnection,
     run_id: RunId,
-    changes: &[Sides<usize>],
+    changes: &[Sides<ChangeKind>],
     sources: &BTreeMap<&str, Source>,
     excuse: Option<&Excuse>,
 ) -> Result<Vec<(ChangeId, i64)>> {
@@ -53,23 +54,24 @@ pub async fn create(
     let (old_hashes, new_hashes): (Vec<Option<ContentHash>>, Vec<Option<ContentHash>>) =
         changes.iter().map(|each| (each.old_hash.clone(), each.new_hash.clone())).unzip();
     let sources = Vec::from_iter(paths.iter().map(|path| sources.get(path).map(Json)));
+    let kinds = Vec::from_iter(changes.iter().map(|each| each.id.to_string()));
     let insert = query!(
         r#"with files as (
             select nextval(pg_get_serial_sequence('changes', 'id')) as id, f.*, known.id as excusing_diff, known.evidence
-            from (select * from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::jsonb[])
-                as given (path, old_path, old_hash, new_hash, source) order by path collate "C") f
+            from (select * from unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::jsonb[], $9::text[])
+                as given (path, old_path, old_hash, new_hash, source, kind) order by path collate "C") f
             left join lateral (
                 select d.id, v.evidence from diffs d left join validated_renumberings v on (v.diff_id, v.question) = (d.id, $8)
                 where coalesce(new_hash, '') = f.new_hash and coalesce(old_hash, '') = f.old_hash
-                    and engine_version = $7 and f.old_path is null and digest ->> 'verdict' = 'equivalent'
+                    and engine_version = $7 and f.old_path is null and f.kind = 'output' and digest ->> 'verdict' = 'equivalent'
                     and ($8::text is null or v.evidence is not null or digest #> '{findings,measures,new,instructions}' = '0')
                 limit 1) known on true),
         packed as (
             insert into renumberings (run_id, ids, paths, diff_ids, sources, evidence)
             select $1, array_agg(id), array_agg(path), array_agg(excusing_diff), array_agg(source), array_agg(evidence)
             from files where excusing_diff is not null having count(*) > 0)
-        insert into changes (id, run_id, path, old_path, old_hash, new_hash, source) overriding system value
-        select id, $1, path, old_path, old_hash, new_hash, source from files where excusing_diff is null
+        insert into changes (id, run_id, path, old_path, old_hash, new_hash, source, kind) overriding system value
+        select id, $1, path, old_path, old_hash, new_hash, source, kind from files where excusing_diff is null
         returning id, coalesce((select size from contents where hash = old_hash), 0)
             + coalesce((select size from contents where hash = new_hash), 0) as "bytes!""#,
         run_id.0,
@@ -80,6 +82,7 @@ pub async fn create(
         sources as _,
         excuse.map(|excuse| excuse.engine_version.as_str()),
         excuse.and_then(|excuse| excuse.question.as_deref()),
+        &kinds,
     );
     Ok(insert.map(|row| (row.id, row.bytes)).fetch_all(db).await?)
 }
@@ -128,7 +131,8 @@ pub async fn adopt_diffs(
     let to_review: Vec<String> = to_review.iter().map(Verdict::to_string).collect();
     let adopt = query!(
         "with found as (
-            select c.id, c.run_id, d.id as diff_id, d.digest, c.old_path is not null or d.digest ->> 'verdict' = any($3) as needs_review
+            select c.id, c.run_id, d.id as diff_id, d.digest, c.old_path is not null or c.kind = 'settings'
+                or d.digest ->> 'verdict' = any($3) as needs_review
             from changes c, lateral (
                 select id, digest from diffs where coalesce(new_hash, '') = coalesce(c.new_hash, '')
                     and coalesce(old_hash, '') = coalesce(c.old_hash, '') and engine_version = $2 limit 1) d
@@ -227,7 +231,7 @@ pub async fn analyze(db: impl Db<'_>) -> Result<()> {
 /// Those of the changes that are the run's, in the order of their paths.
 pub async fn by_ids(db: impl Db<'_>, run_id: RunId, ids: &[ChangeId]) -> Result<Vec<Change>> {
     let changes = query!(
-        r#"select c.id as "id!", c.evidence, c.source, c.run_id as "run_id!", c.path as "path!", c.old_path, c.old_hash, c.new_hash, c.verdict,
+        r#"select c.id as "id!", c.kind as "kind!: ChangeKind", c.evidence, c.source, c.run_id as "run_id!", c.path as "path!", c.old_path, c.old_hash, c.new_hash, c.verdict,
             coalesce(c.digest, '{}') as "findings!: Json<Findings>", c.state as "state!", c.decision_id,
             c.new_since_review as "new_since_review!", c.error, d.author as "decided_by?", d.run_id as "decided_in_run?",
             array(select distinct pattern from edits where change_id = c.id order by 1) as "patterns!"
@@ -243,6 +247,7 @@ pub async fn by_ids(db: impl Db<'_>, run_id: RunId, ids: &[ChangeId]) -> Result<
         Change {
             id: row.id,
             run_id: row.run_id,
+            kind: row.kind,
             path: row.path,
             old_path: row.old_path,
             old_hash: row.old_hash,
@@ -269,6 +274,16 @@ pub async fn sides(db: impl Db<'_>, ids: &[ChangeId]) -> Result<Vec<Sides>> {
         Sides,
         "select id, path, old_path, old_hash, new_hash from changes where id = any($1) order by id",
         ids as _
+    );
+    Ok(changes.fetch_all(db).await?)
+}
+
+/// A run's outputs that need review.
+pub async fn to_review(db: impl Db<'_>, run_id: RunId) -> Result<Vec<Sides>> {
+    let changes = query_as!(
+        Sides,
+        "select id, path, old_path, old_hash, new_hash from changes where run_id = $1 and kind = 'output' and state <> 'no-review'",
+        run_id.0
     );
     Ok(changes.fetch_all(db).await?)
 }

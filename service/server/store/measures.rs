@@ -39,11 +39,12 @@ pub struct Point {
     pub measure: Measure,
 }
 
-/// The last to arrive.
+/// Those of the newest commits.
 pub async fn of_suite(db: impl Db<'_>, project_id: ProjectId, suite: &str, limit: i64) -> Result<Vec<Point>> {
     let rows = query!(
         r#"select id, commit, created_at, suite_measure as "measure!: Json<Measure>" from runs
-        where project_id = $1 and suite = $2 and release_branch is null and suite_measure is not null order by id desc limit $3"#,
+        where project_id = $1 and suite = $2 and release_branch is null and suite_measure is not null and not is_discarded
+        order by place desc, id desc limit $3"#,
         project_id.0,
         suite,
         limit,

@@ -17,7 +17,8 @@ pub async fn remove_runs(db: &mut PgConnection, project_id: ProjectId, seconds: 
                 and status not in ('uploading', 'processing') and not (on_baseline_branch and output_manifest is not null)
                 and not exists (select from decisions d where d.project_id = $1 and d.created_at > moment
                     and (d.run_id = r.id or d.pull_request = r.pull_request))
-                and not exists (select from runs o where o.project_id = $1 and o.pull_request = r.pull_request and o.id < r.id
+                and not exists (select from runs o where o.project_id = $1 and o.pull_request = r.pull_request
+                    and (o.place < r.place or o.id < r.id or o.is_discarded and o.id <> r.id)
                     and (o.active_at >= moment or o.status in ('uploading', 'processing')))
                 and not exists (select from forge_posts p join forges f using (project_id)
                     where p.run_id = r.id and p.due_since is not null and not p.is_refused and f.token is not null)
@@ -32,7 +33,7 @@ pub async fn manifests(db: impl Db<'_>, project_id: ProjectId, unfinished: bool)
     let hashes = query_scalar!(
         r#"select distinct hash as "hash!: ContentHash" from runs r left join run_parts p on p.run_id = r.id and (p.finished or $2),
             unnest(array[r.baseline_manifest, r.output_manifest, p.baseline_manifest, p.output_manifest, p.baseline_sources,
-                p.output_sources]) hash
+                p.output_sources, p.committed_manifest]) hash
         where r.project_id = $1 and hash is not null"#,
         project_id.0,
         unfinished,
@@ -40,12 +41,16 @@ pub async fn manifests(db: impl Db<'_>, project_id: ProjectId, unfinished: bool)
     Ok(hashes.fetch_all(db).await?)
 }
 
-/// The content that the project's decisions were made on.
+/// The content that is needed although no manifest may list it: what the project's decisions were made on, and the
+/// texts of settings.
 pub async fn decided_contents(db: impl Db<'_>, project_id: ProjectId) -> Result<Vec<ContentHash>> {
     let hashes = query_scalar!(
-        r#"select distinct hash as "hash!: ContentHash"
-        from decisions d join decision_items i on i.decision_id = d.id, unnest(array[old_hash, new_hash]) hash
-        where d.project_id = $1 and hash is not null"#,
+        r#"select distinct hash as "hash!: ContentHash" from (
+            select old_hash, new_hash from decisions d join decision_items i on i.decision_id = d.id where d.project_id = $1
+            union all select old_hash, new_hash from runs r join changes c on c.run_id = r.id
+            where r.project_id = $1 and r.stricter_settings is not null and c.kind = 'settings') sides,
+            unnest(array[old_hash, new_hash]) hash
+        where hash is not null"#,
         project_id.0,
     );
     Ok(hashes.fetch_all(db).await?)

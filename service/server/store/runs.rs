@@ -5,7 +5,9 @@ use crate::server::model::branches::Placement;
 use crate::server::model::names::KnownNames;
 use crate::server::model::states::Tally;
 use crate::server::model::{DEFAULT_SUITE, Error, Result, RunFilter, Window};
-use crate::wire::{Checks, ContentHash, DecisionId, NewRun, Page, Pipeline, ProjectId, Run, RunId, Status, Summary};
+use crate::wire::{
+    Checks, ContentHash, DecisionId, NewRun, Page, Pipeline, ProjectId, Run, RunId, RunSettings, State, Status, Summary,
+};
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
 
@@ -19,7 +21,7 @@ macro_rules! select_runs {
                 r.merge_queue, r.patch_set, r.partial, r.shards, r.baseline_reason,
                 r.baseline_run_id, r.baseline_manifest, r.output_manifest, r.previous_run_id, r.summary, r.validating, r.checks,
                 r.pending, r.approved,
-                r.rejected, r.error, r.created_at,
+                r.rejected, r.held_by as "held_by: Vec<RunId>", r.error, r.created_at,
                 (select successor_id from successors where run_id = r.id) as "replaced_by: RunId",
                 coalesce((select max(id) from decisions where project_id = r.project_id), 0) as "last_decision!: DecisionId",
                 case when r.output_manifest is not null then '{}' else array(
@@ -67,17 +69,18 @@ pub async fn create(db: &mut PgConnection, run: &NewRun, origin: &Origin) -> Res
     };
     let insert = query_scalar!(
         "insert into runs (project_id, suite, key, commit, branch, pull_request, on_baseline_branch, uploader, uploader_key,
-            from_fork, shards, partial, ignore, stored_baseline, ancestors, more_ancestors, baseline_reason,
-            target_branch, release_branch, merge_queue, patch_set, pipeline, checks, source_rules)
-        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24)
+            from_fork, shards, partial, stored_baseline, ancestors, more_ancestors, baseline_reason,
+            target_branch, release_branch, merge_queue, patch_set, pipeline, checks, source_rules, baseline_commit, push)
+        values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25)
         returning id",
         origin.project_id.0, suite, run.key, run.commit, run.branch, run.pull_request.map(i64::from),
         origin.placement.on_protected_branch,
         origin.uploader, origin.uploader_key, run.from_fork, run.shard.map_or(1, |shard| i32::from(shard.count)), run.partial,
-        &run.ignore, run.baseline.is_none(), &run.ancestors, run.more_ancestors, reason,
+        run.baseline.is_none(), &run.ancestors, run.more_ancestors, reason,
         run.target_branch, origin.placement.release_branch, run.merge_queue, run.patch_set.map(i64::from),
         run.pipeline.as_ref().map(Json) as _, Json(run.checks.clone().unwrap_or_default()) as _,
         run.sources.as_ref().map_or(&[][..], |sources| &sources.rules),
+        run.baseline_commit, Json(run.push.clone().unwrap_or_default()) as _,
     );
     Ok(insert.fetch_one(db).await?)
 }
@@ -94,14 +97,13 @@ pub struct Terms {
     pub stored_baseline: bool,
     pub ancestors: Vec<String>,
     pub more_ancestors: bool,
-    pub ignore: Vec<String>,
     pub source_rules: Vec<String>,
 }
 
 pub async fn terms(db: impl Db<'_>, id: RunId) -> Result<Terms> {
     Ok(query_as!(
         Terms,
-        "select stored_baseline, ancestors, more_ancestors, ignore, source_rules from runs where id = $1",
+        "select stored_baseline, ancestors, more_ancestors, source_rules from runs where id = $1",
         id.0
     )
     .fetch_one(db)
@@ -187,18 +189,56 @@ pub struct Comparison<'a> {
     pub baseline_reason: &'a str,
     pub baseline_run_id: Option<RunId>,
     pub summary: &'a Summary,
+    /// The settings that the run looks at less than, if it does.
+    pub stricter_settings: Option<&'a [RunSettings]>,
+    pub loosened_in: Option<RunId>,
 }
 
 pub async fn set_comparison(db: &mut PgConnection, id: RunId, sides: &Comparison<'_>) -> Result<()> {
     let update = query!(
         "update runs set baseline_manifest = $2, output_manifest = $3, baseline_reason = $4, baseline_run_id = $5, summary = $6,
-            ancestors = case when on_baseline_branch then ancestors else '{}' end
+            stricter_settings = $7, loosened_in = $8, ancestors = '{}'
         where id = $1",
         id.0, sides.baseline_manifest.as_str(), sides.output_manifest.as_str(), sides.baseline_reason, sides.baseline_run_id as _,
-        Json(sides.summary) as _,
+        Json(sides.summary) as _, sides.stricter_settings.map(Json) as _, sides.loosened_in as _,
     );
     update.execute(db).await?;
     Ok(())
+}
+
+/// A loosening of the settings that a run rests on.
+pub struct Loosening {
+    pub run: RunId,
+    pub is_approved: bool,
+    pub stricter_settings: Vec<RunSettings>,
+}
+
+pub async fn loosening(db: impl Db<'_>, id: RunId) -> Result<Option<Loosening>> {
+    let row = query!(
+        r#"select l.id, l.stricter_settings as "stricter_settings!",
+            exists (select from changes where run_id = l.id and kind = 'settings' and state = 'approved') as "is_approved!"
+        from runs r join runs l on l.id = r.loosened_in where r.id = $1"#,
+        id.0,
+    );
+    let row = row.map(|row| Loosening {
+        run: row.id,
+        is_approved: row.is_approved,
+        stricter_settings: row.stricter_settings.0,
+    });
+    Ok(row.fetch_optional(db).await?)
+}
+
+/// The last other run of the same commit or patch set, in the same pull request or branch, that has its changes or is
+/// about to. One that is still processing counts if it began to first, so no two can wait for each other.
+pub async fn earlier_of_commit(db: impl Db<'_>, id: RunId) -> Result<Option<Run>> {
+    let run = select_runs!(
+        "where r.id = (select max(other.id) from runs own join runs other using (project_id, suite, merge_queue)
+            where own.id = $1 and other.id <> own.id and other.line is not distinct from own.line
+                and (other.commit = own.commit or (other.pull_request, other.patch_set) = (own.pull_request, own.patch_set))
+                and case other.status when 'processing' then other.active_at < own.active_at else other.output_manifest is not null end)",
+        id.0
+    );
+    Ok(run.fetch_optional(db).await?)
 }
 
 pub async fn fail(db: &mut PgConnection, id: RunId, error: &str) -> Result<()> {
@@ -249,8 +289,11 @@ pub async fn sharing_status(db: impl Db<'_>, run: &Run) -> Result<Vec<Run>> {
 /// For a run's pull request: the latest run of each suite. One in a merge queue counts only if it holds things up.
 pub async fn latest_of_pull_request(db: impl Db<'_>, run: &Run) -> Result<Vec<Run>> {
     let runs = select_runs!(
-        "where r.id in (select max(id) from runs where project_id = $1 and pull_request = $2
-            and (not merge_queue or status in ('pending', 'rejected', 'failed')) group by suite) order by suite",
+        "where r.id in (
+            select distinct on (suite) id from runs own where project_id = $1 and pull_request = $2
+                and (not merge_queue or status in ('pending', 'rejected', 'failed'))
+                and (select successor_id from successors where run_id = own.id) is null order by suite, id desc)
+        order by suite",
         run.project_id.0,
         run.pull_request
     );
@@ -269,33 +312,45 @@ pub async fn set_findings(db: &mut PgConnection, id: RunId, summary: &Summary, e
     Ok(())
 }
 
-/// For each of the runs that is processed: its ID, the states of its changes, and whether it has an error.
-pub async fn tallies(db: &mut PgConnection, ids: &[RunId]) -> Result<Vec<(RunId, Tally, bool)>> {
+/// What the status of a processed run follows from.
+pub struct Count {
+    pub id: RunId,
+    pub tally: Tally,
+    pub held_by: Vec<i64>,
+    pub has_error: bool,
+}
+
+/// Leaves out the runs that are not processed.
+pub async fn counts(db: &mut PgConnection, ids: &[RunId]) -> Result<Vec<Count>> {
     let rows = query!(
-        r#"select r.id, r.error is not null as "has_error!", r.validating, counts.* from runs r, lateral (
+        r#"select r.id, r.error is not null as "has_error!", r.validating, own.*, inherited.* from runs r, lateral (
             select count(*) filter (where state = 'pending') as "pending!", count(*) filter (where state = 'approved') as "approved!",
-                count(*) filter (where state = 'rejected') as "rejected!" from changes where run_id = r.id) counts
+                count(*) filter (where state = 'rejected') as "rejected!" from changes where run_id = r.id) own, lateral (
+            select coalesce(array_agg(distinct c.run_id), '{}') as "held_by!", bool_or(c.state = 'rejected') as is_inherited_rejected
+            from inherited_changes i join changes c on c.id = i.change_id
+            where i.run_id = r.id and c.state in ('pending', 'rejected')) inherited
         where r.id = any($1) and status not in ('uploading', 'processing')"#,
         ids as _,
     );
     let rows = rows.map(|row| {
-        (
-            row.id,
-            Tally { pending: row.pending, approved: row.approved, rejected: row.rejected, validating: row.validating },
-            row.has_error,
-        )
+        let inherited =
+            row.is_inherited_rejected.map(|is_rejected| if is_rejected { State::Rejected } else { State::Pending });
+        let (pending, approved, rejected, validating) = (row.pending, row.approved, row.rejected, row.validating);
+        let tally = Tally { pending, approved, rejected, validating, inherited };
+        Count { id: row.id, tally, held_by: row.held_by, has_error: row.has_error }
     });
     Ok(rows.fetch_all(db).await?)
 }
 
-pub async fn set_status(db: &mut PgConnection, id: RunId, tally: Tally, status: Status) -> Result<()> {
+pub async fn set_status(db: &mut PgConnection, count: &Count, status: Status) -> Result<()> {
     let update = query!(
-        "update runs set pending = $2, approved = $3, rejected = $4, status = $5 where id = $1",
-        id.0,
-        tally.pending,
-        tally.approved,
-        tally.rejected,
+        "update runs set pending = $2, approved = $3, rejected = $4, status = $5, held_by = $6 where id = $1",
+        count.id.0,
+        count.tally.pending,
+        count.tally.approved,
+        count.tally.rejected,
         status as _,
+        &count.held_by,
     );
     update.execute(db).await?;
     Ok(())

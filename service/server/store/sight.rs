@@ -9,13 +9,7 @@ use crate::wire::{ChangeId, DecisionId, DecisionKind, RunId};
 use sqlx::{PgConnection, query, query_as};
 
 /// `author_key` and `subject` are those of the decision at hand.
-pub async fn record(
-    db: &mut PgConnection,
-    run_id: RunId,
-    targets: &[Target],
-    author_key: &str,
-    subject: &str,
-) -> Result<Record> {
+pub async fn record(db: &mut PgConnection, targets: &[Target], author_key: &str, subject: &str) -> Result<Record> {
     let mut changes: Vec<ChangeId> = targets.iter().map(|target| target.change_id).collect();
     changes.dedup();
     let applied = query!(
@@ -39,16 +33,6 @@ pub async fn record(
         };
         record.applied.entry(row.change_id).or_default().push(applied);
     }
-    let rejected_later = query!(
-        r#"select own.id as "id!", e.variant as "variant?"
-        from changes later left join edits e on e.change_id = later.id,
-            lateral (select id, meaning from changes where run_id = $1 and path = later.path limit 1) own
-        where later.run_id = (select successor_id from successors where run_id = $1) and later.state = 'rejected'
-            and own.meaning = later.meaning and coalesce(e.state, later.state) = 'rejected'
-            and (select run_id from decisions where id = coalesce(e.decision_id, later.decision_id)) > $1"#,
-        run_id.0,
-    );
-    record.rejected_later.extend(rejected_later.map(|row| (row.id, row.variant)).fetch_all(db).await?);
     Ok(record)
 }
 

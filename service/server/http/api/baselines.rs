@@ -5,7 +5,7 @@ use crate::server::actions::baselines;
 use crate::server::model::Caller;
 use crate::server::model::Window;
 use crate::server::model::{DEFAULT_SUITE, Result};
-use crate::wire::{Baseline, HistoryEntry, Page, Role};
+use crate::wire::{AncestorQuery, Baseline, HistoryEntry, JudgedAncestor, Page, Role};
 use axum::Json;
 use axum::extract::{Path, Query, State};
 
@@ -31,6 +31,19 @@ pub async fn get(
     let access = caller.project(&app, &name, Role::Viewer).await?;
     let suite = which.suite.as_deref().unwrap_or(DEFAULT_SUITE);
     baselines::get(&app, &access.project, suite, which.branch.as_deref(), which.commit.as_deref()).await.map(Json)
+}
+
+/// Find a commit's nearest ancestor that has had a run on a protected branch (uploader)
+#[utoipa::path(post, path = "/projects/{project}/judged-ancestor", params(("project" = String, Path)), request_body = AncestorQuery,
+    responses((status = OK, body = JudgedAncestor)))]
+pub async fn judged_ancestor(
+    State(app): State<App>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Json(query): Json<AncestorQuery>,
+) -> Result<Json<JudgedAncestor>> {
+    let access = caller.project(&app, &name, Role::Uploader).await?;
+    baselines::judged_ancestor(&app, &access.project, &query).await.map(Json)
 }
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]

@@ -60,6 +60,7 @@ pub fn router(app: &App) -> (Router<App>, utoipa::openapi::OpenApi) {
         .routes(routes!(ci_jobs::trusted, ci_jobs::trust, ci_jobs::distrust))
         .routes(routes!(ci_jobs::exchange))
         .routes(routes!(baselines::get))
+        .routes(routes!(baselines::judged_ancestor))
         .routes(routes!(baselines::history))
         .routes(routes!(contents::get))
         .routes(routes!(runs::list))

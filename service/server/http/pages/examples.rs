@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 /// A body for each message that a route takes. The tests run every example.
-const BODIES: [(&str, &str); 14] = [
+const BODIES: [(&str, &str); 15] = [
     ("AccountSettings", r#"{"disabled": false}"#),
+    ("AncestorQuery", r#"{"branch": "main", "ancestors": ["c2", "c1"]}"#),
     ("IdToken", r#"{"id_token": "$ID_TOKEN"}"#),
     ("Membership", r#"{"role": "reviewer"}"#),
     ("NewAccount", r#"{"name": "maintainer"}"#),
