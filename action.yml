@@ -32,6 +32,9 @@ inputs:
   github-token:
     description: In a workflow_run job, finds the number of a fork's pull request
     default: ${{ github.token }}
+  release-token:
+    description: If this action's repository is private, a token that may read its releases. The job's own may not.
+    default: ${{ github.token }}
 
 outputs:
   run:
@@ -52,6 +55,7 @@ runs:
       env:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
+        INPUT_RELEASE_TOKEN: ${{ inputs.release-token }}
     - if: inputs.install-validator == 'true'
       shell: bash
       run: '"$GITHUB_ACTION_PATH/action/validator"'

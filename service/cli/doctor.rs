@@ -2,14 +2,13 @@
 
 use super::connection::Connection;
 use crate::client::Client;
+use crate::client::ci::baseline::Checkout;
 use crate::client::ci::config::Suite;
-use crate::client::ci::git_base::{self, Question};
 use crate::client::ci::repository::{DEEPEN, Repository};
-use crate::client::ci::{detect, expectations};
-use crate::paths::PathFilter;
+use crate::client::ci::{detect, git_base};
 use crate::tool::inputs::folders;
 use crate::tool::report::Count;
-use crate::wire::{Baseline, Checkup, Limits, Project};
+use crate::wire::{Baseline, Checkup, Limits, NewRun, Project};
 use anyhow::{Context, bail, ensure};
 
 /// Check the address, token, role, history, baseline and forge, and say how to fix each
@@ -62,8 +61,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
             findings.check("forge", forge(client, project, &checkup));
         }
         match (&settings.git_base, &repository) {
-            (Some(reference), Some(repository)) => {
-                findings.check("baseline", in_git(repository, reference, &settings, project))
+            (Some(reference), Some(_)) => {
+                findings.check("baseline", in_git(client, project, &suite, reference, &settings))
             }
             (Some(_), None) => None,
             (None, _) => findings.check("baseline", elsewhere(client, project, &suite, &settings)),
@@ -120,26 +119,32 @@ fn forge(client: &Client, project: &Project, checkup: &Checkup) -> anyhow::Resul
 }
 
 fn in_git(
-    repository: &Repository,
+    client: &Client,
+    project: &Project,
+    suite: &str,
     reference: &str,
     settings: &Suite,
-    project: &Project,
 ) -> anyhow::Result<((), String)> {
-    let origin = detect::origin()?;
-    let built =
-        repository.built(&origin)?.or_else(|| repository.resolve("HEAD")).context("the repository has no commit")?;
-    let on_release_branch = origin.branch.as_ref().is_some_and(|branch| project.is_release_branch(branch));
-    let base = git_base::find(repository, &Question { reference, built: &built, origin: &origin, on_release_branch })?;
+    let mut origin = detect::origin()?;
+    let checkout = Checkout::open(&mut origin, settings, project)?.context("the repository has no commit")?;
     let branch = &project.baseline_branch;
     ensure!(
-        git_base::branch_name(repository, reference)
+        git_base::branch_name(&checkout.repository, reference)
             .is_none_or(|name| name == *branch || project.is_release_branch(&name)),
         "git-base is {reference}, and the project's baseline branch is {branch}, so no approval would outlive its merge; \
          change one of them"
     );
     let folder =
         settings.expectations.as_ref().or(settings.outputs.as_ref()).context("set outputs in spirv-review.toml")?;
-    let files = expectations::at(repository, &base.commit, &built, folder, &PathFilter::new(&[], &settings.ignore)?)?;
+    let base = checkout.base(
+        client,
+        project,
+        &origin,
+        reference,
+        &NewRun { suite: Some(suite.to_owned()), ..NewRun::default() },
+    )?;
+    let with_any_suffix = Suite { output_suffix: None, expected_suffix: None, ..settings.clone() };
+    let files = checkout.expectations(&base, folder, &with_any_suffix)?.base;
     let suffix = settings.suffixes().1;
     let chosen: Vec<_> = files.iter().filter(|(path, _)| path.ends_with(suffix)).collect();
     ensure!(

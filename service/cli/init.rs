@@ -9,6 +9,7 @@ use anyhow::{Context, ensure};
 const GITHUB: &str = include_str!("../../docs/examples/github.yml");
 const GITHUB_FORKS: &str = include_str!("../../docs/examples/github-forks.yml");
 const GITLAB: &str = include_str!("../../docs/examples/gitlab.yml");
+const GITLAB_FILE: &str = ".gitlab/spirv-review.yml";
 
 /// What the examples have in the places that differ between projects.
 const SAMPLE_COMMAND: &str = "./update-expectations";
@@ -51,6 +52,8 @@ struct Plan<'a> {
     project: String,
     branch: String,
     system: System,
+    /// Whether a job on GitLab needs rules to be in the pipeline that decides on a merge.
+    needs_rules: bool,
     expectations: &'a Find,
     others: &'a [Find],
 }
@@ -68,6 +71,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         project: arguments.project.clone().unwrap_or(folder_name),
         branch: repository.default_branch().unwrap_or_else(|| "main".to_owned()),
         system: arguments.ci.unwrap_or_else(|| system_of(&repository)),
+        needs_rules: has_merge_request_jobs(&repository),
         expectations,
         others,
     };
@@ -105,6 +109,15 @@ fn system_of(repository: &Repository) -> System {
     }
 }
 
+/// Whether jobs ask for merge request pipelines one by one. A workflow's rules would speak for ours too.
+fn has_merge_request_jobs(repository: &Repository) -> bool {
+    let has_line = |pattern| {
+        let files = [".gitlab-ci.yml", ".gitlab", &format!(":!{GITLAB_FILE}")];
+        repository.text(&[&["grep", "--untracked", "-qE", pattern, "--"], &files[..]].concat()).is_ok()
+    };
+    has_line("^[^#]*(merge_request_event|merge_requests|CI_MERGE_REQUEST_I?ID)") && !has_line("^workflow:")
+}
+
 /// A string that is valid in TOML and in YAML, whatever is in it.
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
@@ -120,7 +133,7 @@ impl Plan<'_> {
             System::Github => {
                 &[(".github/workflows/shaders.yml", GITHUB), (".github/workflows/shaders-of-forks.yml", GITHUB_FORKS)]
             }
-            System::Gitlab => &[(".gitlab/spirv-review.yml", GITLAB)],
+            System::Gitlab => &[(GITLAB_FILE, GITLAB)],
             System::None => &[],
         };
         let jobs = jobs.iter().map(|&(name, sample)| (name, self.job(sample)));
@@ -143,7 +156,8 @@ impl Plan<'_> {
     }
 
     fn job(&self, sample: &str) -> String {
-        sample
+        let with_rules = sample.replace("  # rules:", "  rules:").replace("  #   - if:", "    - if:");
+        (if self.needs_rules { &with_rules } else { sample })
             .replace("[main,", &format!("[{},", quoted(&self.branch)))
             .replace(SAMPLE_FOLDER, &quoted(&self.expectations.folder))
             .replace("https://review.example.org", &quoted(self.url()))

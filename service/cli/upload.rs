@@ -2,21 +2,18 @@
 
 use super::connection::Connection;
 use super::status;
-use crate::client::Client;
+use crate::client::ci::baseline::{self, Checkout};
 use crate::client::ci::config::Suite;
 use crate::client::ci::detect::{self, Origin};
-use crate::client::ci::git_base::{self, Question};
-use crate::client::ci::{expectations, repository::Repository, sources};
+use crate::client::ci::expectations::{self, Files};
+use crate::client::ci::sources;
 use crate::client::upload::{Contents, upload};
-use crate::paths::PathFilter;
 use crate::random;
 use crate::tool::inputs::{Input, folders};
-use crate::wire::{Checks, NewRun, Project, Shard, Sources, Status, Until};
+use crate::tool::report::Count;
+use crate::wire::{Checks, NewRun, Project, Push, Shard, Sources, Status, Until};
 use anyhow::{Context, bail, ensure};
-use std::collections::BTreeMap;
 use std::path::Path;
-
-type Files = BTreeMap<String, Input>;
 
 /// Create a run from a folder of compiler outputs, and print its URL
 ///
@@ -76,44 +73,43 @@ fn given(value: &Option<String>) -> Option<String> {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
-    let (config, client, origin) =
+    let (config, client, mut origin) =
         (arguments.connection.config()?, arguments.connection.client()?, arguments.origin()?);
     let (project, (suite, settings)) =
         (config.project(arguments.project.as_deref())?, config.suite(given(&arguments.suite).as_deref())?);
     let settings = arguments.settings.clone().or(settings);
     let folder =
         settings.outputs.as_deref().context("give the folder of outputs, or set outputs in spirv-review.toml")?;
-    let key = match (given(&arguments.key), arguments.shard) {
-        (None, Some(_)) => origin.build.clone().context("shards need the same --key to make one run")?,
-        (key, _) => key.unwrap_or_else(random::secret),
-    };
-    let mut run = NewRun {
-        suite: Some(suite),
-        key: Some(key),
-        commit: origin.commit.clone(),
-        branch: origin.branch.clone(),
-        pull_request: origin.pull_request,
-        target_branch: origin.target_branch.clone(),
-        merge_queue: origin.merge_queue,
-        patch_set: origin.patch_set,
-        pipeline: origin.pipeline.clone(),
-        from_fork: origin.from_fork,
-        shard: arguments.shard,
-        partial: settings.partial,
-        ignore: settings.ignore.clone(),
-        checks: Some(settings.checks()?).filter(|checks| *checks != Checks::default()),
-        ..NewRun::default()
-    };
     if origin.from_fork {
         folders::refuse_links(folder)?;
     }
-    let selection = settings.selection()?;
-    let outputs: Files = selection.outputs(files(folder)?).collect();
+    let mut outputs: Files = settings.selection()?.outputs(files(folder)?).collect();
     ensure!(!outputs.is_empty(), "{} holds no files to upload; did the compiler run?", folder.display());
-    let on_release_branch = settings.git_base.is_some() && is_on_release_branch(&client, &project, &origin)?;
-    let Baseline { files: baseline, commits } = baseline(&settings, folder, &origin, on_release_branch, &mut run)?;
-    let baseline = baseline.map(|files| Files::from_iter(selection.expectations(files)));
-    let (mut contents, limits) = (Contents::default(), client.get(&["limits"], &())?);
+
+    let (project, limits): (Project, _) = (client.get(&["projects", &project], &())?, client.get(&["limits"], &())?);
+    let checkout = Checkout::open(&mut origin, &settings, &project)?;
+    let mut run = arguments.new_run(&suite, &settings, &origin, checkout.as_ref())?;
+    let (mut contents, mut commits) = (Contents::default(), None);
+    let mut baseline =
+        settings.baseline.as_deref().map(|baseline| in_folder(baseline, folder, &settings)).transpose()?;
+    if let Some((reference, checkout)) = settings.git_base.as_ref().zip(checkout.as_ref()) {
+        let base = checkout.base(&client, &project, &origin, reference, &run)?;
+        if base.commit == checkout.built.commit && !checkout.built.is_staged {
+            eprintln!("warning: the baseline is {}, so what that commit changed is not shown", base.why);
+        }
+        let expectations =
+            checkout.expectations(&base, settings.expectations.as_deref().unwrap_or(folder), &settings)?;
+        if let count @ 1.. = baseline::complete_sparse_checkout(&mut outputs, &expectations, &settings)? {
+            eprintln!("note: this sparse checkout lacks {}, taken as the commit has them", count.of("expectation"));
+        }
+        let (edited, removed) = expectations.edits();
+        run.committed.extend(contents.add(edited, &limits)?.into_iter().map(|(path, hash)| (path, Some(hash))));
+        run.committed.extend(removed.into_iter().map(|path| (path, None)));
+        run.baseline_reason = Some(format!("The expectations in git at {:.10}, {}", base.commit, base.why));
+        run.baseline_settings = checkout.settings_at(&base, &config, &suite, &arguments.settings);
+        run.baseline_commit = Some(base.commit.clone());
+        (baseline, commits) = (Some(expectations.base), Some(Commits { checkout, base: base.commit }));
+    }
     if !settings.sources.is_empty() {
         let (old, new) = shaders(&settings, folder, commits.as_ref(), origin.from_fork, baseline.as_ref(), &outputs)?;
         if new.is_empty() {
@@ -125,7 +121,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     run.baseline = baseline.map(|files| contents.add(files, &limits)).transpose()?;
     run.outputs = contents.add(outputs, &limits)?;
 
-    let run = upload(&client, &project, &run, &contents, &limits)?;
+    let run = upload(&client, &project.name, &run, &contents, &limits)?;
     // Shards may run one after another, so one that waited for the rest could hold them up.
     let run = if arguments.wait && run.status != Status::Uploading { client.wait(run, Until::Processed)? } else { run };
     arguments.connection.print_run(&client, &run)?;
@@ -133,6 +129,41 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
 }
 
 impl Arguments {
+    /// A run with no files yet.
+    fn new_run(
+        &self,
+        suite: &str,
+        settings: &Suite,
+        origin: &Origin,
+        checkout: Option<&Checkout>,
+    ) -> anyhow::Result<NewRun> {
+        let key = match (given(&self.key), self.shard) {
+            (None, Some(_)) => key_of_build(origin, checkout).context("shards need the same --key to make one run")?,
+            (key, _) => key.unwrap_or_else(random::secret),
+        };
+        let mut run = NewRun {
+            suite: Some(suite.to_owned()),
+            key: Some(key),
+            commit: origin.commit.clone(),
+            branch: origin.branch.clone(),
+            pull_request: origin.pull_request,
+            target_branch: origin.target_branch.clone(),
+            merge_queue: origin.merge_queue,
+            patch_set: origin.patch_set,
+            pipeline: origin.pipeline.clone(),
+            push: Some(Push { before: origin.before.commit().cloned(), sequence: origin.sequence, committed_at: None }),
+            from_fork: origin.from_fork,
+            shard: self.shard,
+            partial: settings.partial,
+            ignore: settings.ignore.clone(),
+            checks: Some(settings.checks()?).filter(|checks| *checks != Checks::default()),
+            files: Some(baseline::file_choice(settings, checkout)?),
+            ..NewRun::default()
+        };
+        checkout.inspect(|checkout| checkout.add_history(&mut run));
+        Ok(run)
+    }
+
     /// What is given wins over what is detected.
     fn origin(&self) -> anyhow::Result<Origin> {
         let detected = detect::origin()?;
@@ -157,72 +188,29 @@ impl Arguments {
     }
 }
 
-fn is_on_release_branch(client: &Client, project: &str, origin: &Origin) -> anyhow::Result<bool> {
-    match origin.branch.as_ref().filter(|_| origin.pull_request.is_none()) {
-        Some(branch) => Ok(client.get::<Project>(&["projects", project], &())?.is_release_branch(branch)),
-        None => Ok(false),
+fn key_of_build(origin: &Origin, checkout: Option<&Checkout>) -> Option<String> {
+    let build = origin.build.clone()?;
+    match checkout {
+        _ if !origin.is_build_ambiguous => Some(build),
+        Some(checkout) => Some(format!("{build}-{}", checkout.repository.describe(&checkout.built.commit, "%T")?)),
+        None => None,
     }
 }
 
-#[derive(Default)]
-struct Baseline {
-    /// `None` for the service's own.
-    files: Option<Files>,
-    commits: Option<Commits>,
-}
-
-/// Where a baseline in git is, and what was built.
-struct Commits {
-    root: std::path::PathBuf,
+/// What was built, and the commit of a baseline in git.
+struct Commits<'a> {
+    checkout: &'a Checkout,
     base: String,
-    built: String,
 }
 
-/// The expectations to send and where they are from, or else the history by which the service finds its own.
-fn baseline(
-    settings: &Suite,
-    outputs: &Path,
-    origin: &Origin,
-    on_release_branch: bool,
-    run: &mut NewRun,
-) -> anyhow::Result<Baseline> {
-    if let Some(folder) = &settings.baseline {
-        let is_same_folder = folder.canonicalize().is_ok_and(|folder| outputs.canonicalize().ok() == Some(folder));
-        let suffixes = settings.output_suffix.as_ref().zip(settings.expected_suffix.as_ref());
-        ensure!(
-            !is_same_folder || suffixes.is_some_and(|(output, expected)| output != expected),
-            "the baseline is the outputs themselves, which would always pass; --git-base compares them with git's copy"
-        );
-        return Ok(Baseline { files: Some(files(folder)?), commits: None });
-    }
-    let repository = match Repository::open() {
-        Err(_) if settings.git_base.is_none() && origin.build.is_none() => return Ok(Baseline::default()),
-        opened => {
-            opened.context("the baseline is found through git's history, so this needs to run in the repository")?
-        }
-    };
-    let built = repository.built(origin)?;
-    run.commit =
-        origin.commit.as_ref().map_or(built.clone(), |commit| repository.resolve(commit).or(Some(commit.clone())));
-    let Some(reference) = &settings.git_base else {
-        (run.ancestors, run.more_ancestors) =
-            built.map(|built| repository.ancestors(&built)).transpose()?.unwrap_or_default();
-        return Ok(Baseline::default());
-    };
-    let built = built.or_else(|| repository.resolve("HEAD")).context("the repository has no commit")?;
-    if origin.pull_request.is_none() {
-        // They put a file's history in order.
-        run.ancestors = repository.ancestors(&built)?.0;
-    }
-    let base = git_base::find(&repository, &Question { reference, built: &built, origin, on_release_branch })?;
-    if base.commit == built {
-        eprintln!("warning: the baseline is {}, so what that commit changed is not shown", base.why);
-    }
-    run.baseline_reason = Some(format!("The expectations in git at {:.10}, {}", base.commit, base.why));
-    let (folder, filter) =
-        (settings.expectations.as_deref().unwrap_or(outputs), PathFilter::new(&[], &settings.ignore)?);
-    let files = Some(expectations::at(&repository, &base.commit, &built, folder, &filter)?);
-    Ok(Baseline { files, commits: Some(Commits { root: repository.root, base: base.commit, built }) })
+fn in_folder(baseline: &Path, outputs: &Path, settings: &Suite) -> anyhow::Result<Files> {
+    let is_same_folder = baseline.canonicalize().is_ok_and(|folder| outputs.canonicalize().ok() == Some(folder));
+    let (output_suffix, expected_suffix) = settings.suffixes();
+    ensure!(
+        !is_same_folder || output_suffix != expected_suffix,
+        "the baseline is the outputs themselves, which would always pass; --git-base compares them with git's copy"
+    );
+    Ok(settings.selection()?.expectations(files(baseline)?).collect())
 }
 
 /// The shaders of the baseline, if it is sent, and those of the outputs. A fork's are taken only from git, where no link can
@@ -237,11 +225,12 @@ fn shaders(
 ) -> anyhow::Result<(Option<Files>, Files)> {
     let (rules, home) = (settings.source_rules()?, settings.expectations.as_deref().unwrap_or(folder));
     let old_paths = || baseline.into_iter().flat_map(Files::keys);
-    let Some(Commits { root, base, built }) = commits else {
+    let Some(Commits { checkout, base }) = commits else {
         let old = settings.baseline.as_deref().map(|folder| sources::in_folders(&rules, old_paths(), &[folder]));
         let folders = Vec::from_iter(Some(home).filter(|_| !from_fork).into_iter().chain(settings.baseline.as_deref()));
         return Ok((old, sources::in_folders(&rules, outputs.keys(), &folders)));
     };
+    let (root, built) = (&checkout.repository.root, &checkout.built.commit);
     let inside = expectations::inside(root, home)?;
     let new = match from_fork {
         true => sources::in_git(&rules, outputs.keys(), root, built, &inside)?,

@@ -128,6 +128,8 @@ impl Suite {
 
 #[derive(Default)]
 pub struct Config {
+    /// The file that it was read from.
+    pub file: Option<PathBuf>,
     pub url: Option<String>,
     project: Option<String>,
     common: Suite,
@@ -147,8 +149,12 @@ impl Config {
     }
 
     fn read(file: &Path) -> anyhow::Result<Config> {
-        let bytes = std::fs::read(file)?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        Config::parse(file, &std::fs::read(file)?)
+    }
+
+    /// `bytes` are what `file` holds, or once held.
+    pub fn parse(file: &Path, bytes: &[u8]) -> anyhow::Result<Config> {
+        let text = encoding_rs::UTF_8.decode(bytes).0;
         let mut table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
             let line = 1 + text[..error.span().map_or(0, |span| span.start)].matches('\n').count();
             anyhow::anyhow!("line {line}: {}", error.message())
@@ -157,8 +163,13 @@ impl Config {
         let mut word = |name| table.remove(name).map(|value| value.try_into()).transpose().map_err(in_a_line);
         let (url, project) = (word("url")?, word("project")?);
         let suites = table.remove("suites").map(|suites| suites.try_into()).transpose().map_err(in_a_line)?;
-        let mut config =
-            Config { url, project, suites: suites.unwrap_or_default(), common: table.try_into().map_err(in_a_line)? };
+        let mut config = Config {
+            file: Some(file.to_owned()),
+            url,
+            project,
+            suites: suites.unwrap_or_default(),
+            common: table.try_into().map_err(in_a_line)?,
+        };
         for suite in config.suites.values_mut().chain([&mut config.common]) {
             if suite.baseline.is_some() && suite.git_base.is_some() {
                 bail!("baseline and git-base cannot both be set");

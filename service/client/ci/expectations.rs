@@ -2,36 +2,70 @@
 
 use super::repository::Repository;
 use crate::paths::PathFilter;
+use crate::tool::inputs::selection::Selection;
 use crate::tool::inputs::{Input, git};
 use anyhow::{Context, ensure};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-type Files = BTreeMap<String, Input>;
+pub type Files = BTreeMap<String, Input>;
 
 const ADVICE: &str = "--expectations names the folder that git has them in";
 
-/// The files that `base` has in a folder of the working tree, by their paths inside it.
-pub fn at(
+/// The files in a folder of the working tree, by their paths inside it.
+pub struct Expectations {
+    /// As the baseline's commit has them, and as the tree that was built has.
+    pub base: Files,
+    pub built: Files,
+}
+
+pub fn read(
     repository: &Repository,
     base: &str,
     built: &str,
     folder: &Path,
-    filter: &PathFilter,
-) -> anyhow::Result<Files> {
+    selection: &Selection,
+) -> anyhow::Result<Expectations> {
     let inside = inside(&repository.root, folder)?;
-    let files_at = |commit| {
-        let mut search = Search { folder: &inside, filter, files: Files::new() };
-        search.add_tree(&repository.root, commit, "").map(|()| search.files)
+    let files_at = |tree| {
+        let mut search = Search { folder: &inside, filter: &selection.filter, files: Files::new() };
+        search.add_tree(&repository.root, tree, "").map(|()| search.files)
     };
-    let files = files_at(base)?;
+    let sides = [files_at(base)?, files_at(built)?];
     ensure!(
-        !files.is_empty() || !files_at(built)?.is_empty(),
+        sides.iter().any(|files| !files.is_empty()),
         "git has no folder {} at {base:.10} or at {built:.10}; {ADVICE}",
         inside.trim_end_matches('/')
     );
-    Ok(files)
+    let sides = sides.map(|files| Files::from_iter(selection.expectations(files)));
+    git::prefetch(
+        &repository.root,
+        &[base, built],
+        &sides.iter().flat_map(Files::values).filter_map(object_id).collect(),
+    )?;
+    let [base, built] = sides;
+    Ok(Expectations { base, built })
+}
+
+fn object_id(file: &Input) -> Option<&str> {
+    if let Input::Blob(_, id) = file { Some(id) } else { None }
+}
+
+impl Expectations {
+    /// The files that the built tree has changed or added, and the paths of those that it has removed.
+    pub fn edits(&self) -> (Files, Vec<String>) {
+        let is_edited = |(path, file): &(&String, &Input)| self.base.get(*path).and_then(object_id) != object_id(file);
+        let edited = self.built.iter().filter(is_edited).map(|(path, file)| (path.clone(), file.clone()));
+        (edited.collect(), self.base.keys().filter(|path| !self.built.contains_key(*path)).cloned().collect())
+    }
+
+    /// The built tree's files that a sparse checkout of `folder` leaves out.
+    pub fn not_checked_out(&self, folder: &Path) -> anyhow::Result<Files> {
+        let listing = git::run(folder, ["ls-files", "-t", "-z"])?;
+        let skipped = git::names_in(&listing).filter_map(|entry| Some(entry.strip_prefix("S ")?.to_owned()));
+        Ok(skipped.filter_map(|path| Some((path.clone(), self.built.get(&path)?.clone()))).collect())
+    }
 }
 
 /// The folder's path from the root, with a slash after each part. The folder need not exist.

@@ -1,5 +1,7 @@
 //! What an upload learns from its surroundings: the CI system, the repository and `spirv-review.toml`.
 
+pub mod baseline;
+pub mod built;
 pub mod config;
 pub mod detect;
 pub mod expectations;

@@ -1,8 +1,7 @@
 //! What the working directory's git repository knows about a run's commit. Nothing is checked out or fetched.
 
-use super::detect::Origin;
 use crate::tool::inputs::git;
-use anyhow::bail;
+use chrono::{DateTime, Utc};
 use std::path::{Path, PathBuf};
 
 const MOST_ANCESTORS: usize = 2000;
@@ -27,27 +26,45 @@ impl Repository {
         .ok()
     }
 
-    /// The commit whose tree the outputs come from. For a pull request that is often a merge which CI made, and then the
-    /// outputs have all of the target branch in them.
-    pub fn built(&self, origin: &Origin) -> anyhow::Result<Option<String>> {
-        let Some(commit) = &origin.commit else { return Ok(self.resolve("HEAD")) };
-        match self.resolve(commit) {
-            Some(commit) if origin.pull_request.is_some() && self.resolve("HEAD^2").as_ref() == Some(&commit) => {
-                Ok(self.resolve("HEAD"))
-            }
-            Some(commit) => Ok(Some(commit)),
-            None if origin.is_checked_out => Ok(self.resolve("HEAD")),
-            None if origin.from_fork || origin.is_pull_request => {
-                bail!("this repository does not have the commit {commit}; get it with `git fetch origin {commit}`")
-            }
-            None => Ok(None),
-        }
+    pub fn is_ancestor(&self, ancestor: &str, descendant: &str) -> bool {
+        self.text(&["merge-base", "--is-ancestor", "--end-of-options", ancestor, descendant]).is_ok()
     }
 
-    /// A commit and its ancestors, children first, and whether there are more.
+    /// The name under which the repository has a branch, as `origin` last showed it if it can.
+    pub fn branch_reference(&self, branch: &str) -> Option<String> {
+        let references = [format!("refs/remotes/origin/{branch}"), format!("refs/heads/{branch}")];
+        references.into_iter().find(|reference| self.resolve(reference).is_some())
+    }
+
+    /// Where a branch was before it came to `commit`, if it is there now and this repository saw it move.
+    pub fn previous_tip(&self, branch: &str, commit: &str) -> Option<String> {
+        let reference =
+            self.branch_reference(branch).filter(|reference| self.resolve(reference).as_deref() == Some(commit))?;
+        self.resolve(&format!("{reference}@{{1}}"))
+    }
+
+    pub fn committed_at(&self, commit: &str) -> Option<DateTime<Utc>> {
+        DateTime::from_timestamp(self.describe(commit, "%ct")?.parse().ok()?, 0)
+    }
+
+    /// What git's `--format` says of a commit.
+    pub fn describe(&self, commit: &str, format: &str) -> Option<String> {
+        self.text(&[
+            "log",
+            "-1",
+            "--no-show-signature",
+            &format!("--format={format}"),
+            "--end-of-options",
+            commit,
+            "--",
+        ])
+        .ok()
+    }
+
+    /// A commit and its ancestors, and whether there are more. What a merge brings in comes right after the merge.
     pub fn ancestors(&self, commit: &str) -> anyhow::Result<(Vec<String>, bool)> {
         let listed =
-            git::text(&self.root, &["rev-list", "--date-order", "-n", &MOST_ANCESTORS.to_string(), commit, "--"])?;
+            git::text(&self.root, &["rev-list", "--topo-order", "-n", &MOST_ANCESTORS.to_string(), commit, "--"])?;
         let commits: Vec<String> = listed.lines().map(str::to_owned).collect();
         let has_more = self.is_shallow || commits.len() == MOST_ANCESTORS;
         Ok((commits, has_more))

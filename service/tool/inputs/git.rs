@@ -3,6 +3,7 @@
 use super::{FilePair, Input, lfs};
 use crate::paths::{name_from_bytes, path_of};
 use anyhow::{Context, bail, ensure};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -25,11 +26,33 @@ pub fn feed(
 ) -> anyhow::Result<()> {
     let bytes =
         Vec::from_iter(records.into_iter().flat_map(|record| [record.as_ref().as_encoded_bytes(), b"\0"].concat()));
-    if bytes.is_empty() {
+    if bytes.is_empty() { Ok(()) } else { run_with_input(folder, arguments, &bytes) }
+}
+
+/// In a partial clone, gets those of the files of `trees` that are `wanted` in one request, where git would make one for each.
+pub fn prefetch(folder: &Path, trees: &[&str], wanted: &HashSet<&str>) -> anyhow::Result<()> {
+    let Ok(settings) = text(folder, &["config", "--get-regexp", r"^remote\..*\.promisor$", "true"]) else {
         return Ok(());
-    }
+    };
+    let remote = settings.lines().find_map(|line| line.strip_prefix("remote.")?.strip_suffix(".promisor true"));
+    let objects = text(folder, &[&["rev-list", "--objects", "--no-walk", "--missing=print"], trees].concat())?;
+    let missing = objects.lines().filter_map(|line| line.strip_prefix('?')).filter(|id| wanted.contains(id));
+    let missing = String::from_iter(missing.map(|id| format!("{id}\n")));
+    let Some(remote) = remote.filter(|_| !missing.is_empty()) else { return Ok(()) };
+    let fetch = [
+        "-c",
+        "fetch.negotiationAlgorithm=noop",
+        "fetch",
+        "--no-tags",
+        "--no-write-fetch-head",
+        "--recurse-submodules=no",
+    ];
+    run_with_input(folder, &[&fetch[..], &["--filter=blob:none", "--stdin", remote]].concat(), missing.as_bytes())
+}
+
+fn run_with_input(folder: &Path, arguments: &[&str], bytes: &[u8]) -> anyhow::Result<()> {
     let mut input = tempfile::tempfile()?;
-    input.write_all(&bytes)?;
+    input.write_all(bytes)?;
     input.rewind()?;
     finish(Command::new("git").current_dir(folder).args(arguments).stdin(input)).map(drop)
 }

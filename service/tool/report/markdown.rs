@@ -71,6 +71,11 @@ impl Display for Overview<'_> {
             }
             writeln!(f)?;
         }
+        if !self.summary.looks_at_less.is_empty() {
+            writeln!(f, "**⚠️ This run looks at less than its baseline's settings do**\n")?;
+            self.summary.looks_at_less.iter().take(LISTED).try_for_each(|loss| writeln!(f, "- {}", code(loss)))?;
+            writeln!(f)?;
+        }
         writeln!(f, "{}. {}.\n", self.summary.verdict_sentence(), self.summary.size_sentence())?;
         self.summary.further_sentences().iter().try_for_each(|sentence| writeln!(f, "{sentence}.\n"))?;
         if let Some(reason) = evidence.why_not_validated() {

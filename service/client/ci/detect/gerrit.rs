@@ -1,6 +1,7 @@
 //! The CI systems that Gerrit starts: Jenkins with its Gerrit Trigger, and Zuul with its legacy variables.
 
 use super::{Before, Origin, number, variable};
+use crate::wire::ContentHash;
 
 pub fn on_jenkins() -> Origin {
     let build = variable("BUILD_TAG");
@@ -23,10 +24,13 @@ pub fn on_jenkins() -> Origin {
 
 /// Zuul builds a merge of its own making, so a change is known only by its patch set.
 pub fn on_zuul() -> Origin {
-    let build = variable("ZUUL_BUILDSET").map(|id| format!("zuul-{id}"));
+    // The variables do not name the buildset, so its jobs are known by what they build.
+    let built = ["ZUUL_PIPELINE", "ZUUL_CHANGE", "ZUUL_PATCHSET", "ZUUL_CHANGE_IDS", "ZUUL_NEWREV"].map(variable);
+    let build = Some(format!("zuul-{:.16}", ContentHash::of(format!("{built:?}").as_bytes())));
     match number("ZUUL_CHANGE") {
         Some(change) => Origin {
             merge_queue: variable("ZUUL_PIPELINE").is_some_and(|pipeline| pipeline == "gate"),
+            is_build_ambiguous: true,
             ..of_change(change, number("ZUUL_PATCHSET"), variable("ZUUL_BRANCH"), build)
         },
         None => Origin {

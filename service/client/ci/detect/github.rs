@@ -18,11 +18,13 @@ pub fn origin() -> anyhow::Result<Origin> {
         branch: reference.strip_prefix("refs/heads/").map(str::to_owned),
         before: Before::new(text("/before")),
         build: variable("GITHUB_RUN_ID").map(|id| format!("github-{id}")),
+        sequence: super::number("GITHUB_RUN_ID"),
         is_checked_out: !matches!(name.as_str(), "workflow_run" | "pull_request_target"),
         ..Origin::default()
     };
     if name == "workflow_run" {
         (origin.commit, origin.branch) = (text("/workflow_run/head_sha"), text("/workflow_run/head_branch"));
+        origin.sequence = event["workflow_run"]["id"].as_u64();
         origin.from_fork =
             text("/workflow_run/head_repository/full_name") != text("/workflow_run/repository/full_name");
         origin.is_pull_request = text("/workflow_run/event").is_some_and(|event| event.starts_with("pull_request"));

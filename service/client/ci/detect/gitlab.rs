@@ -7,7 +7,8 @@ pub fn origin() -> Origin {
     let pull_request = number("CI_MERGE_REQUEST_IID").or(number("CI_EXTERNAL_PULL_REQUEST_IID"));
     let projects = variable("CI_MERGE_REQUEST_SOURCE_PROJECT_ID").zip(variable("CI_MERGE_REQUEST_PROJECT_ID"));
     let pipeline = number("CI_PIPELINE_ID").zip(variable("CI_COMMIT_SHA")).map(|(id, commit)| Pipeline { id, commit });
-    let is_child = variable("CI_PIPELINE_SOURCE").is_some_and(|source| source == "parent_pipeline");
+    let source = variable("CI_PIPELINE_SOURCE");
+    let is_child = source.as_deref() == Some("parent_pipeline");
     Origin {
         // The first is set only where the second is a merged result.
         commit: variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA").or(variable("CI_COMMIT_SHA")),
@@ -19,7 +20,11 @@ pub fn origin() -> Origin {
         // A child pipeline cannot hold a status.
         pipeline: pipeline.filter(|_| !is_child),
         from_fork: projects.is_some_and(|(source, target)| source != target),
-        before: Before::new(variable("CI_COMMIT_BEFORE_SHA")),
+        // It is zeros for every pipeline that no push has started, and then says nothing of a new branch.
+        before: Before::new(
+            variable("CI_COMMIT_BEFORE_SHA").filter(|_| source.as_deref().is_none_or(|source| source == "push")),
+        ),
+        sequence: number("CI_PIPELINE_ID"),
         build: variable("CI_PIPELINE_ID").map(|id| format!("gitlab-{id}")),
         is_checked_out: true,
         is_pull_request: pull_request.is_some(),

@@ -21,6 +21,10 @@ pub struct Origin {
     pub before: Before,
     /// The same for all jobs of a build, and for their retries.
     pub build: Option<String>,
+    /// Whether a build of other sources can have that name too.
+    pub is_build_ambiguous: bool,
+    /// A number that grows with each push, and that a retried job keeps.
+    pub sequence: Option<u64>,
     /// Whether the job has checked out `commit`, or a merge of it. A trusted job that acts for a pull request has not.
     pub is_checked_out: bool,
     /// Whether it is a pull request's, even if the number is not known.
@@ -37,6 +41,10 @@ pub enum Before {
 }
 
 impl Before {
+    pub fn commit(&self) -> Option<&String> {
+        if let Before::At(commit) = self { Some(commit) } else { None }
+    }
+
     /// Every system gives zeros for a branch that is new.
     fn new(commit: Option<String>) -> Before {
         match commit {
