@@ -74,3 +74,36 @@ fn the_trusted_job_asks_github_whose_pull_request_an_artifact_is() {
     step(&team, "workflow_run", event, &variables).0.exits(0).says("No open pull request");
     assert_eq!(team.service.column("/projects/compiler/runs", "id"), ["2", "1"]);
 }
+
+#[test]
+fn a_private_copys_release_is_downloaded_through_the_api() {
+    let runner = folder(&[("spirv-review", "the client")]);
+    // The stand-in sends text, which an archive of text is until it is compressed.
+    let archive = Output::of(&mut shell(runner.path(), "tar -cf - spirv-review && rm spirv-review")).exits(0).stdout;
+    let github = Mock::start(archive, |archive, request| {
+        let header = |name: &str| request.headers.get(name).map_or("", String::as_str);
+        match (request.path.strip_prefix("/repos/team/review/releases/"), header("authorization"), header("accept")) {
+            (Some("tags/v1.2.3"), "Bearer reader", _) => reply(
+                200,
+                json!({"assets": [{"name": "other", "id": 4}, {"name": "spirv-review-Linux-X64.tar.gz", "id": 5}]}),
+            ),
+            (Some("assets/5"), "Bearer reader", "application/octet-stream") => reply(200, archive.as_str().into()),
+            _ => reply(404, Value::Null),
+        }
+    });
+    let mut step = isolated(std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/action/install")));
+    step.env("PATH", "/usr/bin:/bin").env("RUNNER_TEMP", runner.path()).env("GITHUB_PATH", runner.path().join("path"));
+    step.envs([
+        ("RUNNER_OS", "Linux"),
+        ("RUNNER_ARCH", "X64"),
+        ("ACTION_REPOSITORY", "team/review"),
+        ("ACTION_REF", "v1.2.3"),
+    ]);
+    step.envs([
+        ("GITHUB_SERVER_URL", &*github.url),
+        ("GITHUB_API_URL", &github.url),
+        ("INPUT_RELEASE_TOKEN", "reader"),
+    ]);
+    Output::of(&mut step).exits(0);
+    Output::of(&mut shell(runner.path(), "cat \"$(cat path)/spirv-review\"")).exits(0).says("the client");
+}

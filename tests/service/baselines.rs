@@ -1,8 +1,6 @@
 use crate::support::*;
-use crate::team::{Habits, Team};
+use crate::team::{STORED, Team};
 use serde_json::{Value, json};
-
-const STORED: Habits = Habits { expectations_in_git: false, forge: "gitlab" };
 
 fn pulled(team: &Team, arguments: &str) -> String {
     team.service
@@ -145,6 +143,7 @@ fn a_retried_shard_replaces_its_earlier_try_and_a_partial_run_removes_nothing() 
 
     let retried = shard("2/2", &baseline[1..]);
     assert_eq!([service.status(&run), service.status(&retried)], ["pending", "passed"]);
+    shard("1/2", &[("a", "one")]);
     service
         .cli(&["status", &shard("2/2", &[("a", "other")])])
         .exits(2)

@@ -1,10 +1,8 @@
 //! A file's history follows the commits, in whatever order their runs arrived.
 
 use crate::support::*;
-use crate::team::{Habits, Team};
+use crate::team::{IN_GIT, STORED, Team};
 use serde_json::json;
-
-const STORED: Habits = Habits { expectations_in_git: false, forge: "gitlab" };
 
 fn history(team: &Team, field: &str) -> Vec<String> {
     team.service.column("/projects/compiler/history?path=a", field)
@@ -37,7 +35,7 @@ fn a_change_that_was_rejected_reverted_and_then_approved_has_both_landings_and_e
 
 #[test]
 fn the_commit_that_made_a_change_is_named_even_if_a_later_one_finishes_first() {
-    for habits in [STORED, Habits { expectations_in_git: true, ..STORED }] {
+    for habits in [STORED, IN_GIT] {
         let team = Team::new(habits, &[]);
         let commit = |files| (team.commit(files), team.git("rev-parse HEAD")).1;
         let commits = [commit(&[("shaders/a", "OpFMul")]), commit(&[]), commit(&[("shaders/a", "OpFDiv")])];

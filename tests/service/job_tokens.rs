@@ -73,6 +73,14 @@ fn on_gitlab_the_project_that_runs_the_job_counts_and_another_source_is_a_fork()
     job(json!({}), "").exits(2).says("its number must be given");
     assert_eq!(job(json!({}), "--pull-request 3 --commit head").exits(0).json()["from_fork"], false);
     assert_eq!(job(json!({"pipeline_source": "push"}), "").exits(0).json()["on_baseline_branch"], true);
+    let of_branch = |is_protected: &str| json!({"pipeline_source": "push", "ref_protected": is_protected});
+    job(of_branch("false"), "--pull-request 3").exits(0);
+    job(of_branch("true"), "--pull-request 3").exits(2).says("is not a pull request's");
+    let other = "https://another.example";
+    for audiences in [json!([other, service.url]), json!([service.url, other])] {
+        job(json!({"aud": audiences}), "--pull-request 3").exits(0);
+    }
+    job(json!({"aud": [other, other]}), "--pull-request 3").exits(2).says("no project trusts");
     job(json!({"project_id": "77"}), "--pull-request 3").exits(2).says("no project trusts the repository 77");
     job(json!({"job_project_id": "77"}), "--pull-request 3").exits(2).says("no project trusts the repository 77");
     let in_parent = json!({"project_id": "77", "job_project_id": "42"});

@@ -1,11 +1,8 @@
 //! Passes that must not happen and stalls that must not last, in a real repository.
 
 use crate::support::*;
-use crate::team::{Check, Habits, Team};
+use crate::team::{Check, IN_GIT, STORED, Team};
 use serde_json::{Value, json};
-
-const IN_GIT: Habits = Habits { expectations_in_git: true, forge: "gitlab" };
-const STORED: Habits = Habits { expectations_in_git: false, forge: "gitlab" };
 
 #[test]
 fn a_commit_is_never_its_own_baseline_without_a_word() {
@@ -18,15 +15,19 @@ fn a_commit_is_never_its_own_baseline_without_a_word() {
         "--git-base origin/main",
         "--git-base origin/HEAD --branch main",
         &format!("--git-base {commit} --branch topic"),
+        "--branch cut-from-main",
     ] {
-        team.upload("", arguments).exits(3).says("this commit's parent");
+        team.upload("", arguments).exits(3).says("where the runs on main left off");
     }
-    team.upload("", "--git-base HEAD").exits(0).says("warning: the baseline is this very commit");
-    team.upload("", "--branch cut-from-main")
-        .exits(0)
-        .says("warning: the baseline is this very commit, which main has already");
+    for arguments in ["--git-base HEAD", "--git-base HEAD --branch main"] {
+        team.upload("", arguments).exits(2).says("would compare this commit with itself");
+    }
+    team.service.cli(&["approve", &team.ci_on_main().run, "--all"]).exits(0);
+    team.upload("", "--branch cut-from-main").exits(0).says("this very commit, which has passed on main");
     team.upload("", "--pull-request 1").exits(2).says("is in main already");
     team.upload("", "--baseline ./build").exits(2).says("would always pass");
+    team.git("checkout -q --detach main^");
+    team.upload("", "--git-base HEAD --suite other").exits(0).says("this very commit, which is the branch's first");
 }
 
 #[test]

@@ -19,7 +19,7 @@ both_ways!(
     an_approval_survives_a_push_a_rebase_and_a_squash_merge,
     two_pull_requests_change_the_same_file,
     a_revert_and_a_second_landing_are_reviewed_again,
-    a_stacked_branch_gets_a_hint_and_no_approval,
+    a_stacked_pull_request_shows_only_what_it_adds_and_rests_on_the_lower_ones_approval,
     a_lost_shard_fails_the_run_until_it_is_retried,
     a_forge_that_was_down_ends_up_with_the_newest_status,
     what_lands_unreviewed_is_pending_until_its_pull_request_is_approved
@@ -85,15 +85,26 @@ fn a_revert_and_a_second_landing_are_reviewed_again(habits: Habits) {
     assert_eq!(team.hints(&again)[0], "same");
 }
 
-fn a_stacked_branch_gets_a_hint_and_no_approval(habits: Habits) {
+fn a_stacked_pull_request_shows_only_what_it_adds_and_rests_on_the_lower_ones_approval(habits: Habits) {
     let team = Team::new(habits, &[]);
     team.branch("lower", "main", &[("shaders/a", "OpFMul")]);
-    team.review(&team.ci(Some(1), "lower", ""), &["a"]);
-    team.branch("upper", "lower", &[("shaders/b", "OpFDiv")]);
+    let lower = team.ci(Some(1), "lower", "");
+    team.branch("early", "lower", &[("shaders/c", "OpFRem")]);
+    let early = team.ci(Some(3), "early", "");
+    team.service.cli(&["approve", &early.run, "--path", "c"]).exits(0);
+    team.waits(&early, &["a"]);
+    team.review(&lower, &["a"]);
+    team.passes(&early);
+
+    team.branch("upper", "lower", &[("shaders/a", "OpFMod"), ("shaders/b", "OpFDiv")]);
     let stacked = team.ci(Some(2), "upper", "");
-    team.service.cli(&["approve", &stacked.run, "--path", "b"]).exits(0);
-    team.waits(&stacked, &["a"]);
-    assert_eq!(team.hints(&stacked), ["same"]);
+    assert_eq!(team.service.column(&format!("/runs/{}/patterns", stacked.run), "title").len(), 2);
+    assert!(team.service.page(&format!("/runs/{}", stacked.run)).contains("Replace FMul with FMod"));
+    team.review(&stacked, &["a", "b"]);
+    team.service.cli(&["reject", &lower.run, "--all"]).exits(0);
+    [&early, &stacked].iter().for_each(|check| team.forge.shows(&check.commit, "failure"));
+    team.service.cli(&["approve", &lower.run, "--all"]).exits(0);
+    team.passes(&stacked);
 
     team.passes(&team.squash_merge("lower"));
     team.rebase("upper");

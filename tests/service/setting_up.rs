@@ -77,3 +77,32 @@ fn the_glslang_recipe_gets_past_failing_tests_and_takes_what_both_test_runners_w
         .exits(3)
         .says("2 files: 2 changed");
 }
+
+#[test]
+fn the_job_for_gitlab_starts_no_pipeline_of_its_own_and_names_a_branchs_merge_request() {
+    let (service, repository) = (Service::start(), folder(&[("tests/a.spvasm", &shader("OpFAdd", 0, 1))]));
+    let run = |script: &str| service.shell(repository.path(), script);
+    run(&format!("{} && git remote add origin .", COMMIT.replace("trunk", "main"))).exits(0);
+    let by_rule = "test:\n  rules:\n    - if: $CI_PIPELINE_SOURCE == \"merge_request_event\"\n";
+    let by_workflow = by_rule.replace("test:", "workflow:");
+    let mut job = String::new();
+    for (pipeline, needs_rules) in
+        [(by_rule, true), (&by_workflow, false), ("# No merge_request_event\ntest:\n", false)]
+    {
+        write(repository.path(), &[(".gitlab-ci.yml", pipeline)]);
+        job =
+            run("spirv-review init --project compiler --run true --force >/dev/null && cat .gitlab/*").exits(0).stdout;
+        assert_eq!(job.contains("\n  rules:\n    - if:"), needs_rules, "{pipeline}");
+    }
+
+    let steps = job.split_once("  script:\n").unwrap().1.lines().filter_map(|line| line.strip_prefix("    - "));
+    let script = Vec::from_iter(steps).join("\n");
+    let in_pipeline = |branch: &str| {
+        let variables = "GITLAB_CI=true CI_DEFAULT_BRANCH=main CI_OPEN_MERGE_REQUESTS='team/compiler!7'";
+        run(&format!("set -e; export {variables} CI_COMMIT_BRANCH={branch}\n{script}")).exits(0);
+    };
+    in_pipeline("main");
+    run("git checkout -qb topic && git commit -qm second --allow-empty").exits(0);
+    in_pipeline("topic");
+    assert_eq!(service.column("/projects/compiler/runs", "pull_request"), ["7", "null"]);
+}

@@ -15,6 +15,9 @@ pub struct Habits {
     pub forge: &'static str,
 }
 
+pub const IN_GIT: Habits = Habits { expectations_in_git: true, forge: "gitlab" };
+pub const STORED: Habits = Habits { expectations_in_git: false, forge: "gitlab" };
+
 pub struct Team {
     pub service: Service,
     pub forge: Forge,
