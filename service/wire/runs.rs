@@ -106,6 +106,8 @@ messages! {
         pub commit: Option<String>,
         /// Whether the commit's own last run there has passed.
         pub has_passed: bool,
+        /// Whether the branch has had a run of any other commit.
+        pub has_other_runs: bool,
     }
 
     #[derive(PartialEq)]

@@ -119,6 +119,11 @@ fn a_push_is_compared_with_the_last_commit_that_had_a_run() {
     let unjudged = team.git("rev-parse HEAD");
     team.commit(&[]);
     team.waits(&push(&team, 1, &unjudged), &["b"]);
+
+    (0..2).for_each(|_| team.commit(&[]));
+    let shallow =
+        "git clone -q --depth 2 file://$PWD shallow && cd shallow && spirv-review upload expected --branch main";
+    team.service.shell(team.path(), shallow).exits(2).says("git fetch --unshallow");
 }
 
 #[test]

@@ -43,7 +43,7 @@ pub fn find(repository: &Repository, question: &Question) -> anyhow::Result<Base
     let release_branch = origin.branch.as_ref().filter(|branch| project.is_release_branch(branch));
     let protected_branch = release_branch.or(origin.branch.as_ref().filter(|own| **own == project.baseline_branch));
     if let Some(own) = protected_branch
-        && let Some(judged) = (question.judged_on)(own)?.commit
+        && let Some(judged) = judged_on(repository, question, own)?.commit
     {
         // A commit that is asked for by name is taken if that shows more.
         let asked_for = Some(reference).filter(|_| named.is_none()).map(|commit| merge_base(repository, built, commit));
@@ -61,13 +61,21 @@ pub fn find(repository: &Repository, question: &Question) -> anyhow::Result<Base
     // The commit is on the branch that it is compared with, as a tag's is, or that of a branch which has just been cut.
     let shared = named.map(|named| named.name).filter(|name| project.is_release_branch(name));
     let shared = shared.as_ref().unwrap_or(&project.baseline_branch);
-    match (question.judged_on)(shared)? {
+    match judged_on(repository, question, shared)? {
         JudgedAncestor { has_passed: true, .. } if origin.branch.as_ref() != Some(shared) => {
             Ok(Base { why: format!("this very commit, which has passed on {shared:.100}"), ..base })
         }
         JudgedAncestor { commit: Some(judged), .. } => Ok(nearest_judged(judged, shared)),
         _ => before_the_push(repository, question),
     }
+}
+
+fn judged_on(repository: &Repository, question: &Question, branch: &str) -> anyhow::Result<JudgedAncestor> {
+    let judged = (question.judged_on)(branch)?;
+    let may_lie_behind_the_cut =
+        repository.is_shallow && judged.has_other_runs && judged.commit.is_none() && !judged.has_passed;
+    ensure!(!may_lie_behind_the_cut, "this shallow clone has no commit that has had a run on {branch}; {DEEPEN}");
+    Ok(judged)
 }
 
 fn nearest_judged(commit: String, branch: &str) -> Base {

@@ -103,7 +103,9 @@ pub async fn judged_ancestor(app: &App, project: &Project, query: &AncestorQuery
     let own_run = runs.iter().filter(|run| run.commit.as_ref() == Some(own)).max_by_key(|run| run.id);
     let if_earlier = |commit: Option<String>| commit.filter(|commit| earlier.contains(commit));
     let nearest = baselines::nearest(earlier, release_branch, &runs).map(|(distance, _)| earlier[distance].clone());
+    let newest = store::baselines::newest(&app.db, project.id, suite, release_branch).await?;
     Ok(JudgedAncestor {
+        has_other_runs: newest.is_some_and(|newest| own_run.is_none_or(|own| own.id != newest)),
         commit: if_earlier(of_other_shards)
             .or(nearest)
             .or(if_earlier(own_run.and_then(|run| run.baseline_commit.clone()))),
