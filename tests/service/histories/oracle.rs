@@ -236,6 +236,11 @@ impl Check<'_> {
         let (world, commit) = (self.world, &self.world.repository.commits[self.job.commit]);
         let (Some(number), Some(differences)) = (commit.pull_request, self.plain_differences()) else { return false };
         let (head, is_head) = (&world.jobs[world.head_job(number)], self.job.trigger == Trigger::PullRequest(number));
+        // Nothing waits for an entry that has left the queue.
+        let is_queued_again = |later: &Job| later.trigger == self.job.trigger && later.commit > self.job.commit;
+        if self.job.trigger == Trigger::Queue(number) && world.jobs.iter().any(is_queued_again) {
+            return false;
+        }
         let has_doubts = world.decisions.iter().any(|decision| decision.is_undone || !is_approval(decision));
         let has_edited = self.is_in_git() && commit.tree.holds != commit.tree.produces;
         // With a doubt anywhere, only a pull request's own history is simple enough to tell.
