@@ -4,6 +4,7 @@ use crate::grammar::{Grammar, op};
 use crate::module::{Class, Id, Module, Operand, PerId, Position, Spelling, string_words};
 use crate::read::{Document, Source};
 use crate::render;
+use AssemblyErrorKind::{Damaged, Fragment, Unknown};
 use rspirv::spirv::MAGIC_NUMBER;
 
 /// The specification's limit on a module's bound.
@@ -21,8 +22,34 @@ pub struct Binary {
 
 /// Why a file or one of its modules has no binary form.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct AssemblyError(String);
+#[error("{message}")]
+pub struct AssemblyError {
+    kind: AssemblyErrorKind,
+    message: String,
+}
+
+/// What an [`AssemblyError`] says about its module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AssemblyErrorKind {
+    /// It is some instructions, such as those that an error message quotes, and was never meant to be whole.
+    Fragment,
+    /// It is cut short or malformed, so no tool can read it.
+    Damaged,
+    /// It has a word that the grammar lacks, and may be newer than that.
+    Unknown,
+}
+
+impl AssemblyError {
+    fn new(kind: AssemblyErrorKind, message: impl Into<String>) -> AssemblyError {
+        AssemblyError { kind, message: message.into() }
+    }
+
+    /// What it says about its module.
+    pub fn kind(&self) -> AssemblyErrorKind {
+        self.kind
+    }
+}
 
 /// Each module of a file in any format as a binary. IDs that are numbers keep them, so that what another tool says about
 /// an ID can be found in the file.
@@ -30,7 +57,7 @@ pub fn assemble(file: &[u8], grammar: &Grammar) -> Result<Vec<Result<Binary, Ass
     let source = Source::new(file);
     let document = Document::read(&source, grammar);
     match &document.failure {
-        Some(failure) => Err(AssemblyError(failure.message.clone())),
+        Some(failure) => Err(AssemblyError::new(Damaged, &failure.message)),
         None => Ok(document.modules.iter().map(|module| binary(module, grammar)).collect()),
     }
 }
@@ -38,7 +65,13 @@ pub fn assemble(file: &[u8], grammar: &Grammar) -> Result<Vec<Result<Binary, Ass
 fn binary(module: &Module, grammar: &Grammar) -> Result<Binary, AssemblyError> {
     let is_head = |position| matches!(module.opcode(position), op::CAPABILITY | op::MEMORY_MODEL);
     if module.header.version.is_none() && !(0..module.len()).any(is_head) {
-        return Err(AssemblyError("it is a fragment, and no whole module".to_owned()));
+        return Err(AssemblyError::new(Fragment, "it is a fragment, and no whole module"));
+    }
+    if let Some((line, cause)) = module.header.refusal {
+        return Err(AssemblyError::new(Damaged, format!("spirv-as refuses line {line}, as {cause}")));
+    }
+    if module.ends_inside_function() || module.instructions.is_empty() {
+        return Err(AssemblyError::new(Damaged, "it is cut short"));
     }
     let (numbers, least_bound) = numbers(module);
     let (generator, bound) = match module.format.has_words() {
@@ -50,7 +83,9 @@ fn binary(module: &Module, grammar: &Grammar) -> Result<Binary, AssemblyError> {
         write(module, position, &numbers, &mut words).map_err(|cause| {
             let names = render::Names::of(module, grammar, true);
             let opcode = render::Printer::new(module, grammar, &names).opcode_name(position).into_owned();
-            AssemblyError(format!("Op{opcode} on line {} {cause}", module.at(position).line))
+            // Nothing that is newer can be a module's last instruction, so that is half a word.
+            let kind = if position + 1 == module.len() && !module.format.has_words() { Damaged } else { Unknown };
+            AssemblyError::new(kind, format!("Op{opcode} on line {} {cause}", module.at(position).line))
         })?;
     }
     Ok(Binary { words, lines: module.instructions.iter().map(|instruction| instruction.line).collect() })

@@ -123,7 +123,8 @@ impl Checker<'_> {
         let unordered = self.old.unordered_operands(a).filter(|&shape| Some(shape) == self.new.unordered_operands(b));
         let (start, group) = unordered.unwrap_or((x.len(), 1));
         let sorted = |operands: &[Operand], rename: &dyn Fn(Id) -> Option<Id>| {
-            let renamed = |members: &[Operand]| [members.first(), members.last()].map(|member| rename(member?.id()?));
+            let word = |member: &Operand| member.id().map_or(Some(member.value), |id| Some(rename(id)?.0));
+            let renamed = |members: &[Operand]| [members.first(), members.last()].map(|member| word(member?));
             let mut groups: Vec<_> = operands[start..].chunks(group).map(renamed).collect();
             groups.sort_unstable();
             groups

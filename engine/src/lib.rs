@@ -40,7 +40,7 @@ mod rules;
 mod script;
 mod search;
 
-pub use assemble::{AssemblyError, Binary, assemble};
+pub use assemble::{AssemblyError, AssemblyErrorKind, Binary, assemble};
 pub use diff::trace::{lines_of, trace};
 pub use diff::{Options, compare, compare_as_text};
 pub use expectation::assert_equivalent;
@@ -54,7 +54,7 @@ pub use search::{Query, search};
 use read::{Document, Part, Source};
 
 /// Goes up with every release whose diffs, patterns or meaning hashes can differ from the last one's.
-const ENGINE_REVISION: u32 = 2;
+const ENGINE_REVISION: u32 = 3;
 
 /// A hash of what a file means. Files with equal hashes, from one engine version, are equivalent.
 pub fn meaning_hash(file: &[u8], grammar: &Grammar) -> [u8; 32] {

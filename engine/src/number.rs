@@ -12,10 +12,27 @@ pub(crate) enum NumberType {
     Unsigned(u8),
     Signed(u8),
     Float(FloatFormat),
+    /// E8M0, which is an exponent alone.
+    PowerOfTwo,
+    /// MXInt8, which is a signed byte that counts 64ths.
+    FixedPoint,
 }
+
+/// The encodings that are newer than rspirv.
+const FLOAT6_E2M3: u32 = 4223;
+const FLOAT6_E3M2: u32 = 4224;
+const FLOAT4_E2M1: u32 = 4225;
+const FLOAT8_UNSIGNED_E8M0: u32 = 4226;
+const MX_INT8: u32 = 4227;
+
+const POWER_OF_TWO_BIAS: i32 = 127;
+const FIXED_POINT_STEPS: f64 = 64.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FloatFormat {
+    E2M1,
+    E2M3,
+    E3M2,
     E4M3,
     E5M2,
     Half,
@@ -42,6 +59,11 @@ impl NumberType {
             (16, Some(Some(BFloat16KHR))) => FloatFormat::Brain,
             (8, Some(Some(Float8E4M3EXT))) => FloatFormat::E4M3,
             (8, Some(Some(Float8E5M2EXT))) => FloatFormat::E5M2,
+            (4, _) if encoding == Some(FLOAT4_E2M1) => FloatFormat::E2M1,
+            (6, _) if encoding == Some(FLOAT6_E2M3) => FloatFormat::E2M3,
+            (6, _) if encoding == Some(FLOAT6_E3M2) => FloatFormat::E3M2,
+            (8, _) if encoding == Some(FLOAT8_UNSIGNED_E8M0) => return NumberType::PowerOfTwo,
+            (8, _) if encoding == Some(MX_INT8) => return NumberType::FixedPoint,
             (..=32, _) => return NumberType::Opaque,
             _ => return NumberType::Unknown,
         })
@@ -68,7 +90,10 @@ impl NumberType {
             NumberType::Float(_) if !self.is_wide() && !text.contains('x') => NumberType::Float(FloatFormat::Single),
             _ => self,
         };
-        printed_as.parse_as_assembler_does(text)
+        match printed_as {
+            NumberType::Float(format) => format.parse_name(text).or_else(|| format.parse(text)),
+            _ => printed_as.parse_as_assembler_does(text),
+        }
     }
 
     fn parse_as_assembler_does(self, text: &str) -> Option<u64> {
@@ -79,6 +104,7 @@ impl NumberType {
             NumberType::Signed(width) => {
                 let unused = 64 - u32::from(width);
                 let value = match text.strip_prefix('-') {
+                    Some(magnitude) if magnitude.starts_with('+') => return None,
                     Some(magnitude) => 0i64.checked_sub_unsigned(parse_unsigned(magnitude)?)?,
                     // Hexadecimal gives the bits, so `0xffff` is a 16-bit -1.
                     None if text.starts_with("0x") || text.starts_with("0X") => {
@@ -93,6 +119,17 @@ impl NumberType {
                 })
             }
             NumberType::Float(format) => format.parse(text),
+            NumberType::PowerOfTwo | NumberType::FixedPoint => {
+                let value = f64::from_bits(FloatFormat::Double.parse(text)?);
+                (0..=u8::MAX).find(|&byte| self.value_of_byte(byte) == value).map(u64::from)
+            }
+        }
+    }
+
+    fn value_of_byte(self, byte: u8) -> f64 {
+        match self {
+            NumberType::PowerOfTwo => 2f64.powi(i32::from(byte) - POWER_OF_TWO_BIAS),
+            _ => f64::from(byte as i8) / FIXED_POINT_STEPS,
         }
     }
 
@@ -104,6 +141,8 @@ impl NumberType {
             NumberType::Signed(33..) => (bits as i64).to_string(),
             NumberType::Signed(_) => (bits as i32).to_string(),
             NumberType::Float(format) => format.spell(bits),
+            NumberType::PowerOfTwo => format!("0x1p{:+}", i32::from(bits as u8) - POWER_OF_TWO_BIAS),
+            NumberType::FixedPoint => self.value_of_byte(bits as u8).to_string(),
         };
         match self.parse(&text, Dialect::Khronos) == Some(bits) {
             true => text,
@@ -115,6 +154,8 @@ impl NumberType {
 
 fn parse_unsigned(text: &str) -> Option<u64> {
     match text.as_bytes() {
+        [_, rest @ ..] if rest.contains(&b'+') => None,
+        [b'+', b'0', ..] => parse_unsigned(&text[1..]),
         [b'0', b'x' | b'X', ..] => u64::from_str_radix(&text[2..], 16).ok(),
         // spirv-as reads a leading zero as octal.
         [b'0', _, ..] => u64::from_str_radix(text, 8).ok(),
@@ -137,6 +178,9 @@ impl FloatFormat {
     /// The widths of the exponent and the fraction.
     fn fields(self) -> (u32, u32) {
         match self {
+            FloatFormat::E2M1 => (2, 1),
+            FloatFormat::E2M3 => (2, 3),
+            FloatFormat::E3M2 => (3, 2),
             FloatFormat::E4M3 => (4, 3),
             FloatFormat::E5M2 => (5, 2),
             FloatFormat::Half => (5, 10),
@@ -150,6 +194,23 @@ impl FloatFormat {
         (1 << (self.fields().0 - 1)) - 1
     }
 
+    /// Whether the top exponent is an ordinary one, with no infinity.
+    fn is_all_finite(self) -> bool {
+        matches!(self, FloatFormat::E2M1 | FloatFormat::E2M3 | FloatFormat::E3M2)
+    }
+
+    /// rspirv's names, which spirv-as refuses. It prints every NaN alike, so that is taken for the usual quiet one.
+    fn parse_name(self, text: &str) -> Option<u64> {
+        let (exponent_bits, fraction_bits) = self.fields();
+        let infinity = ((1 << exponent_bits) - 1) << fraction_bits;
+        match text {
+            "inf" => Some(infinity),
+            "-inf" => Some(1 << (exponent_bits + fraction_bits) | infinity),
+            "NaN" => Some(infinity | 1 << (fraction_bits - 1)),
+            _ => None,
+        }
+    }
+
     fn parse(self, text: &str) -> Option<u64> {
         let (exponent_bits, fraction_bits) = self.fields();
         let (sign, magnitude) = match text.strip_prefix('-') {
@@ -157,9 +218,6 @@ impl FloatFormat {
             None => (0, text.strip_prefix('+').unwrap_or(text)),
         };
         let bits = match magnitude.as_bytes() {
-            b"inf" => ((1 << exponent_bits) - 1) << fraction_bits,
-            // rspirv prints every NaN alike, so it is taken for the usual quiet one.
-            b"NaN" if fraction_bits > 3 => ((1 << (exponent_bits + 1)) - 1) << (fraction_bits - 1),
             [b'0', b'x' | b'X', ..] => self.parse_hex(&magnitude[2..])?,
             [b'0'..=b'9' | b'.', ..] => self.parse_decimal(magnitude)?,
             _ => return None,
@@ -179,12 +237,13 @@ impl FloatFormat {
         let (significand, exponent) = FloatFormat::Single.decode(single);
         // spirv-as rounds towards zero. A value that overflows or vanishes is kept as written.
         let (bits, _) = self.encode(significand, exponent)?;
-        let is_finite = bits >> fraction_bits != (1 << exponent_bits) - 1 || self == FloatFormat::E4M3;
+        let is_finite =
+            bits >> fraction_bits != (1 << exponent_bits) - 1 || self == FloatFormat::E4M3 || self.is_all_finite();
         (bits != 0 && is_finite).then_some(bits)
     }
 
     fn parse_hex(self, text: &str) -> Option<u64> {
-        let (digits, exponent) = text.split_once(['p', 'P'])?;
+        let (digits, exponent) = text.split_once('p')?;
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let fraction = fraction.trim_end_matches('0');
         let significand = u64::from_str_radix(&format!("0{whole}{fraction}"), 16).ok()?;
@@ -227,7 +286,7 @@ impl FloatFormat {
         let scale = exponent + i64::from(top);
         if significand == 0 {
             text.push('0');
-        } else if (1 - self.bias()..=self.bias()).contains(&scale) {
+        } else if self.is_all_finite() || (1 - self.bias()..=self.bias()).contains(&scale) {
             let value = match self {
                 FloatFormat::Double => f64::from_bits(bits).abs(),
                 _ => significand as f64 * 2f64.powi(exponent as i32),
@@ -261,7 +320,7 @@ mod tests {
             (Float(Single), "-0x1.8p+128", Some(0xffc0_0000)),
             (Float(Single), "0x1p-149", Some(1)),
             (Float(Single), "0x1.0000001p+0", None),
-            (Float(Single), "NaN", Some(0x7fc0_0000)),
+            (Float(Single), "NaN", None),
             (Float(Half), "0x1.8p+1", Some(0x4200)),
             (Float(Half), "2.1524e-41", None),
             (Signed(16), "65535", None),
@@ -285,12 +344,31 @@ mod tests {
         let cases = [
             (Float(Half), "2.1524e-41", 0x3c00),
             (Float(Half), "1", 0x3f80_0000),
+            (Float(Single), "NaN", 0x7fc0_0000),
             (Signed(16), "65535", 0xffff),
             (Signed(16), "-1", 0xffff_ffff),
             (Signed(32), "4294967295", 0xffff_ffff),
         ];
         for (number_type, text, bits) in cases {
             assert_eq!(number_type.parse(text, Dialect::Rspirv), Some(bits), "{number_type:?} {text}");
+        }
+    }
+
+    #[test]
+    fn microscaling_numbers_are_read_as_spirv_dis_prints_them() {
+        let cases = [
+            (Float(E2M1), "0x1p-1", 1),
+            (Float(E2M1), "-0x1.8p+2", 15),
+            (Float(E2M3), "0x1.ep+2", 31),
+            (Float(E3M2), "0x1.8p-3", 3),
+            (PowerOfTwo, "0x1p-127", 0),
+            (PowerOfTwo, "0x1p+128", 255),
+            (FixedPoint, "0x1.fcp+0", 127),
+            (FixedPoint, "-0x1p-6", 255),
+        ];
+        for (number_type, text, bits) in cases {
+            assert_eq!(number_type.parse(text, Dialect::Khronos), Some(bits), "{number_type:?} {text}");
+            assert_eq!(number_type.parse(&number_type.spell(bits), Dialect::Khronos), Some(bits));
         }
     }
 
@@ -302,7 +380,15 @@ mod tests {
 
     #[test]
     fn every_narrow_float_reads_back_from_its_spelling() {
-        for (format, limit) in [(E4M3, 1 << 8), (E5M2, 1 << 8), (Half, 1 << 16), (Brain, 1 << 16)] {
+        for (format, limit) in [
+            (E2M1, 1 << 4),
+            (E2M3, 1 << 6),
+            (E3M2, 1 << 6),
+            (E4M3, 1 << 8),
+            (E5M2, 1 << 8),
+            (Half, 1 << 16),
+            (Brain, 1 << 16),
+        ] {
             for bits in 0..limit {
                 let spelling = Float(format).spell(bits);
                 assert_eq!(Float(format).parse(&spelling, Dialect::Khronos), Some(bits), "{format:?} {bits:#x}");

@@ -86,9 +86,14 @@ fn add_operands(graph: &mut Graph, program: &Program, position: Position) {
         link(graph, position, id, index);
     }
     for members in operands[start..].chunks(group) {
-        let node = graph.add_node(hash::bytes(b"operands"));
+        let literals = members.iter().filter(|member| member.id().is_none()).map(|member| u64::from(member.value));
+        let node = graph.add_node(literals.fold(hash::bytes(b"operands"), hash::mix));
         graph.connect(node, position, 0);
-        members.iter().enumerate().for_each(|(index, member)| link(graph, node, Id(member.value), index));
+        members
+            .iter()
+            .filter_map(|member| member.id())
+            .enumerate()
+            .for_each(|(index, id)| link(graph, node, id, index));
     }
 }
 

@@ -1,9 +1,10 @@
-//! Source code, such as a compiler's HLSL, MSL, GLSL or WGSL, or a dump of its IR. No language is parsed: the code is
-//! tokens, brackets and a guess at where each name is declared.
+//! Source code, such as a compiler's HLSL, MSL, GLSL or WGSL, or a dump of its IR. It is read as tokens, statements
+//! and scopes, which those languages have in common.
 
 pub(crate) mod names;
 pub(crate) mod pairing;
 pub(crate) mod renaming;
+mod scopes;
 mod tokens;
 pub(crate) mod tree;
 
@@ -46,6 +47,15 @@ impl<'a> Code<'a> {
             line
         };
         Code { lines: lines.into_iter().map(read).collect() }
+    }
+
+    /// For each line, whether it is the preprocessor's.
+    fn directives(&self) -> impl Iterator<Item = bool> {
+        self.lines.iter().scan(false, |is_continued, line| {
+            let is_directive = *is_continued || line.text.trim_start().starts_with('#');
+            *is_continued = is_directive && line.text.trim_end().ends_with('\\');
+            Some(is_directive)
+        })
     }
 
     pub fn tokens(&self) -> impl Iterator<Item = &Token<'a>> {

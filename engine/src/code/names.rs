@@ -28,16 +28,21 @@ const ENTRY: [&str; 8] = ["[", "export", "kernel", "compute", "vertex", "fragmen
 /// No language has a built-in function that starts so.
 const OWN_PREFIXES: [&str; 3] = ["tint_", "naga_", "_"];
 /// The words whose braces hold members.
-const RECORDS: [&str; 4] = ["struct", "class", "union", "enum"];
+pub(super) const RECORDS: [&str; 4] = ["struct", "class", "union", "enum"];
 
-/// A name without its serial number: `v` for `v_14` and for `v`, `_e` for `_e12`, `%` for `%7`.
+/// A name without its serial number: `v` for `v_14` and for `v`, `_e` for `_e12`, `%` for `%7`, `_copy` for `_20_copy`.
 pub(crate) fn stem(name: &str) -> &str {
     let name = name.trim_end_matches(PRIME);
     match name.trim_end_matches(|last: char| last.is_ascii_digit()) {
-        before if before.len() == name.len() => name,
+        before if before.len() == name.len() => after_leading_number(name).unwrap_or(name),
         before @ ("_" | "_e" | "_expr" | "%" | "$B") => before,
         before => before.strip_suffix('_').unwrap_or(name),
     }
+}
+
+fn after_leading_number(name: &str) -> Option<&str> {
+    let rest = name.strip_prefix('_')?.trim_start_matches(|first: char| first.is_ascii_digit());
+    (rest.len() + 1 < name.len() && rest.starts_with('_')).then_some(rest)
 }
 
 /// What a file says of one name.
@@ -54,17 +59,14 @@ pub(crate) struct Usage {
 
 pub(crate) struct Names<'a> {
     usages: FxHashMap<&'a str, Usage>,
-    /// Members, the interface, and whatever a string, a comment or a preprocessor line spells.
+    /// Members, the interface, what does not resolve by scope, and whatever a string, a comment or a preprocessor line spells.
     fixed: FxHashSet<&'a str>,
 }
 
 impl<'a> Names<'a> {
     pub fn of(code: &Code<'a>) -> Names<'a> {
         let mut names = Names { usages: FxHashMap::default(), fixed: FxHashSet::default() };
-        let mut is_continued = false;
-        for line in &code.lines {
-            let is_directive = is_continued || line.text.trim_start().starts_with('#');
-            is_continued = is_directive && line.text.trim_end().ends_with('\\');
+        for (line, is_directive) in code.lines.iter().zip(code.directives()) {
             for (index, token) in line.tokens.iter().enumerate() {
                 let is_text = token.is_comment || is_directive || matches!(token.kind, Kind::Member | Kind::String);
                 let is_after_dot = index > 0 && line.tokens[index - 1].text == ".";
@@ -82,6 +84,9 @@ impl<'a> Names<'a> {
             }
         }
         names.fix_members_and_interface(code);
+        // An IR's values have no scopes, and no other file can name them.
+        let unresolved = super::scopes::unresolved(code).unwrap_or_else(|| names.all().collect());
+        names.fixed.extend(unresolved.into_iter().filter(|name| !name.starts_with(['%', '$'])));
         names
     }
 

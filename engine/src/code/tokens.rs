@@ -116,5 +116,7 @@ fn is_declared(tokens: &[Token], index: usize) -> bool {
         Kind::Sign => before.text == "}" && index == 1 && after == ";",
         Kind::Number | Kind::String => false,
     });
-    is_after_type && matches!(after, "" | "=" | ";" | "," | ")" | "(" | "[" | ":" | "{") || starts_item && after == ":"
+    let is_after_attribute = before.is_some_and(|before| before.text == ")") && tokens.iter().any(|it| it.text == "@");
+    is_after_type && matches!(after, "" | "=" | ";" | "," | ")" | "(" | "[" | ":" | "{")
+        || (starts_item || is_after_attribute) && after == ":"
 }

@@ -66,6 +66,24 @@ pub(super) fn compare(sides: &Sides, options: &Options) -> Option<FileDiff> {
     Some(diff)
 }
 
+/// The old file's lines of text in the new file's generated names, if that text is source code beside modules.
+pub(super) fn renamed_beside_modules<'a>(sides: &Sides<'a>) -> Option<Vec<Cow<'a, str>>> {
+    let text_of = |document: &Document<'a>| -> Vec<&'a str> {
+        let text = |part: &Part<'a>| if let Part::Line { text, .. } = *part { Some(text) } else { None };
+        document.parts.iter().filter_map(text).collect()
+    };
+    let texts = Both { old: text_of(&sides.old), new: text_of(&sides.new) };
+    // A `%7` in the text is then a module's ID.
+    let mentions_ids = sides.old.modules.iter().chain(&sides.new.modules).any(|module| !module.mentioned.is_empty());
+    let has_arrays = sides.old.parts.iter().any(|part| matches!(part, Part::Declaration { .. }));
+    if mentions_ids || has_arrays || !is_code(&texts.old) || !is_code(&texts.new) {
+        return None;
+    }
+    let code = Both::from_fn(|side| Code::new(texts[side].iter().copied()));
+    let (_, renamed, _) = under(Renaming::find(&code), &code)?;
+    (renamed != texts.old).then_some(renamed)
+}
+
 fn lines_of<'a>(document: &Document<'a>) -> Option<Vec<&'a str>> {
     document.parts.iter().map(|part| if let Part::Line { text, .. } = *part { Some(text) } else { None }).collect()
 }

@@ -215,12 +215,18 @@ fn compare_documents(sides: &Sides, options: &Options) -> Result<FileDiff, Uncon
     let paired = in_new.iter().enumerate().filter_map(|(a, b)| Some((&old.modules[a], &new.modules[(*b)?])));
     let renamed: FxHashSet<Spelling> =
         paired.flat_map(|(old, new)| pair::renamed_mentions(old, new, options)).collect();
-    let (old_numbers, old_items) =
+    let in_new_names = options.rename_temporaries.then(|| code::renamed_beside_modules(sides)).flatten();
+    let (old_numbers, mut old_items) =
         items_of(old, new, Side::Old, &renamed, |index| Item::Module(Some(index), in_new[index]));
     let (new_numbers, new_items) =
         items_of(new, old, Side::New, &renamed, |index| Item::Module(in_old[index], Some(index)));
 
     let mut diff = FileDiff::empty(Verdict::Changed);
+    if let Some(renamed_lines) = &in_new_names {
+        let places = old_items.iter_mut().filter(|item| matches!(item, Item::Line(_)));
+        places.zip(renamed_lines).for_each(|(item, text)| *item = Item::Line(text));
+        diff.reasons.push(Reason::Temporaries);
+    }
     diff.notes = sides.notes(|document| &document.remarks);
     if !renamed.is_empty() {
         let message =

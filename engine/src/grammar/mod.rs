@@ -143,6 +143,10 @@ impl InstructionSet {
         self.by_code.get(&code).map(|&index| &self.entries[index])
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(String::as_str)
+    }
+
     pub fn by_name(&self, name: &str) -> Option<&Syntax> {
         self.by_name.get(name).map(|&index| &self.entries[index])
     }

@@ -65,6 +65,8 @@ pub const BRANCH: u32 = Op::Branch as u32;
 pub const BRANCH_CONDITIONAL: u32 = Op::BranchConditional as u32;
 pub const SWITCH: u32 = Op::Switch as u32;
 pub const ABORT_KHR: u32 = 5121;
+pub const CONSTANT_DATA_KHR: u32 = 5147;
+pub const SPEC_CONSTANT_DATA_KHR: u32 = 5148;
 
 pub const GLSL_SET: &str = "GLSL.std.450";
 pub const SHADER_DEBUG_SETS: &str = "NonSemantic.Shader.DebugInfo.";

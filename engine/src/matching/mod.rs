@@ -168,7 +168,11 @@ fn operands_key(program: &Program, position: Position, rename: impl Fn(Id) -> Op
     let Some((start, group)) = program.unordered_operands(position) else {
         return hash_ids(program.shape(position), operands);
     };
-    let groups: Option<Vec<u64>> = operands[start..].chunks(group).map(|members| hash_ids(0, members)).collect();
+    let hash_group = |members: &[Operand]| {
+        let literal = members.iter().find(|member| member.id().is_none());
+        hash_ids(literal.map_or(0, |literal| mix(1, literal.value.into())), members)
+    };
+    let groups: Option<Vec<u64>> = operands[start..].chunks(group).map(hash_group).collect();
     Some(mix(hash_ids(program.shape(position), &operands[..start])?, hash::unordered(groups?)))
 }
 

@@ -52,7 +52,30 @@ impl Matcher<'_> {
         });
         self.settle(&mut map, true);
         self.pair_dependants(&mut map);
+        self.pair_inputs_of_phis(&mut map);
         map
+    }
+
+    /// Pairs the free values that paired phis take from paired blocks. Phis have no order, so the alignment may have
+    /// crossed them, and an edited instruction gets no other vote.
+    fn pair_inputs_of_phis(&self, map: &mut IdMap) {
+        let inputs =
+            |side: &super::Side, phi| -> Vec<[Id; 2]> { Vec::from_iter(side.uses(phi).skip(1)).as_chunks().0.to_vec() };
+        for a in (0..self.old.len()).filter(|&a| self.old.opcode(a) == op::PHI) {
+            let partner = self.old.result(a).and_then(|id| self.new.definition(map.to_new(OldId(id))?.0));
+            let Some(b) = partner.filter(|&b| self.new.opcode(b) == op::PHI) else { continue };
+            let by_block: FxHashMap<Id, Id> =
+                inputs(&self.new, b).into_iter().map(|[value, block]| (block, value)).collect();
+            for [old, block] in inputs(&self.old, a) {
+                if let Some(&new) = map.to_new(OldId(block)).and_then(|NewId(block)| by_block.get(&block))
+                    && self.old.facts[old].role == Role::Local
+                    && self.relation(old, new, map) == Relation::Open
+                    && self.share_a_scope(old, new, map)
+                {
+                    map.pair(OldId(old), NewId(new));
+                }
+            }
+        }
     }
 
     fn relation(&self, old: Id, new: Id, map: &IdMap) -> Relation {

@@ -100,6 +100,8 @@ pub(crate) struct Header {
     pub provenance: u64,
     /// A hash of the comments, to the same end.
     pub comments: u64,
+    /// The first line that spirv-as refuses although its sense is clear, and why.
+    pub refusal: Option<(u32, &'static str)>,
 }
 
 impl<'a> Module<'a> {
@@ -191,11 +193,21 @@ impl<'a> Module<'a> {
     pub fn unordered_operands(&self, position: Position) -> Option<(usize, usize)> {
         let (start, group) = match self.opcode(position) {
             op::ENTRY_POINT => (3, 1),
-            op::PHI => (1, 2),
+            op::GROUP_DECORATE => (1, 1),
+            op::PHI | op::GROUP_MEMBER_DECORATE => (1, 2),
             _ => return None,
         };
         let rest = self.operands(position).get(start..)?;
-        (rest.len() % group == 0 && rest.iter().all(|operand| operand.class == Class::Id)).then_some((start, group))
+        let last_class = if self.opcode(position) == op::GROUP_MEMBER_DECORATE { Class::Integer } else { Class::Id };
+        let is_whole = |members: &[Operand]| {
+            members.len() == group && members[0].class == Class::Id && members[group - 1].class == last_class
+        };
+        rest.chunks(group).all(is_whole).then_some((start, group))
+    }
+
+    pub fn ends_inside_function(&self) -> bool {
+        let last_bracket = self.instructions.iter().rfind(|i| matches!(i.opcode, op::FUNCTION | op::FUNCTION_END));
+        last_bracket.is_some_and(|instruction| instruction.opcode == op::FUNCTION)
     }
 
     /// The execution model and name of each entry point.

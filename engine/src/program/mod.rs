@@ -212,5 +212,8 @@ pub(crate) fn shape(module: &Module, position: Position) -> u64 {
         Class::Symbol => !hash::bytes(module.text(*operand)),
         _ => operand.value.into(),
     };
+    if instruction.opcode == op::GROUP_MEMBER_DECORATE && module.unordered_operands(position).is_some() {
+        return mix(start, hash::unordered(module.operands(position).iter().map(value)));
+    }
     module.operands(position).iter().map(value).fold(mix(0, start), mix)
 }

@@ -1,6 +1,7 @@
 //! Collects instructions into a module, for every reader.
 
 use super::Remark;
+use super::cursor::is_name_byte;
 use crate::dialect::Dialect;
 use crate::grammar::{Grammar, Slot, Syntax, op};
 use crate::maybe::Maybe;
@@ -205,10 +206,16 @@ impl<'a, 'g> Builder<'a, 'g> {
     }
 
     fn named_id(&mut self, name: &'a str) -> Id {
-        *self.names.entry(name).or_insert_with(|| {
+        let mut is_malformed = false;
+        let id = *self.names.entry(name).or_insert_with(|| {
+            is_malformed = name.is_empty() || !name.bytes().all(is_name_byte);
             self.number_types.0.push(NumberType::Unknown);
             self.module.ids.add(Spelling::Name(name))
-        })
+        });
+        if is_malformed {
+            self.note_refusal("an ID is not made of letters, digits and underscores");
+        }
+        id
     }
 
     #[inline]
@@ -227,6 +234,11 @@ impl<'a, 'g> Builder<'a, 'g> {
         }
     }
 
+    pub fn note_refusal(&mut self, cause: &'static str) {
+        self.module.header.refusal.get_or_insert((self.line, cause));
+        self.remark(format!("spirv-as refuses this line, as {cause}"));
+    }
+
     pub fn remark_unknown(&mut self, what: String) {
         self.remark(format!("unknown {what} is compared as written; --grammar takes a newer Khronos grammar"));
     }
@@ -235,9 +247,7 @@ impl<'a, 'g> Builder<'a, 'g> {
         if self.module.operands.iter().any(|operand| operand.class == Class::Unknown) {
             self.pin_possible_ids();
         }
-        let last_bracket =
-            self.module.instructions.iter().rfind(|i| matches!(i.opcode, op::FUNCTION | op::FUNCTION_END));
-        if last_bracket.is_some_and(|instruction| instruction.opcode == op::FUNCTION) {
+        if self.module.ends_inside_function() {
             self.remarks.push(Remark::at(self.line, "the module ends inside a function, so it may be truncated"));
         } else if self.module.instructions.is_empty() {
             self.remarks.push(Remark::at(self.line, "the module has no instructions, so it may be truncated"));

@@ -8,17 +8,21 @@ mod colours;
 mod cursor;
 mod listing;
 mod operands;
+mod quoted;
 
 use crate::grammar::Grammar;
 use crate::module::{Module, Spelling};
 use cursor::Cursor;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
+use std::ops::Range;
 
 pub(crate) use assembly::mentioned_ids;
 
 /// From this many modules in a file on, their spare room adds up.
 const MANY_MODULES: usize = 64;
+/// It keeps a module that spirv-as refuses from being equivalent to its fix.
+const REFUSED: &str = "; spirv-as refuses this line";
 
 /// Something that a reviewer should know about how a file was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,6 +66,9 @@ impl<'a> Source<'a> {
             && let Some(plain) = colours::plain_assembly(&text)
         {
             text = plain.into();
+        }
+        if let Some(spread) = quoted::unescaped(&text) {
+            text = spread.into();
         }
         let encoding = (encoding.name(), encoding_rs::Encoding::for_bom(bytes).is_some());
         Source { bytes, text, encoding, has_carriage_returns, is_binary, is_lossy }
@@ -144,6 +151,8 @@ impl<'a> Document<'a> {
                 let copy = earlier.and_then(|earlier| earlier.copy_of_module(self.modules.len(), &mut cursor, grammar));
                 let module = copy.map_or_else(|| self.read_assembly(&mut cursor, grammar), Ok)?;
                 self.push_module(module);
+            } else if let Some(range) = quoted::assembly_in(line, cursor.rest()) {
+                self.read_quoted(&mut cursor, range, grammar)?;
             } else if may_have_arrays && let Some(start) = array::start_in(line) {
                 self.read_array(&mut cursor, start, grammar)?;
             } else {
@@ -159,13 +168,31 @@ impl<'a> Document<'a> {
     }
 
     fn read_assembly(&mut self, cursor: &mut Cursor<'a>, grammar: &Grammar) -> Result<Module<'a>, Remark> {
-        let (text, earlier_remarks) = (cursor.rest(), self.remarks.len());
+        let (text, first_line, earlier_remarks) = (cursor.rest(), cursor.line, self.remarks.len());
         let module = assembly::read(cursor, grammar, &mut self.remarks)?;
         let text = &text[..text.len() - cursor.rest().len()];
-        if text.ends_with('\n') && !module.instructions.is_empty() && self.remarks.len() == earlier_remarks {
+        // What has a meaning apart from the instructions is compared as text that stands before the module.
+        let directives = assembly::directives::find(text).into_iter().map(|(index, text)| (first_line + index, text));
+        let refusal = module.header.refusal.map(|(line, _)| (line, REFUSED));
+        let lines = Vec::from_iter(directives.chain(refusal).map(|(number, text)| Part::Line { number, text }));
+        let is_plain = lines.is_empty() && self.remarks.len() == earlier_remarks;
+        if text.ends_with('\n') && !module.instructions.is_empty() && is_plain {
             self.repeatable_texts.insert(self.modules.len(), text);
         }
+        self.drop_blank_lines();
+        self.parts.extend(lines);
         Ok(module)
+    }
+
+    /// Reads the assembly that is at `range` of what follows the cursor.
+    fn read_quoted(&mut self, cursor: &mut Cursor<'a>, range: Range<usize>, grammar: &Grammar) -> Result<(), Remark> {
+        self.parts.push(Part::Line { number: cursor.line, text: cursor.take(range.start) });
+        let mut inside = Cursor::new(&cursor.rest()[..range.len()]);
+        inside.line = cursor.line;
+        let module = self.read_assembly(&mut inside, grammar)?;
+        self.push_module(module);
+        cursor.take(range.len() - inside.rest().len());
+        Ok(())
     }
 
     /// One of this document's modules, if another file has its text at the cursor, which then moves past it.
@@ -203,6 +230,10 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
+    fn drop_blank_lines(&mut self) {
+        while self.parts.pop_if(|part| matches!(part, Part::Line { text, .. } if text.trim().is_empty())).is_some() {}
+    }
+
     fn drop_wrapping(&mut self) {
         while self.parts.pop_if(|part| matches!(part, Part::Line { text, .. } if array::is_wrapping(text))).is_some() {}
     }
@@ -230,7 +261,7 @@ impl<'a> Document<'a> {
         if self.modules.len() >= MANY_MODULES {
             module.shrink();
         }
-        while self.parts.pop_if(|part| matches!(part, Part::Line { text, .. } if text.trim().is_empty())).is_some() {}
+        self.drop_blank_lines();
         self.parts.push(Part::Module(self.modules.len()));
         self.modules.push(module);
     }

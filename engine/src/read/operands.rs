@@ -2,6 +2,7 @@
 
 use super::builder::{Builder, Token, Wants};
 use super::listing;
+use crate::dialect::Dialect;
 use crate::grammar::{self, Count, EnumKind, Kind, Slot, op};
 use crate::module::{Class, Format, Id, Spelling};
 use crate::number::{self, FloatFormat, NumberType};
@@ -29,7 +30,9 @@ impl<'a, 'g> Builder<'a, 'g> {
             let kind = self.next_kind(&mut walk);
             match *token {
                 Token::Id(spelling) => self.push_id(spelling),
-                Token::String(ref text) if kind == Kind::Integer => self.words_from_string(text),
+                Token::String(ref text) if kind == Kind::Integer && (walk.is_raw || takes_data(opcode)) => {
+                    self.words_from_string(text)
+                }
                 Token::String(ref text) => self.push_text(Class::String, text.clone()),
                 Token::AsWritten(text) => self.push_text(Class::Symbol, text.as_bytes().into()),
                 Token::Word(number) if kind == Kind::Id => self.push_id(Spelling::Number(number)),
@@ -119,14 +122,22 @@ impl<'a, 'g> Builder<'a, 'g> {
             Kind::TypedNumber => self.number_from_text(self.number_type_for(walk), text),
             Kind::Float => self.number_from_text(NumberType::Float(FloatFormat::Single), text),
             Kind::ExtInst => {
-                let set = self.import(walk).and_then(|import| self.grammar.extended(import));
+                let import = self.import(walk).unwrap_or_default();
+                let set = self.grammar.extended(import);
+                let takes_numbers = import.starts_with(b"NonSemantic.");
+                let needs_name = |code| !takes_numbers && set.is_some_and(|set| set.by_code(code).is_some());
                 let code = set.and_then(|set| set.by_name(text)).map(|syntax| syntax.code);
-                code.or_else(number).map(|code| self.ext_inst(code, walk))
+                let code = code.or_else(|| self.number_for_name(text, needs_name));
+                code.map(|code| self.ext_inst(code, walk))
             }
             Kind::SpecOp => {
-                let code =
-                    self.grammar.core().by_name(text.strip_prefix("Op").unwrap_or(text)).map(|syntax| syntax.code);
-                code.or_else(number).map(|code| self.spec_op(code, walk))
+                let (core, has_prefix) = (self.grammar.core(), text.starts_with("Op"));
+                let code = match core.by_name(text.strip_prefix("Op").unwrap_or(text)) {
+                    Some(_) if has_prefix && self.is_for_spirv_as() => self.refuse("an operand has the prefix Op"),
+                    Some(syntax) => Some(syntax.code),
+                    None => self.number_for_name(text, |code| core.by_code(code).is_some()),
+                };
+                code.map(|code| self.spec_op(code, walk))
             }
             _ => number().map(|word| self.push(Class::Integer, word)),
         };
@@ -140,6 +151,25 @@ impl<'a, 'g> Builder<'a, 'g> {
                 self.lose_track(walk);
             }
         }
+    }
+
+    /// glslang's listings and rspirv's output follow rules of their own.
+    fn is_for_spirv_as(&self) -> bool {
+        self.module.format == Format::Assembly && self.dialect != Dialect::Rspirv
+    }
+
+    /// The number that `text` is, unless spirv-as would insist on its name.
+    fn number_for_name(&mut self, text: &str, needs_name: impl Fn(u32) -> bool) -> Option<u32> {
+        match number::parse_word(text)? {
+            number if self.is_for_spirv_as() && needs_name(number) => self.refuse("a number stands for a name"),
+            number => Some(number),
+        }
+    }
+
+    /// Gives no value, so that the operand is compared as written.
+    fn refuse(&mut self, cause: &'static str) -> Option<u32> {
+        self.note_refusal(cause);
+        None
     }
 
     fn string_from_words(&mut self, first: u32, walk: &mut Walk) {
@@ -259,9 +289,9 @@ impl<'a, 'g> Builder<'a, 'g> {
     fn named_enumerant(&mut self, kind: EnumKind, text: &'a str, walk: &mut Walk) {
         let enumeration = self.grammar.enumeration(kind);
         let is_listing = self.module.format == Format::Listing;
-        let value_of = |name: &str| match enumeration.value_of(name) {
+        let mut value_of = |name: &str| match enumeration.value_of(name) {
             None if is_listing => listing::irregular_enumerant(enumeration, name),
-            None => number::parse_word(name),
+            None => self.number_for_name(name, |_| true),
             value => value,
         };
         let value = match enumeration.is_mask {
@@ -270,6 +300,7 @@ impl<'a, 'g> Builder<'a, 'g> {
         };
         let Some(mut value) = value else {
             match text {
+                _ if !is_listing && text.split('|').any(|name| number::parse_word(name).is_some()) => {}
                 "Bad" => {
                     self.remark(format!("glslang has no name for this {}, so Bad equals only Bad", enumeration.name))
                 }
@@ -296,6 +327,10 @@ impl<'a, 'g> Builder<'a, 'g> {
             self.lose_track(walk);
         }
     }
+}
+
+fn takes_data(opcode: u32) -> bool {
+    matches!(opcode, op::CONSTANT_DATA_KHR | op::SPEC_CONSTANT_DATA_KHR)
 }
 
 /// Assembly's `!123`, which stands for that word whatever is expected.

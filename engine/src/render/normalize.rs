@@ -60,7 +60,8 @@ pub(crate) fn module(module: &Module, grammar: &Grammar, may_reorder: bool) -> S
                     .id_operand(position, index)
                     .map(|id| (module.definition(id).map(|p| places[p as usize]), printer.id(id)))
             };
-            starts.sort_by_cached_key(|&index| (place(index + group - 1), place(index)));
+            let member = |index| module.word_operand(position, index + group - 1);
+            starts.sort_by_cached_key(|&index| (place(index + group - 1), place(index), member(index)));
             line.truncate(line.len() - printer.operands(position, start..length).len());
             line += &starts
                 .iter()

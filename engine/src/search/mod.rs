@@ -26,6 +26,18 @@ impl Query {
         Query(Kind::Words(text.split_whitespace().map(|word| word.trim_matches('"').to_owned()).collect()))
     }
 
+    /// The words that begin as an opcode does, and that are no opcode or enumerant of the grammar.
+    pub fn unknown_opcodes(&self, grammar: &Grammar) -> Vec<&str> {
+        let Kind::Words(words) = &self.0 else { return Vec::new() };
+        let is_unknown = |word: &&str| {
+            let name = without_prefix(word);
+            name != *word
+                && !grammar.core().names().any(|known| known.eq_ignore_ascii_case(name))
+                && !grammar.has_enumerant(word)
+        };
+        words.iter().map(String::as_str).filter(is_unknown).collect()
+    }
+
     /// The code that a rule replaces, with anything in its holes. A rule that removes no instruction has none.
     pub fn before(rule: &[String]) -> Option<Query> {
         Before::of(rule).map(|before| Query(Kind::Before(before)))
@@ -58,6 +70,11 @@ pub fn search(file: &[u8], queries: &[Query], grammar: &Grammar) -> Vec<Vec<Line
     found
 }
 
+/// An opcode's name without its `Op`, in any case.
+fn without_prefix(word: &str) -> &str {
+    word.split_at_checked(2).filter(|(prefix, _)| prefix.eq_ignore_ascii_case("op")).map_or(word, |(_, name)| name)
+}
+
 struct Code<'a> {
     module: &'a Module<'a>,
     grammar: &'a Grammar,
@@ -71,8 +88,8 @@ impl Code<'_> {
     }
 
     fn has_opcode(&self, position: Position, word: &str) -> bool {
-        let (name, opcode) = (word.strip_prefix("Op").unwrap_or(word), self.module.opcode(position));
-        self.printer.opcode_name(position).eq_ignore_ascii_case(name)
+        let (name, opcode) = (without_prefix(word), self.module.opcode(position));
+        [word, name].iter().any(|name| self.printer.opcode_name(position).eq_ignore_ascii_case(name))
             || opcode != op::UNKNOWN && self.grammar.core().by_name(name).is_some_and(|syntax| syntax.code == opcode)
     }
 
@@ -91,7 +108,7 @@ impl Code<'_> {
                 is_named(value) || enumeration.is_mask && grammar::bits(value).any(is_named)
             }
             Class::SpecOp => {
-                self.printer.operands(position, index..index + 1) == word.strip_prefix("Op").unwrap_or(word)
+                self.printer.operands(position, index..index + 1).eq_ignore_ascii_case(without_prefix(word))
             }
             Class::ExtInst => self.printer.operands(position, index..index + 1).eq_ignore_ascii_case(word),
             _ => !word.starts_with(char::is_alphabetic) && self.printer.operands(position, index..index + 1) == word,

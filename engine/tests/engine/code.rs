@@ -70,6 +70,14 @@ fn what_others_can_see_is_never_renamed() {
         "[numthreads(1, 1, 1)]\nvoid NAME() {\n}\nvoid f() {\n  NAME();\n}\n",
         "fn NAME() {\n  var NAME : i32 = 1;\n  use(NAME);\n}\n",
         "uniform float a, NAME;\nvoid f() {\n  int NAME = 1;\n}\n",
+        "#include \"macros.h\"\nint f() {\n  int NAME = 1;\n  return NAME + GET;\n}\n",
+        "#define PICK(n) v_##n\nint f() {\n  int NAME = 1;\n  return NAME + PICK(1);\n}\n",
+        "shared float NAME;\nfloat f() {\n  return NAME;\n}\n",
+        "int f(int at) {\n  return (at> NAME) ? 1 : 0;\n}\n",
+        "int f() {\n  {\n    int NAME = 1;\n  }\n  return NAME;\n}\n",
+        "int f() {\n  int NAME = NAME + 1;\n  return NAME;\n}\n",
+        "int f() {\n  for (int NAME = 0; NAME < 2; NAME++) {\n  }\n  return NAME;\n}\n",
+        "int f() {\n#if FAST\n  int NAME = 1;\n#endif\n  return NAME;\n}\n",
         "#define GET \\\n  NAME\nint f() {\n  int NAME = 1;\n  return GET;\n}\n",
     ];
     for file in files {
@@ -144,4 +152,25 @@ fn only_the_pieces_that_differ_are_marked() {
         Vec::from_iter(added.marks.iter().map(|&(start, end)| &added.text[start as usize..end as usize])),
         [".x", "3"]
     );
+}
+
+#[test]
+fn locals_parameters_and_private_functions_are_renamed_in_every_language() {
+    let files = [
+        "void main() {\n  for (int NAME = 0; NAME < 2; NAME++) {\n    use(NAME);\n  }\n}\n",
+        "fn main(@builtin(position) NAME : vec4<f32>) {\n  use(NAME);\n}\n",
+        "fn main() {\n  NAME();\n}\nfn NAME() {\n  return;\n}\n",
+        "fn main() {\n  var<function> NAME : array<i32, 2>;\n  use(NAME);\n}\n",
+        "#include <metal_stdlib>\nvoid f(thread int& NAME) {\n  NAME = 1;\n}\n",
+        "void f() {\n  metal::array<int, 2> NAME = {};\n  use(NAME);\n}\n",
+        "void f() {\n  float NAME = 1.0;\n  float NAME_copy = NAME;\n  use(NAME_copy);\n}\n",
+        &format!("void f() {{\n  float NAME = 1.0;\n  use(NAME);\n}}\n#if 0\n{}#endif\n", body("")),
+    ];
+    for file in files {
+        assert_eq!(
+            renaming(&file.replace("NAME", "_20"), &file.replace("NAME", "_30")).verdict,
+            Verdict::Equivalent,
+            "{file}"
+        );
+    }
 }

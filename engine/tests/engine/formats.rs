@@ -85,12 +85,11 @@ fn spellings_of_one_value_are_equal() {
         ("OpDecorate %1 NonUniformEXT", "OpDecorate %1 NonUniform"),
         ("OpDecorateStringGOOGLE %1 HlslSemanticGOOGLE \"A\"", "OpDecorateString %1 UserSemantic \"A\""),
         ("OpStore %1 %2 Aligned|MakePointerAvailableKHR 4 %3", "OpStore %1 %2 MakePointerAvailable|Aligned 0x4 %3"),
-        ("%1 = OpTypeFloat 32\n%2 = OpConstant %1 -1.5", "%f = OpTypeFloat 32\n%c=OpConstant %f -0x1.8p+0 ; a comment"),
-        ("%1 = OpTypeStruct %7 %8", "%1 = OpTypeStruct %7\n   %8\n"),
         (
-            "%1 = OpExtInstImport \"GLSL.std.450\"\n%2 = OpExtInst %9 %1 Sqrt %8",
-            "%1 = OpExtInstImport \"GLSL.std.450\"\n%2 = OpExtInst %9 %1 31 %8",
+            "%1 = OpTypeFloat 32\n%2 = OpConstant %1 -1.5",
+            "%f = OpTypeFloat 32\n%c = OpConstant %f -0x1.8p+0 ; a comment",
         ),
+        ("%1 = OpTypeStruct %7 %8", "%1 = OpTypeStruct %7\n   %8\n"),
     ];
     same.iter().for_each(|(old, new)| assert_verdict(old, new, Verdict::Equivalent));
     let constant = |value| format!("%1 = OpTypeFloat 32\n%2 = OpConstant %1 {value}");

@@ -117,3 +117,62 @@ fn a_reordering_that_spirv_val_refuses_is_never_equivalent() {
         equivalent.into_iter().for_each(|other| assert!(is_valid(other), "{other}"));
     }
 }
+
+/// A slip of the hand, or another tool's habit, in one word of a line.
+fn misspelled(line: &str, rng: &mut Rng) -> String {
+    let mut words = Vec::from_iter(line.split(' ').map(str::to_owned));
+    let index = rng.usize(..words.len());
+    let word = words[index].clone();
+    words[index] = match rng.u8(..8) {
+        0 => rng.u32(..8).to_string(),
+        1 => format!("Op{word}"),
+        2 => word.to_uppercase(),
+        3 => format!("\"{word}\""),
+        4 if index + 1 < words.len() => word + &words.remove(index + 1),
+        5 => word.replacen('x', "x+", 1).replacen('-', "-+", 1),
+        _ => {
+            let synonyms = [
+                ("ISub", "130"),
+                ("FAbs", "4"),
+                ("Volatile|Aligned", "Volatile|2"),
+                ("0x1p+128", "inf"),
+                ("0x1.8p+128", "NaN"),
+                ("Shader", "1"),
+                ("97", "\"a\""),
+                ("%spare", "%spare.1"),
+            ];
+            synonyms.iter().find(|(name, _)| *name == word).map_or(word, |(_, other)| (*other).to_owned())
+        }
+    };
+    words.join(" ")
+}
+
+#[test]
+fn text_that_spirv_as_refuses_is_never_equivalent_to_text_that_it_takes() {
+    if !has_tools("the comparison with what spirv-as refuses") {
+        return;
+    }
+    let text = "OpCapability Shader\n%std = OpExtInstImport \"GLSL.std.450\"\nOpMemoryModel Logical GLSL450\n\
+        OpEntryPoint Vertex %main \"main\" %out\nOpDecorate %out Location 97\n%int = OpTypeInt 32 1\n\
+        %float = OpTypeFloat 32\n%a = OpConstant %int -7\n%b = OpConstant %int 0x1f\n\
+        %c = OpSpecConstantOp %int ISub %a %b\n%far = OpConstant %float 0x1p+128\n%spare = OpConstant %float 0x1.8p+128\n\
+        %main = OpFunction %float None %type\n%d = OpExtInst %float %std FAbs %far\nOpStore %out %d Volatile|Aligned 4\n\
+        OpFunctionEnd\n";
+    assert!(assemble(text).is_some());
+    let (mut rng, lines) = (Rng::with_seed(1), Vec::from_iter(text.lines()));
+    let mut excused = std::collections::BTreeSet::new();
+    let mut refused = 0;
+    for round in 0..6000 {
+        let line = lines[rng.usize(..lines.len())];
+        let slip = text.replacen(line, &misspelled(line, &mut rng), 1);
+        if diff(text, &slip).verdict.is_same() {
+            excused.insert(slip);
+        } else if round < 100 {
+            refused += usize::from(assemble(&slip).is_none());
+        }
+    }
+    assert!(refused > 20 && excused.len() > 1, "the slips try too little");
+    for slip in excused {
+        assert!(assemble(&slip).is_some(), "spirv-as refuses\n{slip}");
+    }
+}

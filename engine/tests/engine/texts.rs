@@ -117,3 +117,35 @@ fn the_built_in_grammar_knows_abort() {
     let diff = diff(module(1), module(2));
     assert_eq!((diff.verdict, notes(&diff).as_str()), (Verdict::Equivalent, ""));
 }
+
+#[test]
+fn a_comment_that_a_test_runner_reads_is_text() {
+    let with = |comment: &str| edited(&body(""), "OpReturn\n", &format!("OpReturn{comment}\n"));
+    for (old, new) in
+        [("\n; RUN: opt -O", "\n; RUN: opt -Os"), (" ; CHECK-NEXT: a", " ; CHECK-NEXT: b"), ("", "\n;VK13: x")]
+    {
+        assert_verdict(with(old), with(new), Verdict::Changed);
+        assert_verdict(with(new), with(new).replace("%one", "%uno"), Verdict::Equivalent);
+    }
+    assert_verdict(
+        with("\n; CHECK: %one"),
+        with("\n; CHECK: %one").replace("%one ", "%uno ").replace("te %one", "te %uno"),
+        Verdict::Changed,
+    );
+    assert_verdict(with(" ; Note: a"), with(" ; Note: b"), Verdict::Equivalent);
+    let source = |text: &str| shader(&format!("OpSourceExtension \"{text}\""), "", "").replace('@', ";");
+    assert_verdict(source("a@ CHECK: 1"), source("a@ CHECK: 2"), Verdict::DebugOnly);
+}
+
+#[test]
+fn a_module_is_read_inside_a_snapshots_string() {
+    let wrappers: [fn(&str) -> String; 3] = [
+        |module| format!("exports[`a 1`] = `\n\"{module}\"\n`;\n"),
+        |module| format!("exports[`a 1`] = `\n\"{}\"\n`;\n", module.trim_end()),
+        |module| format!("---\nsource: a.rs\n---\n{module:?}\n"),
+    ];
+    for wrap in wrappers {
+        assert_verdict(wrap(&body("")), wrap(&body("").replace('%', "%n")), Verdict::Equivalent);
+        assert_eq!(changed_lines(&diff(wrap(&body("")), wrap(&body("OpNop")))), ["+OpNop"]);
+    }
+}

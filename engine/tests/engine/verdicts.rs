@@ -209,3 +209,34 @@ fn an_edit_is_shown_alone_though_twins_or_a_cycle_depend_on_it() {
         (cycle(8, structure("a", "b") + &structure("b", "a")), cycle(12, structure("b", "a") + &structure("a", "b")));
     assert_eq!(changed_lines(&diff(old, new)), ["-OpMemberDecorate %b 1 Offset 8", "+OpMemberDecorate %b 1 Offset 12"]);
 }
+
+#[test]
+fn the_targets_of_a_decoration_group_have_no_order() {
+    let grouped = |uses: &str| {
+        shader(
+            &format!("OpDecorate %g RelaxedPrecision; %g = OpDecorationGroup; {uses}"),
+            "%s = OpTypeStruct %float %float; %t = OpTypeStruct %float %bool",
+            "",
+        )
+    };
+    assert_verdict(grouped("OpGroupDecorate %g %x %y"), grouped("OpGroupDecorate %g %y %x"), Verdict::Equivalent);
+    let members = |list: &str| grouped(&format!("OpGroupMemberDecorate %g {list}"));
+    assert_verdict(members("%s 0 %t 1 %s 1"), members("%s 1 %s 0 %t 1"), Verdict::Equivalent);
+    assert_verdict(members("%s 0 %t 1"), members("%s 1 %t 0"), Verdict::Changed);
+}
+
+#[test]
+fn a_phi_that_takes_an_edited_instruction_is_untouched() {
+    let looping = |step: &str| {
+        body(&format!(
+            "OpBranch %head; %head = OpLabel; %i = OpPhi %float %one %entry %next %again; \
+             %sum = OpPhi %float %one %entry %more %again; %goes = OpFOrdLessThan %bool %i %two; \
+             OpLoopMerge %end %again None; OpBranchConditional %goes %work %end; %work = OpLabel; \
+             %more = OpFAdd %float %sum %two; OpBranch %again; %again = OpLabel; %next = {step} %float %i %one; \
+             OpBranch %head; %end = OpLabel; OpStore %x %sum"
+        ))
+    };
+    for step in ["OpFSub", "OpFMul", "OpFDiv"] {
+        assert_eq!(changed_lines(&diff(looping("OpFAdd"), looping(step))).len(), 2);
+    }
+}

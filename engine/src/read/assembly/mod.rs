@@ -1,5 +1,6 @@
 //! Assembly as spirv-dis, rspirv and people write it. An instruction ends where the next begins, as for spirv-as.
 
+pub(super) mod directives;
 mod raw;
 mod words;
 
@@ -147,7 +148,12 @@ impl<'a> Reader<'a, '_> {
             None => head(&mut self.cursor),
         };
         match next_head {
-            Some(Head::Named { result, name }) => self.named_instruction(result, name)?,
+            Some(Head::Named { result, name, lacks_blanks }) => {
+                if lacks_blanks {
+                    self.builder.note_refusal("its = lacks a blank on one side");
+                }
+                self.named_instruction(result, name)?
+            }
             Some(Head::Numbered(first_word)) => {
                 self.tokens.push(Token::Word(first_word));
                 self.raw_instructions()?;
@@ -258,6 +264,9 @@ impl<'a> Reader<'a, '_> {
                     let mut after = start;
                     self.tokens.push(words::string(&mut after, self.builder.dialect)?);
                     cursor = after;
+                    if words::is_word_byte(cursor.peek()) {
+                        self.builder.note_refusal("no blank follows a string");
+                    }
                 }
                 b'O' if !(takes_opcode && self.tokens.len() == 1) && is_at_head(start) => break start,
                 _ => self.tokens.push(Token::Text(words::word(&mut cursor))),

@@ -18,7 +18,7 @@ pub(crate) fn mentioned_ids(text: &str) -> impl Iterator<Item = Spelling<'_>> {
 /// How an instruction begins.
 pub(super) enum Head<'a> {
     /// `%result = OpName` or `OpName`. The name is without its prefix.
-    Named { result: Option<Spelling<'a>>, name: &'a str },
+    Named { result: Option<Spelling<'a>>, name: &'a str, lacks_blanks: bool },
     /// `OpUnknown(opcode, length)`, as the instruction's first word.
     Numbered(u32),
 }
@@ -26,11 +26,13 @@ pub(super) enum Head<'a> {
 #[inline(always)]
 pub(super) fn head<'a>(cursor: &mut Cursor<'a>) -> Option<Head<'a>> {
     cursor.skip_blanks();
-    let mut result = None;
+    let (mut result, mut lacks_blanks) = (None, false);
     if cursor.eat(b'%') {
         result = Some(id(cursor));
+        lacks_blanks = is_word_byte(cursor.peek());
         skip_layout(cursor);
         cursor.eat(b'=').then_some(())?;
+        lacks_blanks |= is_word_byte(cursor.peek());
         skip_layout(cursor);
     }
     let name = cursor.take_while(is_name_byte).strip_prefix("Op")?;
@@ -39,8 +41,11 @@ pub(super) fn head<'a>(cursor: &mut Cursor<'a>) -> Option<Head<'a>> {
         *cursor = after;
         return Some(Head::Numbered(word));
     }
-    (name.as_bytes().first()?.is_ascii_uppercase() && !is_word_byte(cursor.peek()))
-        .then_some(Head::Named { result, name })
+    (name.as_bytes().first()?.is_ascii_uppercase() && !is_word_byte(cursor.peek())).then_some(Head::Named {
+        result,
+        name,
+        lacks_blanks,
+    })
 }
 
 /// Reads `(opcode, length)`, and gives the cursor after it.
@@ -104,7 +109,7 @@ pub(super) fn word<'a>(cursor: &mut Cursor<'a>) -> &'a str {
     cursor.take_word([b';'])
 }
 
-fn is_word_byte(byte: u8) -> bool {
+pub(super) fn is_word_byte(byte: u8) -> bool {
     !(is_blank(byte) | (byte == b';') | (byte == b'\n'))
 }
 

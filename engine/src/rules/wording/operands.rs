@@ -52,7 +52,9 @@ impl Writer<'_> {
         let (scene, opcode) = (self.scene, self.scene.opcode(site));
         let (program, printer) = (scene.program(site.side), &scene.pair[site.side].printer);
         let operands = program.operands(site.position);
-        let unordered = program.unordered_operands(site.position).map_or(operands.len(), |(start, _)| start);
+        let unordered =
+            program.unordered_operands(site.position).filter(|_| matches!(opcode, op::PHI | op::ENTRY_POINT));
+        let unordered = unordered.map_or(operands.len(), |(start, _)| start);
         let mut index = usize::from(opcode == op::UNKNOWN);
         while index < unordered {
             let operand = operands[index];
