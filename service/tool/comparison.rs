@@ -35,11 +35,8 @@ impl Comparison<'_> {
                 report.evidence.validation = examiner.validates.then_some(Validation::NotValidated);
                 report.evidence.optimised = examiner.checks.optimise.then_some(Optimised::NotOptimised);
             }
-            Some(examiner) => report.evidence = examiner.examine(files, &report.diff.modules, &mut Default::default()),
-            None if report.diff.reasons.contains(&spirv_review_engine::Reason::Text) => {
-                report.evidence = evidence::of_markers(files)
-            }
-            None => {}
+            Some(examiner) => report.evidence = examiner.examine(files, &report.diff, &mut Default::default()),
+            None => report.evidence = evidence::without_tools(files, &report.diff, self.options.grammar),
         }
         if !verdict.is_same()
             && let Some((path, [old, new])) = self.sources.find(pair)?

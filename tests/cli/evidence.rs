@@ -22,8 +22,8 @@ fn field(output: Output, name: &str) -> serde_json::Value {
 #[test]
 fn newly_invalid_is_told_from_fixed_and_from_invalid_before() {
     let Some([validator, _]) = khronos_tools() else { return };
-    let [add, multiply, broken, also_broken] =
-        ["OpFAdd", "OpFMul", "OpIAdd", "OpIMul"].map(|opcode| valid_shader(opcode, 1));
+    let [add, multiply, broken] = ["OpFAdd", "OpFMul", "OpIAdd"].map(|opcode| valid_shader(opcode, 1));
+    let also_broken = valid_shader("OpIAdd", 20).replace("0.5", "2");
     let pairs = [("a", &add, &multiply), ("b", &add, &broken), ("c", &broken, &add), ("d", &broken, &also_broken)];
     let files = sides(&pairs.map(|(name, old, new)| (name, old.as_str(), new.as_str())));
     let validated = |more: &[&str]| diff(&files, &[&["--validate", validator], more].concat());
@@ -110,5 +110,54 @@ fn grep_and_a_rules_before_find_their_places() {
     assert_eq!(grep("OpFAdd").exits(0).stdout, "new/missed:15: %39 = OpFAdd %float %38 %float_0_5\n");
     assert_eq!(grep("Capability Shader").exits(0).stdout.lines().count(), 2);
     grep("OpImageGather").exits(1);
+    grep("opfadd").exits(0);
+    grep("OpImageGatter").exits(2).says("there is no opcode OpImageGatter");
+    let in_git = "git init -q old && cd old && git add . && git commit -qm 1 && cp ../new/a . && git commit -qam 2";
+    for revisions in ["HEAD~..HEAD", "HEAD~"] {
+        let script =
+            format!("[ -d old/.git ] && cd old || {{ {in_git}; }}; spirv-review diff --git {revisions} --missed");
+        Output::of(&mut shell(files.path(), &script)).says("still in 1 unchanged file: missed:15");
+    }
+    write(files.path(), &[("old/a", &add)]);
     diff(&files, &["--missed"]).says("What it replaces is still in 1 unchanged file: missed:15");
+}
+
+#[test]
+fn an_output_that_has_lost_its_module_is_newly_invalid_without_a_validator() {
+    let whole = valid_shader("OpFAdd", 1);
+    let cuts = (whole.find("OpFunction ").unwrap() + 12..whole.trim_end().len()).map(|end| &whole[..end]);
+    let outputs = Vec::from_iter(
+        ["", "Segmentation fault\n", "error: %1 = OpUndef %2\n  %1 = OpUndef %2\n"].into_iter().chain(cuts),
+    );
+    let names = Vec::from_iter((0..outputs.len()).map(|index| format!("{index:03}")));
+    let files =
+        sides(&Vec::from_iter(names.iter().zip(&outputs).map(|(name, new)| (name.as_str(), whole.as_str(), *new))));
+    assert_eq!(field(diff(&files, &["--format=json"]), "validation"), json!(vec!["newly-invalid"; outputs.len()]));
+}
+
+#[test]
+fn a_module_is_held_to_the_rules_that_it_passed_and_to_the_reason_for_which_it_failed() {
+    let Some([validator, optimiser]) = khronos_tools() else { return };
+    let (valid, broken) = (valid_shader("OpFAdd", 1), valid_shader("OpIAdd", 1));
+    let unplaced = valid.replace("OpDecorate %2 Location 0\n", "");
+    let quoted = |module: &str, opcode: &str| format!("error:\n  %9 = {opcode} %1 %2 %3\nin\n; SPIR-V\n{module}");
+    let files = sides(&[
+        ("a", &valid, &unplaced),
+        ("b", &unplaced, &unplaced.replace("FAdd", "FMul")),
+        ("c", &broken, &broken.replace("OpCapability Shader\n", "")),
+        ("d", &quoted(&broken, "OpIAdd"), &quoted(&broken.replace("0.5", "2"), "OpIMul")),
+    ]);
+    let results = field(diff(&files, &["--validate", validator, "--format=json"]), "validation");
+    assert_eq!(results, json!(["newly-invalid", "valid", "newly-invalid", "invalid"]));
+    diff(&files, &["--validate", validator, "--validator-flag=--scalar-layout"]).says("--scalar-layout");
+    let flags = ["--optimise", optimiser, "--validator-flag=--uniform-buffer-standard-layout", "--format=json"];
+    assert_eq!(field(diff(&files, &flags), "optimised")[1], "different");
+}
+
+#[test]
+fn a_renamed_file_is_one_file_and_an_invisible_character_shows() {
+    let files = sides(&[("a", "%1 = OpString \"a b\"\n", "%1 = OpString \"a\u{a0}b\u{feff}\"\n")]);
+    diff(&files, &[]).says(r#""a\u{a0}b\u{feff}""#);
+    let files = folder(&[("old/first", &shader("OpFAdd", 0, 1)), ("new/second", &shader("OpFAdd", 0, 20))]);
+    diff(&files, &[]).exits(1).says("first → second: equivalent");
 }

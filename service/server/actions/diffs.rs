@@ -5,12 +5,12 @@ use crate::server::model::changes::Sides;
 use crate::server::model::{Error, Result};
 use crate::server::store::diffs::{Digest, NewDiff};
 use crate::server::store::{self, contents::Packed};
-use crate::tool::evidence::of_markers;
+use crate::tool::evidence::without_tools;
 use crate::tool::inputs::renames::changed_share;
 use crate::tool::report::patterns::{EditGroup, edit_groups};
 use crate::tool::report::printable;
 use crate::wire::{self, ChangeId, ContentHash, Findings, Meaning, ProjectId, Run};
-use spirv_review_engine::{FileDiff, Grammar, Options, Reason, TokenKind, compare, compare_as_text, meaning_hash};
+use spirv_review_engine::{FileDiff, Grammar, Options, TokenKind, compare, compare_as_text, meaning_hash};
 use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use tokio::task::spawn_blocking;
@@ -87,11 +87,7 @@ pub async fn compute(app: &App, run: &Run, change_ids: &[ChangeId]) -> Result<()
         let edits = edit_groups(&diff).into_iter().map(storable).collect();
         let rules =
             diff.rules.iter().map(|(id, rule)| (id.clone(), rule.iter().map(|line| printable(line).into()).collect()));
-        let marked = diff
-            .reasons
-            .contains(&Reason::Text)
-            .then(|| of_markers([old, new]))
-            .filter(|found| found.validation.is_some());
+        let marked = Some(without_tools([old, new], &diff, grammar)).filter(|found| found.validation.is_some());
         let digest =
             Digest { verdict: diff.verdict, findings: findings(&diff), edits, rules: rules.collect(), marked, meaning };
         Ok(NewDiff {

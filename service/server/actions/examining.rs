@@ -58,7 +58,7 @@ pub async fn examine(app: &App, run: &Run, ids: &[ChangeId]) -> Result<Vec<(Chan
             let differs = !diff.verdict.is_same();
             let checks = &Checks { optimise: checks.optimise && differs, ..checks.clone() };
             let examiner = Examiner { tools: &tools, checks, validates: true, finds_fixes: differs, grammar };
-            let evidence = examiner.examine([old, new], &diff.modules, &mut answers);
+            let evidence = examiner.examine([old, new], &diff, &mut answers);
             has_hung.store(evidence.validator_failed && start.elapsed() > SLOW_FAILURE, Ordering::Relaxed);
             let sides = hashes.into_iter().zip(answers).filter_map(|(hash, answers)| Some((hash.clone()?, answers)));
             let news = sides.filter(|(hash, answers)| answers.len() > known.get(hash).map_or(0, Answers::len));

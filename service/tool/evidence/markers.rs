@@ -8,7 +8,7 @@ const FAILED: &str = "Validation failed";
 const SKIP: &str = "SKIP";
 
 /// What a marker that appears or goes says of a change. It needs no validator.
-pub fn of_markers(files: [Option<&[u8]>; 2]) -> Evidence {
+pub(super) fn of_markers(files: [Option<&[u8]>; 2]) -> Evidence {
     let [old, new] = files.map(|file| markers(file.unwrap_or_default()));
     let (validation, old, (line, text), what) = match (old.last(), new.last()) {
         (_, Some(marker)) if new.len() > old.len() => (Validation::NewlyInvalid, false, marker, "appears"),

@@ -1,19 +1,20 @@
 //! Asks Khronos's tools about a change: whether it is valid, and whether it is the same once optimised.
 
+mod damage;
 mod markers;
 mod optimiser;
 mod program;
 mod validator;
 
-pub use markers::of_markers;
 pub use program::Program;
 pub use validator::{check_settings, question};
 
 use crate::wire::{Checks, Complaint, Evidence, Validation};
 use serde::{Deserialize, Serialize};
-use spirv_review_engine::{Binary, Grammar, ModuleDiff, assemble};
+use spirv_review_engine::{AssemblyError, AssemblyErrorKind, Binary, FileDiff, Grammar, ModuleDiff, Reason, assemble};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use validator::Rules;
 
 /// How many messages are kept for one file.
 const MOST_MESSAGES: usize = 6;
@@ -64,19 +65,31 @@ pub type Answers = BTreeMap<String, Answer>;
 struct Subject<'a> {
     /// Each module's binary, or else the answer to any question about it.
     modules: Result<Vec<Result<Binary, Answer>>, Answer>,
+    /// The modules that are only some instructions, such as those that an error message quotes.
+    fragments: Vec<usize>,
     answers: &'a mut Answers,
 }
 
 impl<'a> Subject<'a> {
     fn new(file: &[u8], answers: &'a mut Answers, grammar: &Grammar) -> Subject<'a> {
-        let unknown = |error| Answer::Unknown(format!("it cannot be assembled: {error}"));
-        let is_binary = matches!(file, [3, 2, 0x23, 7, ..] | [7, 0x23, 2, 3, ..]);
-        let modules = match assemble(file, grammar) {
-            Ok(modules) => Ok(modules.into_iter().map(|module| module.map_err(unknown)).collect()),
-            Err(error) if is_binary => Err(Answer::Invalid { message: error.to_string(), line: None }),
-            Err(error) => Err(unknown(error)),
+        let answer = |error: AssemblyError| match error.kind() {
+            AssemblyErrorKind::Damaged => Answer::Invalid { message: error.to_string(), line: None },
+            _ => Answer::Unknown(format!("it cannot be assembled: {error}")),
         };
-        Subject { modules, answers }
+        let modules = assemble(file, grammar);
+        let is_fragment = |module: &Result<Binary, AssemblyError>| {
+            module.as_ref().is_err_and(|error| error.kind() == AssemblyErrorKind::Fragment)
+        };
+        let fragments = modules.iter().flatten().zip(0..).filter(|(module, _)| is_fragment(module));
+        let fragments = fragments.map(|(_, index)| index).collect();
+        let is_binary = matches!(file, [3, 2, 0x23, 7, ..] | [7, 0x23, 2, 3, ..]);
+        let modules = match modules {
+            Ok(modules) => Ok(modules.into_iter().map(|module| module.map_err(answer)).collect()),
+            Err(error) if is_binary => Err(answer(error)),
+            // Text that cannot be read may never have been meant for a module.
+            Err(error) => Err(Answer::Unknown(format!("it cannot be assembled: {error}"))),
+        };
+        Subject { modules, fragments, answers }
     }
 
     fn binary(&self, module: usize) -> Result<&Binary, Answer> {
@@ -115,23 +128,27 @@ pub struct Examiner<'a> {
 
 impl Examiner<'_> {
     /// `answers` are those that are known for the old file and the new, and get what is learnt.
-    pub fn examine(&self, files: [Option<&[u8]>; 2], modules: &[ModuleDiff], answers: &mut [Answers; 2]) -> Evidence {
-        let [old_answers, new_answers] = answers;
+    pub fn examine(&self, files: [Option<&[u8]>; 2], diff: &FileDiff, answers: &mut [Answers; 2]) -> Evidence {
+        let ([old_answers, new_answers], modules) = (answers, &diff.modules);
         let mut old = Subject::new(files[0].unwrap_or_default(), old_answers, self.grammar);
         let mut new = Subject::new(files[1].unwrap_or_default(), new_answers, self.grammar);
         let pairs = |is_wanted: fn(&&ModuleDiff) -> bool| -> Vec<ModulePair> {
             modules.iter().filter(is_wanted).map(|module| (module.old, module.new)).collect()
         };
         let changed = pairs(|module| !module.removed.is_empty() || !module.added.is_empty());
-        let mut evidence = of_markers(files);
+        let mut evidence = without_tools(files, diff, self.grammar);
         if self.validates {
             let by_position = |index| (Some(index).filter(|&index| index < old.module_count()), Some(index));
-            let to_validate = match () {
+            let is_whole = |(_, after): &ModulePair| after.is_some_and(|after| !new.fragments.contains(&after));
+            let mut to_validate = match () {
                 // What is compared as text has no pairs of modules.
                 () if modules.is_empty() => (0..new.module_count()).map(by_position).collect(),
-                () if changed.is_empty() => pairs(|_| true),
+                () if !changed.iter().any(is_whole) => pairs(|_| true),
                 () => changed.clone(),
             };
+            if to_validate.iter().any(is_whole) {
+                to_validate.retain(is_whole);
+            }
             evidence = combined(evidence, self.validate(&mut old, &mut new, &to_validate));
         }
         evidence.optimised = self.checks.optimise.then(|| optimiser::compare(self, &old, &mut new, &changed));
@@ -139,18 +156,35 @@ impl Examiner<'_> {
     }
 
     fn validate(&self, old: &mut Subject, new: &mut Subject, pairs: &[ModulePair]) -> Evidence {
-        let ask = |subject: &mut Subject, module| match &self.tools.validator {
-            Ok(program) => subject.ask(&validator::question(program, self.checks), module, |binary| {
-                validator::validate(program, self.checks, binary)
+        let ask = |subject: &mut Subject, module, rules| match &self.tools.validator {
+            Ok(program) => subject.ask(&validator::question_by(rules, program, self.checks), module, |binary| {
+                validator::validate(program, self.checks, rules, binary)
             }),
             Err(reason) => Answer::Unknown(reason.clone()),
         };
+        let stricter: &[Rules] =
+            if self.checks.target_env.is_some() { &[] } else { &[Rules::Vulkan, Rules::LenientVulkan] };
         let mut validator_failed = false;
         let judge = |&(before, after): &ModulePair| {
-            let after = ask(new, after?);
+            let after = after?;
+            // The answer by the first rules that settle it: the new side passes them, or the old side did.
+            let settle = |&rules: &Rules| {
+                let (before, answer) = (before?, ask(new, after, rules));
+                match answer {
+                    Answer::Invalid { .. } => match ask(old, before, rules) {
+                        Answer::Valid => Some((answer, true)),
+                        failure @ Answer::Failed(_) => Some((failure, false)),
+                        _ => None,
+                    },
+                    _ => Some((answer, false)),
+                }
+            };
+            let (after, was_valid) =
+                stricter.iter().find_map(settle).unwrap_or_else(|| (ask(new, after, Rules::AsSet), false));
             validator_failed |= matches!(after, Answer::Failed(_));
             let needs_before = matches!(after, Answer::Invalid { .. }) || after == Answer::Valid && self.finds_fixes;
-            Some(judged(before.filter(|_| needs_before).map(|before| ask(old, before)), after))
+            let before = before.filter(|_| needs_before && !was_valid);
+            Some(judged(before.map(|before| ask(old, before, Rules::AsSet)), after))
         };
         let mut results: Vec<(Validation, Vec<Complaint>)> = pairs.iter().filter_map(judge).collect();
         results.sort_by_key(|(validation, _)| *validation);
@@ -162,7 +196,13 @@ impl Examiner<'_> {
     }
 }
 
-/// A module that is invalid now counts as newly so unless it is known to have been invalid.
+/// What the files themselves say of their validity: a compiler's marker, or a module that is no longer there.
+pub fn without_tools(files: [Option<&[u8]>; 2], diff: &FileDiff, grammar: &Grammar) -> Evidence {
+    let marked = if diff.reasons.contains(&Reason::Text) { markers::of_markers(files) } else { Evidence::default() };
+    if marked.is_newly_invalid() { marked } else { damage::of_lost_module(files, diff, grammar).unwrap_or(marked) }
+}
+
+/// A module that is invalid now counts as newly so unless it is known to have been invalid, for the same reason.
 fn judged(before: Option<Answer>, after: Answer) -> (Validation, Vec<Complaint>) {
     let before = match before {
         Some(Answer::Invalid { message, line }) => Some(Complaint { message, line, old: true }),
@@ -173,7 +213,8 @@ fn judged(before: Option<Answer>, after: Answer) -> (Validation, Vec<Complaint>)
             (Validation::NotValidated, vec![Complaint { message, ..Complaint::default() }])
         }
         (before, Answer::Invalid { message, line }) => {
-            let validation = if before.is_some() { Validation::Invalid } else { Validation::NewlyInvalid };
+            let is_known = before.as_ref().is_some_and(|before| validator::have_same_reason(&before.message, &message));
+            let validation = if is_known { Validation::Invalid } else { Validation::NewlyInvalid };
             let another = before.filter(|before| before.message != message);
             (validation, [Complaint { message, line, old: false }].into_iter().chain(another).collect())
         }
@@ -189,7 +230,11 @@ fn combined(marked: Evidence, mut validated: Evidence) -> Evidence {
         validated.validation = marked.validation;
     }
     let place = if validator_objects { validated.validation_messages.len() } else { 0 };
-    validated.validation_messages.splice(place..place, marked.validation_messages);
+    let is_news = |complaint: &Complaint| {
+        validated.validation_messages.iter().all(|known| !complaint.message.ends_with(&known.message))
+    };
+    let news = Vec::from_iter(marked.validation_messages.into_iter().filter(is_news));
+    validated.validation_messages.splice(place..place, news);
     validated
 }
 

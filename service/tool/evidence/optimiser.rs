@@ -7,12 +7,14 @@ use spirv_review_engine::{Binary, Options, Verdict, compare as compare_files};
 /// What the shader's user can see stays, so that a change to it is never optimised away.
 const PASSES: [&str; 4] = ["--preserve-bindings", "--preserve-spec-constants", "--strip-debug", "-O"];
 
-/// spirv-opt validates its input, and takes only these of the validator's flags.
-fn is_forwarded(flag: &str) -> bool {
-    flag.starts_with("--relax-")
-        || flag == "--before-hlsl-legalization"
-        || flag.ends_with("-block-layout")
-        || flag.ends_with("-standard-layout")
+/// spirv-opt validates its input, and takes only some of the validator's flags.
+fn forwarded(flag: &str) -> Option<&str> {
+    match flag {
+        // It lacks this one, and the scalar layout allows all that this one does.
+        "--uniform-buffer-standard-layout" => Some("--scalar-block-layout"),
+        "--before-hlsl-legalization" | "--relax-logical-pointer" | "--relax-struct-store" => Some(flag),
+        _ => flag.ends_with("-block-layout").then_some(flag),
+    }
 }
 
 pub(super) fn compare(examiner: &Examiner, old: &Subject, new: &mut Subject, changed: &[ModulePair]) -> Optimised {
@@ -43,10 +45,10 @@ pub(super) fn compare(examiner: &Examiner, old: &Subject, new: &mut Subject, cha
 }
 
 fn optimised(program: &Program, checks: &Checks, binary: &Binary) -> Option<Vec<u8>> {
-    validator::readings(binary, checks).find_map(|(words, env)| {
+    validator::readings(binary, checks, validator::Rules::AsSet).find_map(|(words, env)| {
         let env = format!("--target-env={env}");
         let run = |passes: &[&str], words: &[u32]| {
-            let flags = checks.validator_flags.iter().map(String::as_str).filter(|flag| is_forwarded(flag));
+            let flags = checks.validator_flags.iter().filter_map(|flag| forwarded(flag));
             let arguments = Vec::from_iter(flags.chain([env.as_str(), "-", "-o", "-"]).chain(passes.iter().copied()));
             program.run(&arguments, words).ok().filter(|finished| finished.succeeded).map(|finished| finished.output)
         };

@@ -44,18 +44,33 @@ pub fn check_settings(checks: &Checks) -> Result<(), String> {
     }
 }
 
+/// The rules that a module is validated by. With no environment set, a module is held to the strictest that it has passed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Rules {
+    /// Those of the first Vulkan that takes the module's version.
+    Vulkan,
+    /// Those of a late Vulkan, with any layout that a device may allow.
+    LenientVulkan,
+    /// Those of the environment that is set, or else the specification's own.
+    AsSet,
+}
+
 /// What its answers are kept under.
 pub fn question(program: &Program, checks: &Checks) -> String {
-    format!(
-        "{} for {} {}",
-        program.name,
-        checks.target_env.as_deref().unwrap_or("its version"),
-        checks.validator_flags.join(" ")
-    )
+    question_by(Rules::AsSet, program, checks)
+}
+
+pub(super) fn question_by(rules: Rules, program: &Program, checks: &Checks) -> String {
+    let environment = match rules {
+        Rules::Vulkan => "its Vulkan",
+        Rules::LenientVulkan => "any Vulkan",
+        Rules::AsSet => checks.target_env.as_deref().unwrap_or("its version"),
+    };
+    format!("{} for {environment} {}", program.name, checks.validator_flags.join(" "))
 }
 
 /// The module with a version, and the environment for it. Text that states no version may be meant for several.
-pub(super) fn readings(binary: &Binary, checks: &Checks) -> impl Iterator<Item = (Vec<u32>, String)> {
+pub(super) fn readings(binary: &Binary, checks: &Checks, rules: Rules) -> impl Iterator<Item = (Vec<u32>, String)> {
     let minors: &[u32] = match checks.target_env.as_deref() {
         None => &[3, 6, 0],
         Some("vulkan1.1" | "spv1.3") => &[3],
@@ -70,19 +85,33 @@ pub(super) fn readings(binary: &Binary, checks: &Checks) -> impl Iterator<Item =
         0 => minors.iter().map(|minor| 0x1_0000 | minor << 8).collect(),
         stated => vec![stated],
     };
-    versions.into_iter().map(|version| {
+    versions.into_iter().map(move |version| {
         let (mut words, [_, major, minor, _]) = (binary.words.clone(), version.to_be_bytes());
         words[VERSION_WORD] = version;
-        (words, checks.target_env.clone().unwrap_or_else(|| format!("spv{major}.{minor}")))
+        let environment = match (rules, minor) {
+            (Rules::AsSet, _) => checks.target_env.clone().unwrap_or_else(|| format!("spv{major}.{minor}")),
+            (Rules::Vulkan, 0) => "vulkan1.0".to_owned(),
+            (Rules::Vulkan, 1..=3) => "vulkan1.1".to_owned(),
+            (Rules::Vulkan, 4) => "vulkan1.1spv1.4".to_owned(),
+            (Rules::Vulkan, 5) => "vulkan1.2".to_owned(),
+            _ => "vulkan1.3".to_owned(),
+        };
+        (words, environment)
     })
 }
 
-pub(super) fn validate(program: &Program, checks: &Checks, binary: &Binary) -> Answer {
+pub(super) fn validate(program: &Program, checks: &Checks, rules: Rules, binary: &Binary) -> Answer {
+    let leniency = (rules == Rules::LenientVulkan).then_some("--scalar-block-layout");
     let mut answers = Vec::new();
-    for (words, env) in readings(binary, checks) {
-        let flags = checks.validator_flags.iter().map(String::as_str);
+    for (words, env) in readings(binary, checks, rules) {
+        let flags = checks.validator_flags.iter().map(String::as_str).chain(leniency);
         match program.run(&Vec::from_iter(["--target-env", &env].into_iter().chain(flags).chain(["-"])), &words) {
             Ok(finished) if finished.succeeded => return Answer::Valid,
+            // It prints its usage, and no error, for a word that it does not know.
+            Ok(finished) if finished.complaint.trim().is_empty() && !finished.output.is_empty() => {
+                let flags = checks.validator_flags.join(" ");
+                return Answer::Failed(format!("{} does not know one of the flags {flags}", program.name));
+            }
             Ok(finished) => answers.push(understand(&program.name, &finished.complaint, binary)),
             Err(reason) => return Answer::Failed(reason),
         }
@@ -135,4 +164,27 @@ fn is_sign_of_age(validator: &str, headline: &str, binary: &Binary) -> bool {
         || is_about_debug_info
         || wanted.split_whitespace().any(has_successor)
         || SIGNS_OF_AGE.iter().any(|sign| headline.contains(sign))
+}
+
+/// Whether two messages name the same fault, whatever IDs and numbers they quote.
+pub(super) fn have_same_reason(old: &str, new: &str) -> bool {
+    const TELLING_WORDS: usize = 16;
+    let reason = |message: &str| -> Vec<String> {
+        let is_wording =
+            |word: &&str| word.starts_with("[VUID") || !word.contains(|it: char| it == '%' || it.is_ascii_digit());
+        message.split_whitespace().filter(is_wording).take(TELLING_WORDS).map(str::to_owned).collect()
+    };
+    reason(old) == reason(new)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::have_same_reason;
+
+    #[test]
+    fn a_reason_stays_through_a_renumbering_and_not_through_another_fault() {
+        let old = "ID '7[%a]' has not been defined %9 = OpLoad %float %7";
+        assert!(have_same_reason(old, "ID '12[%12]' has not been defined %b = OpLoad %float %12"));
+        assert!(!have_same_reason(old, "OpStore Pointer <id> '7[%a]' is not a logical pointer. OpStore %7 %9"));
+    }
 }
