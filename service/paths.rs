@@ -88,15 +88,20 @@ pub fn shader_of(path: &str) -> String {
 pub struct PathFilter {
     include: GlobSet,
     exclude: GlobSet,
+    /// The excluding globs that start with `!`. What they match stays, whatever the others say.
+    exceptions: GlobSet,
 }
 
 impl PathFilter {
     pub fn new(include: &[String], exclude: &[String]) -> Result<PathFilter, globset::Error> {
-        Ok(PathFilter { include: glob_set(include)?, exclude: glob_set(exclude)? })
+        let exceptions = Vec::from_iter(exclude.iter().filter_map(|glob| glob.strip_prefix('!')).map(str::to_owned));
+        let exclude = Vec::from_iter(exclude.iter().filter(|glob| !glob.starts_with('!')).cloned());
+        Ok(PathFilter { include: glob_set(include)?, exclude: glob_set(&exclude)?, exceptions: glob_set(&exceptions)? })
     }
 
     pub fn accepts(&self, path: &str) -> bool {
-        (self.include.is_empty() || self.include.is_match(path)) && !self.exclude.is_match(path)
+        let is_excluded = self.exclude.is_match(path) && !self.exceptions.is_match(path);
+        (self.include.is_empty() || self.include.is_match(path)) && !is_excluded
     }
 }
 

@@ -1,9 +1,9 @@
-# .github/workflows/shaders-of-forks.yml
+# .github/workflows/spirv-review-forks.yml
 # GitHub runs the default branch's copy of this file, with secrets. It must never run anything from the fork.
-name: Shaders of forks
+name: Shader review of forks
 on:
   workflow_run:
-    workflows: [Shaders]
+    workflows: [Shader review]
     types: [completed]
 permissions:
   actions: read

@@ -1,5 +1,5 @@
-# .github/workflows/shaders.yml
-name: Shaders
+# .github/workflows/spirv-review.yml
+name: Shader review
 on:
   pull_request:
     types: [opened, synchronize, reopened, edited]

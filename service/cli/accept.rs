@@ -2,16 +2,19 @@
 
 use super::sides::{SideArguments, Sides};
 use super::{PlainFormat, print, status_of_review};
+use crate::tool::copies::Copies;
 use crate::tool::report::{Count, printable};
 use crate::tool::review::changes::{ChangedFile, Changes};
 use crate::tool::review::destination::{Destination, Direction};
+use crate::tool::review::journal::Journal;
 use crate::tool::tree::Written;
 use anyhow::bail;
 use std::collections::HashSet;
 
 /// Write outputs into the expectations: all of them, or those of some patterns or paths
 ///
-/// A file is written only if all its edits are accepted. Exits 0 if nothing is left to review, 1 if something is, and 2
+/// A file is written only if all its edits are accepted. One that is newly invalid, is empty or was rejected in a saved
+/// review is written only if --path names that very file. Exits 0 if nothing is left to review, 1 if something is, and 2
 /// on an error.
 #[derive(clap::Args)]
 #[command(
@@ -31,6 +34,9 @@ pub struct Arguments {
     /// Also write the files that mean the same as their outputs
     #[arg(long, group = "choice")]
     equivalent: bool,
+    /// Also delete the chosen expectations that have no output
+    #[arg(long)]
+    delete: bool,
     /// List what would be written, and write nothing
     #[arg(long, short = 'n')]
     dry_run: bool,
@@ -48,6 +54,34 @@ struct Outcome<'a> {
     left: Vec<&'a str>,
     /// They are equivalent, and were left alone.
     kept: Vec<&'a str>,
+    /// Those of `left` that were chosen, and why that is not enough.
+    held: Vec<Held<'a>>,
+}
+
+#[derive(serde::Serialize)]
+struct Held<'a> {
+    path: &'a str,
+    reason: Hold,
+}
+
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Hold {
+    Rejected,
+    NewlyInvalid,
+    Empty,
+    NoOutput,
+}
+
+impl Hold {
+    fn advice(self) -> &'static str {
+        match self {
+            Hold::Rejected => "it was rejected in a review; --path with its name accepts it",
+            Hold::NewlyInvalid => "it is newly invalid; --path with its name accepts it",
+            Hold::Empty => "its output is empty; --path with its name accepts it",
+            Hold::NoOutput => "it has no output; --delete deletes it, and --partial or --ignore passes over it",
+        }
+    }
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
@@ -57,21 +91,34 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let changes = Changes::find(pairs, &comparison);
     arguments.check_names(&changes)?;
 
-    let (mut chosen, left): (Vec<&ChangedFile>, Vec<_>) =
-        changes.files.iter().partition(|file| arguments.accepts(file));
+    // Where no review could be saved, none has been.
+    let rejected = Journal::of(&destination).map_or(Ok(HashSet::new()), |journal| journal.rejected(&changes.files))?;
+    let (mut chosen, mut left, mut held) = (Vec::new(), Vec::new(), Vec::new());
+    for file in &changes.files {
+        match arguments.accepts(file).then(|| arguments.hold_on(file, &destination, &rejected)) {
+            Some(None) => chosen.push(file),
+            hold => {
+                held.extend(hold.flatten().map(|reason| Held { path: file.path(), reason }));
+                left.push(file);
+            }
+        }
+    }
     let (equivalent, kept): (Vec<&ChangedFile>, Vec<_>) =
         changes.equivalent.iter().partition(|file| arguments.takes_equivalent(file));
     chosen.extend(equivalent);
     for file in chosen.iter().filter(|file| file.is_newly_invalid()) {
         eprintln!("warning: {} is newly invalid", printable(file.path()));
     }
-    let files = if arguments.dry_run { foreseen(&chosen) } else { destination.write(&chosen, Direction::Forward) };
+    let copies = Copies::new("accept");
+    let files =
+        if arguments.dry_run { foreseen(&chosen) } else { destination.write(&chosen, Direction::Forward, &copies) };
     let [left, kept] = [left, kept].map(|files| Vec::from_iter(files.into_iter().map(ChangedFile::path)));
-    let outcome = Outcome { files, left, kept };
+    let outcome = Outcome { files, left, kept, held };
     match arguments.format {
         PlainFormat::Json => print(&(serde_json::to_string(&outcome)? + "\n"))?,
         PlainFormat::Text => print(&outcome.text(&destination, arguments.dry_run))?,
     }
+    super::tell_of(&copies);
     Ok(status_of_review(&changes.errors, &outcome.files.refused, outcome.left.len()))
 }
 
@@ -88,6 +135,21 @@ impl Arguments {
     fn accepts(&self, file: &ChangedFile) -> bool {
         let own = &file.report.patterns;
         self.all || self.names(file) || !own.is_empty() && own.iter().all(|pattern| self.patterns.contains(pattern))
+    }
+
+    /// Why a choice of many files does not cover this one.
+    fn hold_on(&self, file: &ChangedFile, destination: &Destination, rejected: &HashSet<&str>) -> Option<Hold> {
+        let is_named = self.chosen_paths.iter().any(|chosen| chosen.trim_start_matches("./") == file.path());
+        let is_empty = || file.pair.new.read().ok().flatten().is_some_and(|bytes| bytes.trim_ascii().is_empty());
+        // Staging a removal deletes nothing.
+        let would_delete = file.pair.new.is_missing() && matches!(destination, Destination::Folder { .. });
+        match () {
+            () if is_named => None,
+            () if rejected.contains(file.path()) => Some(Hold::Rejected),
+            () if file.is_newly_invalid() => Some(Hold::NewlyInvalid),
+            () if is_empty() => Some(Hold::Empty),
+            () => (would_delete && !self.delete).then_some(Hold::NoOutput),
+        }
     }
 
     /// With nothing but paths, only theirs are meant.
@@ -145,6 +207,8 @@ impl Outcome<'_> {
         } else {
             format!(", {} equivalent and kept", self.kept.len().spelled())
         };
-        format!("{listed}{done}; {} left to review{kept}\n", self.left.len().spelled())
+        let line = |Held { path, reason }: &Held| format!("left {}: {}\n", printable(path), reason.advice());
+        let held = String::from_iter(self.held.iter().map(line));
+        format!("{listed}{held}{done}; {} left to review{kept}\n", self.left.len().spelled())
     }
 }

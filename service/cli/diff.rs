@@ -1,6 +1,6 @@
 //! `diff`: compares files, folders or revisions, with no service.
 
-use super::local::{LocalArguments, Place, Purpose, keep_selected};
+use super::local::{LocalArguments, Place, Purpose, Validating, keep_selected};
 use super::{ERROR, complain};
 use crate::client::ci::config::Suite;
 use crate::paths::PathFilter;
@@ -18,7 +18,7 @@ use crate::wire::Summary;
 use anyhow::bail;
 use rayon::prelude::*;
 use spirv_review_engine::{Grammar, Verdict, measure};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 /// Files are compared this many at a time, so that output starts early and memory does not grow with their number.
@@ -149,7 +149,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         return super::print(&format!("{}: not merged yet\n", printable(&path.to_string_lossy()))).map(|()| 0);
     }
     let (view, settings) = (&arguments.view, arguments.local.settings(&arguments.paths, Purpose::Showing)?);
-    let mut comparison = arguments.local.comparison(&settings, &arguments.place())?;
+    let mut comparison = arguments.local.comparison(&settings, &arguments.place(), Validating::OnRequest)?;
     let grammar = comparison.options.grammar;
     let driver_pair = driver::pair(&arguments.paths).filter(|_| arguments.git.is_none());
     let is_driver = driver_pair.is_some();
@@ -200,6 +200,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     if !is_driver || view.format != Format::Text {
         let mut patterns = std::mem::take(&mut found.patterns).by_reach();
         if view.missed {
+            let unlisted = arguments.unlisted(&pairs, &settings)?;
+            unchanged.extend(unlisted.iter().filter(|file| filter.accepts(&file.path)));
             comparison.find_missed(&mut patterns, &unchanged)?;
         }
         found.summary.outliers = std::mem::take(&mut found.growths).outliers();
@@ -207,6 +209,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     }
     output.finish()?;
     found.errors.iter().for_each(complain);
+    // Two folders in which a file has another name are not the same.
+    found.differs |=
+        matches!(arguments.place(), Place::Folders(..)) && pairs.iter().any(|pair| pair.old_path.is_some());
     let says_it_differs = || found.differs && (!is_driver || driver::is_status_trusted(&pairs[0].path));
     Ok(if found.errors.is_empty() { u8::from(says_it_differs()) } else { ERROR })
 }
@@ -242,13 +247,34 @@ impl Arguments {
                 folder.first().map_or(Path::new("."), |folder| folder),
             )?,
             (_, Some(_), _) => bail!("--patch takes one folder at most"),
-            (_, _, [old, new]) if old.is_dir() && new.is_dir() => return self.pairs_in_folders(old, new, settings),
+            (_, _, [old, new]) if old.is_dir() && new.is_dir() => {
+                let mut pairs = self.pairs_in_folders(old, new, settings)?;
+                renames::join(&mut pairs, grammar);
+                return Ok(pairs);
+            }
             (_, _, [old, new]) => return Ok(vec![folders::pair_of_files(old, new)?]),
             _ => bail!("give two files or two folders to compare, or --git or --patch"),
         };
-        renames::join_equivalent(&mut pairs, grammar);
+        renames::join(&mut pairs, grammar);
         keep_selected(&mut pairs, settings)?;
         Ok(pairs)
+    }
+
+    /// The files that revisions or a patch leave alone, and so do not list.
+    fn unlisted(&self, listed: &[FilePair], settings: &Suite) -> anyhow::Result<Vec<FilePair>> {
+        let mut files = match (&self.git, &self.patch) {
+            (Some(revisions), _) => git::files_of_new_side(revisions, &self.paths)?,
+            (_, Some(_)) => {
+                let listing = folders::list(self.paths.first().map_or(Path::new("."), |folder| folder))?;
+                folders::pairs_among(&[listing.clone(), listing], &Selection::default())
+            }
+            _ => return Ok(Vec::new()),
+        };
+        let listed: HashSet<&String> =
+            listed.iter().flat_map(|pair| pair.old_path.iter().chain([&pair.path])).collect();
+        files.retain(|file| !listed.contains(&file.path));
+        keep_selected(&mut files, settings)?;
+        Ok(files)
     }
 
     /// The folders may be two of expectations, or not the suite's at all. Then its suffixes must not hide their files.

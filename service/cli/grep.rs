@@ -58,6 +58,10 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     };
     let (found, errors): (Vec<_>, Vec<_>) = files.par_iter().map(search_file).partition(Result::is_ok);
     let found: Vec<Found> = found.into_iter().flatten().flatten().collect();
+    // Such a word may also be a string, or an opcode that is newer than the grammar.
+    if let (true, Some(unknown)) = (found.is_empty(), queries[0].unknown_opcodes(grammar).first()) {
+        anyhow::bail!("there is no opcode {unknown}, and no file has that word");
+    }
     super::print(&match arguments.format {
         PlainFormat::Json => format!("{}\n", serde_json::json!({"files": found})),
         PlainFormat::Text => text(&found, arguments.files_with_matches),

@@ -2,14 +2,20 @@
 
 use crate::client::ci::config;
 use crate::client::ci::repository::Repository;
-use crate::client::ci::survey::{Find, survey};
+use crate::client::ci::survey::{Find, INFIX, Members, survey};
+use crate::tool::copies::Copies;
 use crate::tool::report::{Count, printable};
+use crate::tool::tree::{self, Update};
+use crate::wire::ContentHash;
 use anyhow::{Context, ensure};
 
 const GITHUB: &str = include_str!("../../docs/examples/github.yml");
 const GITHUB_FORKS: &str = include_str!("../../docs/examples/github-forks.yml");
 const GITLAB: &str = include_str!("../../docs/examples/gitlab.yml");
 const GITLAB_FILE: &str = ".gitlab/spirv-review.yml";
+const GITHUB_FILES: [&str; 2] = [".github/workflows/spirv-review.yml", ".github/workflows/spirv-review-forks.yml"];
+/// The first line of each file, by which it is known to be ours.
+const SIGNATURE: &str = "# Written by `spirv-review init`.";
 
 /// What the examples have in the places that differ between projects.
 const SAMPLE_COMMAND: &str = "./update-expectations";
@@ -34,7 +40,7 @@ pub struct Arguments {
     /// The repository on GitHub that has the Action
     #[arg(long, value_name = "OWNER/NAME")]
     action: Option<String>,
-    /// Replace files that are there already
+    /// Replace the files that an earlier `init` wrote
     #[arg(long)]
     force: bool,
 }
@@ -62,7 +68,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let repository = Repository::open().context("this needs to run in a git repository")?;
     let finds = survey(&repository)?;
     let (expectations, others) = finds.split_first().context(
-        "git has no SPIR-V files here; to keep the expectations in the service, set only url, project and outputs in \
+        "git has no expectations here; to keep the expectations in the service, set only url, project and outputs in \
          spirv-review.toml",
     )?;
     let folder_name = repository.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -76,28 +82,43 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         others,
     };
     let files = plan.files();
-    for (name, _) in &files {
-        ensure!(
-            arguments.force || !repository.root.join(name).exists(),
-            "{name} is there already; --force replaces it"
-        );
+    let updates: Vec<Update> =
+        files.iter().map(|(name, text)| update(&repository, name, text, arguments.force)).collect::<Result<_, _>>()?;
+    let copies = Copies::new("init");
+    let done = tree::write(&repository.root, &updates, &copies, |update, _| {
+        let (_, text) = files.iter().find(|(name, _)| *name == update.path).context("it has no content")?;
+        Ok(text.clone().into_bytes())
+    });
+    super::tell_of(&copies);
+    if super::complain_of(&done.refused) {
+        return Ok(super::ERROR);
     }
     let mut lines = vec![format!("Found {}", describe(expectations))];
     lines.extend(others.iter().map(|other| format!("Left out {}", describe(other))));
-    for (name, text) in files {
-        let file = repository.root.join(name);
-        let written = std::fs::create_dir_all(file.with_file_name("")).and_then(|()| std::fs::write(&file, text));
-        written.with_context(|| format!("cannot write {name}"))?;
-        lines.push(format!("Wrote {name}"));
-    }
+    lines.extend(files.iter().map(|(name, _)| format!("Wrote {name}")));
     lines.extend([String::new(), "Next:".to_owned()]);
     lines.extend((1..).zip(plan.next_steps()).map(|(number, step)| format!("{number}. {step}")));
     super::print(&String::from_iter(lines.iter().map(|line| format!("{}\n", printable(line)))))?;
     Ok(0)
 }
 
+fn update(repository: &Repository, name: &str, text: &str, may_replace: bool) -> anyhow::Result<Update> {
+    let old_hash = tree::hash_at(&repository.root, name).with_context(|| format!("cannot write {name}"))?;
+    if old_hash.is_some() {
+        let is_ours = encoding_rs::UTF_8.decode(&std::fs::read(repository.root.join(name))?).0.starts_with(SIGNATURE);
+        ensure!(is_ours, "{name} is there already, and init did not write it; move it away to start afresh");
+        ensure!(may_replace, "{name} is there already; --force replaces it");
+    }
+    Ok(Update { path: name.to_owned(), old_path: None, old_hash, new_hash: Some(ContentHash::of(text.as_bytes())) })
+}
+
 fn describe(find: &Find) -> String {
-    format!("{} with SPIR-V in {}/, named *{}", (find.files as u64).of("file"), find.folder, find.suffix)
+    let names = match &find.members {
+        Members::All => String::new(),
+        Members::WithInfix => format!(", named *{INFIX}*"),
+        Members::WithSuffix(suffix) => format!(", named *{suffix}"),
+    };
+    format!("{} in {}/{names}", (find.files as u64).of("file"), find.folder)
 }
 
 fn system_of(repository: &Repository) -> System {
@@ -130,18 +151,17 @@ impl Plan<'_> {
 
     fn files(&self) -> Vec<(&'static str, String)> {
         let jobs: &[_] = match self.system {
-            System::Github => {
-                &[(".github/workflows/shaders.yml", GITHUB), (".github/workflows/shaders-of-forks.yml", GITHUB_FORKS)]
-            }
+            System::Github => &[(GITHUB_FILES[0], GITHUB), (GITHUB_FILES[1], GITHUB_FORKS)],
             System::Gitlab => &[(GITLAB_FILE, GITLAB)],
             System::None => &[],
         };
         let jobs = jobs.iter().map(|&(name, sample)| (name, self.job(sample)));
-        [(config::NAME, self.settings())].into_iter().chain(jobs).collect()
+        let files = [(config::NAME, self.settings())].into_iter().chain(jobs);
+        files.map(|(name, text)| (name, format!("{SIGNATURE}\n{text}"))).collect()
     }
 
     fn settings(&self) -> String {
-        let (Find { folder, suffix, .. }, git_base) = (self.expectations, format!("origin/{}", self.branch));
+        let (Find { folder, members, .. }, git_base) = (self.expectations, format!("origin/{}", self.branch));
         let values = [
             ("url", self.url()),
             ("project", &self.project),
@@ -149,10 +169,13 @@ impl Plan<'_> {
             ("outputs", folder),
             // A fork's outputs are uploaded from another folder.
             ("expectations", folder),
-            ("expected-suffix", suffix),
         ];
-        let filled = values.iter().filter(|(_, value)| !value.is_empty());
-        filled.map(|(name, value)| format!("{name} = {}\n", quoted(value))).collect()
+        let choice = match members {
+            Members::All => String::new(),
+            Members::WithInfix => format!("ignore = [\"*\", \"!*{INFIX}*\"]\n"),
+            Members::WithSuffix(suffix) => format!("expected-suffix = {}\n", quoted(suffix)),
+        };
+        values.iter().map(|(name, value)| format!("{name} = {}\n", quoted(value))).chain([choice]).collect()
     }
 
     fn job(&self, sample: &str) -> String {

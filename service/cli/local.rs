@@ -20,7 +20,7 @@ pub struct LocalArguments {
     /// Say of each change whether it is the same after spirv-opt
     #[arg(long, alias = "optimize")]
     optimise: bool,
-    /// The environment to validate for, such as vulkan1.1 [default: that of each module's version]
+    /// The environment to validate for, such as vulkan1.1 [default: the strictest that each old module passes]
     #[arg(long, value_name = "ENV")]
     target_env: Option<String>,
     /// A flag for spirv-val; may be repeated
@@ -63,6 +63,13 @@ pub enum Purpose {
     Writing,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Validating {
+    OnRequest,
+    /// Also unasked, if there is a validator.
+    IfPossible,
+}
+
 /// Where the two sides are.
 pub enum Place<'a> {
     Folders(&'a Path, &'a Path),
@@ -95,19 +102,30 @@ impl LocalArguments {
         Ok(given.or(stored))
     }
 
-    pub fn comparison(&self, settings: &Suite, place: &Place) -> anyhow::Result<Comparison<'static>> {
+    pub fn comparison(
+        &self,
+        settings: &Suite,
+        place: &Place,
+        validating: Validating,
+    ) -> anyhow::Result<Comparison<'static>> {
         let mut options = Options::default();
         options.grammar = self.grammar.load()?;
         options.rename_temporaries = settings.rename_temporaries;
         let mut examiner = None;
-        if self.validate || settings.optimise {
+        if self.validate || settings.optimise || validating == Validating::IfPossible {
             // They are needed until the process ends.
             let (tools, checks) = (&*Box::leak(Box::new(self.tools.find())), &*Box::leak(Box::new(settings.checks()?)));
             if let (true, Err(reason)) = (checks.optimise, &tools.optimiser) {
                 eprintln!("warning: {reason}");
             }
-            examiner =
-                Some(Examiner { tools, checks, validates: self.validate, finds_fixes: true, grammar: options.grammar });
+            let validates = self.validate || validating == Validating::IfPossible && tools.validator.is_ok();
+            examiner = (validates || checks.optimise).then_some(Examiner {
+                tools,
+                checks,
+                validates,
+                finds_fixes: self.validate,
+                grammar: options.grammar,
+            });
         }
         Ok(Comparison { options, examiner, sources: source_finder(settings, place)? })
     }

@@ -20,8 +20,10 @@ mod review;
 mod sides;
 mod status;
 mod token;
+mod undo;
 mod upload;
 
+use crate::tool::copies::Copies;
 use crate::tool::inputs::driver;
 use crate::tool::report::pager::Output;
 use crate::tool::report::printable;
@@ -45,6 +47,7 @@ enum Command {
     Review(Box<review::Arguments>),
     Accept(Box<accept::Arguments>),
     RestoreEquivalent(Box<restore::Arguments>),
+    Undo(undo::Arguments),
     Normalize(normalize::Arguments),
     /// Show the commit that gave each line of a file its meaning, through renumberings and renames
     Blame(history::Arguments),
@@ -81,6 +84,7 @@ pub fn main() -> ExitCode {
         Command::Review(arguments) => review::run(&arguments),
         Command::Accept(arguments) => accept::run(&arguments),
         Command::RestoreEquivalent(arguments) => restore::run(&arguments),
+        Command::Undo(arguments) => undo::run(&arguments),
         Command::Normalize(arguments) => normalize::run(&arguments),
         Command::Blame(arguments) => history::blame(&arguments),
         Command::Log(arguments) => history::log(&arguments),
@@ -133,6 +137,13 @@ fn complain(error: &anyhow::Error) {
 fn complain_of(refusals: &[Refusal]) -> bool {
     refusals.iter().for_each(|Refusal { path, reason }| complain(&anyhow::anyhow!("refused {path}: {reason}")));
     !refusals.is_empty()
+}
+
+/// Names what a command deleted, and says how to get back what it replaced.
+fn tell_of(copies: &Copies) {
+    let Some(losses) = copies.losses() else { return };
+    losses.deleted.iter().for_each(|path| eprintln!("Deleted {}", printable(path)));
+    eprintln!("`spirv-review undo` takes this back. The earlier files are in {}", losses.copies.display());
 }
 
 /// Ends a local review: says what failed, and gives the exit status.

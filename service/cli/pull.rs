@@ -2,6 +2,7 @@
 
 use super::connection::Connection;
 use crate::client::apply::pull;
+use crate::tool::copies::Copies;
 use crate::wire::Baseline;
 use std::path::PathBuf;
 
@@ -36,6 +37,12 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         &["projects", &project, "baseline"],
         &[("suite", Some(&suite)), ("branch", arguments.branch.as_ref()), ("commit", arguments.commit.as_ref())],
     )?;
-    let applied = pull(&client, &project, baseline.files, &arguments.folder, arguments.delete)?;
-    super::apply::report(&arguments.connection, &applied, &format!(" with the baseline of run {}", baseline.run_id))
+    let copies = Copies::new("pull");
+    let applied = pull(&client, &project, baseline.files, &arguments.folder, arguments.delete, &copies)?;
+    super::apply::report(
+        &arguments.connection,
+        &applied,
+        &copies,
+        &format!(" with the baseline of run {}", baseline.run_id),
+    )
 }

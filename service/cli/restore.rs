@@ -1,15 +1,16 @@
 //! `restore-equivalent`: undoes the renumberings in a working tree.
 
-use super::local::{LocalArguments, Place, Purpose, keep_selected, scope};
+use super::local::{LocalArguments, Place, Purpose, Validating, keep_selected, scope};
 use super::{PlainFormat, print};
+use crate::tool::copies::Copies;
 use crate::tool::report::{Count, printable};
 use crate::tool::review::restore::Restoration;
 use std::path::PathBuf;
 
 /// Undo the changes in a git working tree that only renumber, so that a commit holds only real ones
 ///
-/// A file goes back to what is staged, or to HEAD if its renumbering is staged too. One whose comments, format or
-/// encoding changed as well is kept.
+/// A file goes back to what is staged, or to HEAD if its renumbering is staged too. One that a person may have edited,
+/// in a name, a comment, its layout or a spelling, is kept.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Look only at these files and folders [default: the suite's folder, or else the whole working tree]
@@ -31,11 +32,16 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         !scope.is_empty() || !settings.rename_temporaries,
         "name the folder of expectations, or a renamed variable in the compiler's own source would be undone too"
     );
-    let mut comparison = arguments.local.comparison(&settings, &Place::Nowhere)?;
+    let mut comparison = arguments.local.comparison(&settings, &Place::Nowhere, Validating::OnRequest)?;
     comparison.options.lines = false;
     let plan = Restoration::plan(&scope, &comparison, |pairs| keep_selected(pairs, &settings))?;
     if !arguments.dry_run {
-        plan.carry_out()?;
+        let copies = Copies::new("restore-equivalent");
+        let outcome = plan.carry_out(&copies);
+        super::tell_of(&copies);
+        if super::complain_of(&outcome?.refused) {
+            return Ok(super::ERROR);
+        }
     }
     if arguments.format == PlainFormat::Json {
         return print(&(serde_json::to_string(&plan)? + "\n")).map(|()| 0);

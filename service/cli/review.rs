@@ -9,7 +9,6 @@ use crate::tool::review::rules::CONTEXT;
 use crate::tool::review::{Review, screen, web};
 use anyhow::ensure;
 use std::io::{IsTerminal, stdin, stdout};
-use std::process::{Command, Stdio};
 
 /// Review outputs rule by rule, and write those that you accept into the expectations
 ///
@@ -37,15 +36,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
-    let Sides { destination, pairs, mut comparison } = arguments.sides.find()?;
+    let Sides { mut destination, mut pairs, mut comparison } = arguments.sides.find()?;
     ensure!(
         arguments.web || stdin().is_terminal() && stdout().is_terminal(),
         "review needs a terminal; give --web for a browser, or use `spirv-review accept` in a script"
     );
-    let journal = Journal::of(&destination)?;
+    let mut journal = Journal::of(&destination)?;
     if arguments.restart {
         journal.clear()?;
     }
+    journal.resume(&mut pairs, &mut destination)?;
     let options = &mut comparison.options;
     (options.context, options.edits, options.tokens) = (Some(CONTEXT), true, true);
     let changes = Changes::find(pairs, &comparison);
@@ -60,6 +60,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         let ending = if review.files_left() > 0 { "; the same command goes on from here" } else { "" };
         print(&format!("{}{ending}\n", review.progress()))?;
     }
+    super::tell_of(review.copies());
     Ok(status_of_review(review.errors(), review.refusals(), review.files_left()))
 }
 
@@ -68,17 +69,11 @@ fn in_browser(arguments: &Arguments, review: &mut Review) -> anyhow::Result<()> 
     let url = site.url(review);
     print(&format!("Review at {url}\nStop with q there, or with Ctrl-C here.\n"))?;
     if !arguments.no_open {
-        let usual = if cfg!(windows) {
-            "explorer"
-        } else if cfg!(target_os = "macos") {
-            "open"
-        } else {
-            "xdg-open"
-        };
-        let mut opener = Command::new(std::env::var_os("BROWSER").unwrap_or(usual.into()));
-        opener.arg(&url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         // Without a browser there is still the printed address.
-        std::thread::spawn(move || opener.status());
+        std::thread::spawn(move || match std::env::var("BROWSER") {
+            Ok(browser) if !browser.is_empty() => open::with(url, browser),
+            _ => open::that(url),
+        });
     }
     site.serve(review)
 }

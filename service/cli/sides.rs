@@ -1,6 +1,6 @@
 //! What `review` and `accept` share: where the outputs are, and where they go.
 
-use super::local::{LocalArguments, Place, Purpose, keep_selected, scope};
+use super::local::{LocalArguments, Place, Purpose, Validating, keep_selected, scope};
 use crate::client::ci::config::{self, Suite};
 use crate::tool::comparison::Comparison;
 use crate::tool::inputs::{FilePair, folders};
@@ -17,6 +17,9 @@ pub struct SideArguments {
     /// Compare the working tree with what is staged, and stage what is accepted
     #[arg(long)]
     git: bool,
+    /// Do not run the outputs through spirv-val
+    #[arg(long, conflicts_with = "validate", help_heading = "Evidence")]
+    no_validate: bool,
     #[command(flatten)]
     local: LocalArguments,
 }
@@ -32,16 +35,21 @@ impl SideArguments {
         let settings = self.local.settings(&self.paths, Purpose::Writing)?;
         let expectations = settings.baseline.as_ref().or(settings.expectations.as_ref());
         let (output_suffix, expected_suffix) = settings.suffixes();
+        let is_in_place = |outputs| {
+            settings.git_base.is_some()
+                && output_suffix == expected_suffix
+                && expectations.is_none_or(|it| it == outputs)
+        };
         match (&self.paths[..], &settings.outputs, expectations) {
             _ if self.git => self.in_git(&settings),
+            // The compiler writes over the expectations.
+            ([], Some(outputs), _) if is_in_place(outputs) => self.in_git(&settings),
             ([outputs, expectations], ..) | ([], Some(outputs), Some(expectations)) => {
                 self.in_folders(outputs, expectations, &settings)
             }
             ([], Some(outputs), None) if output_suffix != expected_suffix => {
                 self.in_folders(outputs, outputs, &settings)
             }
-            // The compiler writes over the expectations.
-            ([], Some(_), None) if settings.git_base.is_some() => self.in_git(&settings),
             _ => bail!(
                 "give the folder of outputs and the folder of expectations, or --git, or set both in {}",
                 config::NAME
@@ -63,22 +71,31 @@ impl SideArguments {
                 true => path.ends_with(output),
                 false => path.strip_suffix(expected).is_some_and(|stem| (stem.to_owned() + output).ends_with(expected)),
             };
-            pairs.retain(|pair| !is_other_kind(&pair.path));
+            // Beside its expectation, an output is written only if the test fails.
+            pairs.retain(|pair| !is_other_kind(&pair.path) && !pair.new.is_missing());
         }
         ensure!(
             pairs.iter().any(|pair| !pair.new.is_missing()),
             "{} holds no outputs; did the compiler run?",
             outputs.display()
         );
-        let comparison = self.local.comparison(settings, &Place::Folders(expectations, outputs))?;
+        let comparison = self.comparison(settings, &Place::Folders(expectations, outputs))?;
         let destination = Destination::Folder { outputs: outputs.to_owned(), expectations: expectations.to_owned() };
         Ok(Sides { destination, pairs, comparison })
+    }
+
+    fn comparison(&self, settings: &Suite, place: &Place) -> anyhow::Result<Comparison<'static>> {
+        self.local.comparison(
+            settings,
+            place,
+            if self.no_validate { Validating::OnRequest } else { Validating::IfPossible },
+        )
     }
 
     fn in_git(&self, settings: &Suite) -> anyhow::Result<Sides> {
         let (destination, mut pairs) = Destination::index(scope(&self.paths, settings)?)?;
         pairs.retain(|pair| !(settings.partial && pair.new.is_missing()));
         keep_selected(&mut pairs, settings)?;
-        Ok(Sides { destination, pairs, comparison: self.local.comparison(settings, &Place::Git("HEAD"))? })
+        Ok(Sides { destination, pairs, comparison: self.comparison(settings, &Place::Git("HEAD"))? })
     }
 }

@@ -2,9 +2,12 @@
 //! It needs no service.
 
 pub mod comparison;
+pub mod copies;
 pub mod evidence;
 pub mod history;
 pub mod inputs;
 pub mod report;
 pub mod review;
+mod staging;
 pub mod tree;
+pub mod undo;

@@ -1,13 +1,17 @@
-//! Writes files into a folder. Each update is made whole, or is refused and loses nothing.
+//! Writes files into a folder. Each update is made whole or is refused, and what it replaces is copied first.
 
+use super::copies::Copies;
+use super::staging;
 use crate::paths::{check_relative, name_of, path_of};
 use crate::wire::ContentHash;
 use anyhow::{Context, anyhow, bail, ensure};
 use rayon::prelude::*;
 use std::collections::HashSet;
-use std::io::{ErrorKind, Write};
-use std::path::{Component, Path, PathBuf};
-use tempfile::TempPath;
+use std::io::ErrorKind;
+use std::path::{Component, Path};
+
+/// Why a file with someone's edit is refused.
+pub const EDITED: &str = "it is neither the baseline nor the output";
 
 /// A file to write, rename or delete.
 pub struct Update {
@@ -41,17 +45,27 @@ struct Rest<'a> {
     is_written: bool,
     to_delete: Option<&'a str>,
     /// New content that has to wait for the files that are in its way to go.
-    waiting: Option<(TempPath, Vec<String>)>,
+    waiting: Option<(Vec<u8>, Vec<String>)>,
 }
 
 /// `content` gives an update's new bytes. An update that is refused does not hold up the others.
 pub fn write(
     folder: &Path,
     updates: &[Update],
+    copies: &Copies,
+    content: impl Fn(&Update, &ContentHash) -> anyhow::Result<Vec<u8>> + Sync,
+) -> Written {
+    staging::uninterrupted(|| write_all(folder, updates, copies, content))
+}
+
+fn write_all(
+    folder: &Path,
+    updates: &[Update],
+    copies: &Copies,
     content: impl Fn(&Update, &ContentHash) -> anyhow::Result<Vec<u8>> + Sync,
 ) -> Written {
     let (mut done, mut rests) = (Written::default(), Vec::new());
-    let begun: Vec<_> = updates.par_iter().map(|update| begin(folder, update, &content)).collect();
+    let begun: Vec<_> = updates.par_iter().map(|update| begin(folder, update, copies, &content)).collect();
     for (update, outcome) in updates.iter().zip(begun) {
         match outcome {
             Ok(Rest { is_written: false, to_delete: None, waiting: None, path }) => done.unchanged.push(path.into()),
@@ -63,13 +77,13 @@ pub fn write(
 
     done.written.extend(rests.iter().filter(|rest| rest.is_written).map(|rest| rest.path.to_owned()));
     for path in rests.iter().filter_map(|rest| rest.to_delete) {
-        match delete(folder, path) {
+        match delete(folder, path, copies) {
             Ok(()) => done.deleted.push(path.to_owned()),
             Err(error) => done.refuse(path, &error),
         }
     }
-    for (path, (fresh, _)) in rests.into_iter().filter_map(|rest| Some((rest.path, rest.waiting?))) {
-        match finish(fresh, &folder.join(path_of(path))) {
+    for (path, (bytes, _)) in rests.into_iter().filter_map(|rest| Some((rest.path, rest.waiting?))) {
+        match put(folder, path, &bytes, copies) {
             Ok(()) => done.written.push(path.to_owned()),
             Err(error) => done.refuse(path, &error),
         }
@@ -90,8 +104,10 @@ impl Written {
 fn begin<'a>(
     folder: &Path,
     update: &'a Update,
+    copies: &Copies,
     content: impl Fn(&Update, &ContentHash) -> anyhow::Result<Vec<u8>>,
 ) -> anyhow::Result<Rest<'a>> {
+    ensure!(!staging::is_stopping(), "the command was stopped");
     let (path, present) = (update.path.as_str(), hash_at(folder, &update.path)?);
     let is_one_of =
         |hash: &Option<ContentHash>, known: &[&Option<ContentHash>]| hash.is_none() || known.contains(&hash);
@@ -106,10 +122,7 @@ fn begin<'a>(
             source.map(|_| old_path.as_str())
         }
         None => {
-            ensure!(
-                is_one_of(&present, &[&update.old_hash, &update.new_hash]),
-                "it is neither the baseline nor the output"
-            );
+            ensure!(is_one_of(&present, &[&update.old_hash, &update.new_hash]), EDITED);
             (present.is_some() && update.new_hash.is_none()).then_some(path)
         }
     };
@@ -118,8 +131,8 @@ fn begin<'a>(
     let (file, bytes) = (folder.join(path_of(path)), content(update, hash)?);
     ensure!(ContentHash::of(&bytes) == *hash, "its output has changed since it was compared");
     match files_in_the_way(folder, &file)? {
-        Some(obstacles) => rest.waiting = Some((stage(folder, &bytes).context("cannot write it")?, obstacles)),
-        None => rest.is_written = replace(&file, &bytes).map(|()| true).context("cannot write it")?,
+        Some(obstacles) => rest.waiting = Some((bytes, obstacles)),
+        None => rest.is_written = put(folder, path, &bytes, copies).map(|()| true)?,
     }
     Ok(rest)
 }
@@ -177,38 +190,22 @@ fn parents<'a>(folder: &'a Path, file: &'a Path) -> impl Iterator<Item = &'a Pat
     file.ancestors().skip(1).take_while(move |parent| *parent != folder)
 }
 
-fn delete(folder: &Path, path: &str) -> anyhow::Result<()> {
+fn delete(folder: &Path, path: &str, copies: &Copies) -> anyhow::Result<()> {
+    copies.keep_file(folder, path, None)?;
     let file = folder.join(path_of(path));
     std::fs::remove_file(&file).context("cannot delete it")?;
     parents(folder, &file).take_while(|parent| std::fs::remove_dir(parent).is_ok()).for_each(drop);
     Ok(())
 }
 
-fn stage(folder: &Path, bytes: &[u8]) -> std::io::Result<TempPath> {
-    let mut fresh = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    fresh.write_all(bytes)?;
-    Ok(fresh.into_temp_path())
-}
-
-/// Puts a new file in place, so that neither a crash nor a hard link can damage anything.
-pub fn replace(file: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let parent = file.parent().unwrap_or(Path::new("."));
-    std::fs::create_dir_all(parent)?;
-    let fresh = stage(parent, bytes)?;
-    if let Ok(about) = file.metadata() {
-        std::fs::set_permissions(&fresh, about.permissions())?;
-    }
-    Ok(fresh.persist(file)?)
-}
-
-/// Moves waiting content to its place. Its old name may be gone by now, so it is kept if that fails.
-fn finish(fresh: TempPath, file: &Path) -> anyhow::Result<()> {
-    let kept: PathBuf = fresh.keep()?;
-    for entry in walkdir::WalkDir::new(file).contents_first(true).into_iter().flatten() {
+fn put(folder: &Path, path: &str, bytes: &[u8], copies: &Copies) -> anyhow::Result<()> {
+    let file = folder.join(path_of(path));
+    // Empty folders may have its place.
+    for entry in walkdir::WalkDir::new(&file).contents_first(true).into_iter().flatten() {
         let _ = std::fs::remove_dir(entry.path());
     }
-    let moved = file.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::rename(&kept, file));
-    moved.with_context(|| format!("its content is in {}, which cannot be moved there", kept.display()))
+    let scratch = copies.keep_file(folder, path, Some(ContentHash::of(bytes)))?;
+    staging::replace(&file, bytes, &scratch).context("cannot write it")
 }
 
 #[cfg(test)]
@@ -251,8 +248,11 @@ mod tests {
 
     fn outcome(old: &Files, new: &Files, updates: &[Update], failing: Option<&String>) -> (Written, Files) {
         let folder = tempfile::tempdir().unwrap();
-        old.iter().for_each(|(path, bytes)| replace(&folder.path().join(path_of(path)), bytes).unwrap());
-        let done = write(folder.path(), updates, |update, _| {
+        let store = tempfile::tempdir().unwrap();
+        for (path, bytes) in old {
+            staging::replace(&folder.path().join(path_of(path)), bytes, store.path()).unwrap();
+        }
+        let done = write(folder.path(), updates, &Copies::in_store(store.path().to_owned(), "test"), |update, _| {
             ensure!(Some(&update.path) != failing, "no content");
             Ok(new[&update.path].clone())
         });

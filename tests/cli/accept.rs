@@ -1,5 +1,5 @@
 use crate::support::update::Update;
-use crate::support::{contents, shader};
+use crate::support::{contents, khronos_tools, shader, valid_shader};
 
 /// The patterns' IDs, the one in more files first.
 fn patterns(update: &Update) -> [String; 2] {
@@ -57,7 +57,7 @@ fn odd_names_and_shapes_end_equal_to_the_outputs() {
         name=$(printf 'caf\351'); echo 1 >old/$name; printf '2\r\n' >new/$name";
     update.run(odd).exits(0);
     update.run("spirv-review accept new old --path x --path y/y").exits(2).says("refused y/y: y is in its way");
-    update.run("spirv-review accept new old --all --equivalent && diff -r old new").exits(0);
+    update.run("spirv-review accept new old --all --equivalent --delete && diff -r old new").exits(0);
 }
 
 #[test]
@@ -85,7 +85,8 @@ fn outputs_inside_the_expectations_are_not_taken_for_them() {
     let update = Update::new();
     update.run("mv new old/out && rm old/out/a.spvasm").exits(0);
     update.run("spirv-review accept old/out old --all --partial").exits(0).says("Wrote 3 files and deleted 0");
-    update.run("spirv-review accept old/out old --all").exits(0).says("Wrote 0 files and deleted 1");
+    update.run("spirv-review accept old/out old --all").exits(1).says("left a.spvasm: it has no output");
+    update.run("spirv-review accept old/out old --all --delete").exits(0).says("Deleted a.spvasm");
     assert!(update.read("old/out/b.spvasm").is_some());
 }
 
@@ -147,4 +148,74 @@ fn only_the_suites_folder_is_restored() {
     update.write("spirv-review.toml", "outputs = 'new'\nexpectations = 'old'\n");
     update.run("spirv-review restore-equivalent").exits(0).says("Restored 1 file");
     assert_eq!(update.read("input.spvasm"), update.read("new/same.spvasm"));
+}
+
+#[test]
+fn what_is_broken_empty_or_without_an_output_is_left_unless_it_is_named() {
+    let update = Update::new();
+    for (path, text) in [("old/README", "mine"), ("new/a.spvasm", "Segmentation fault\n"), ("new/blank", "")] {
+        update.write(path, text);
+    }
+    let outcome = update.run("spirv-review accept new old --all --format json").exits(1).json();
+    let reasons = Vec::from_iter(
+        outcome["held"].as_array().unwrap().iter().map(|held| format!("{} {}", held["path"], held["reason"])),
+    );
+    assert_eq!(reasons, [r#""README" "no-output""#, r#""a.spvasm" "newly-invalid""#, r#""blank" "empty""#]);
+    assert_eq!(update.written(), "b both moved");
+    update
+        .run("spirv-review accept new old --path README --path a.spvasm --path blank")
+        .exits(0)
+        .says("Deleted README");
+    update.run("spirv-review undo").exits(0).says("Restored 2 files and removed 1 that `accept` wrote");
+    assert_eq!((update.read("old/README").unwrap(), update.written().as_str()), (b"mine".to_vec(), "b both moved"));
+    update.write("old/b.spvasm", "edited");
+    update.run("spirv-review undo").exits(2).says("refused b.spvasm: it has been edited since");
+    assert_eq!((update.read("old/b.spvasm").unwrap(), update.written().as_str()), (b"edited".to_vec(), ""));
+}
+
+#[test]
+fn outputs_are_validated_unasked() {
+    let Some([validator, _]) = khronos_tools() else { return };
+    let update = Update::new();
+    update.write("x/a", &valid_shader("OpFAdd", 1));
+    update.write("y/a", &valid_shader("OpIAdd", 1));
+    update.run(&format!("spirv-review accept y x --all {validator}")).exits(1).says("left a: it is newly invalid");
+    update.run(&format!("spirv-review accept y x --all --no-validate {validator}")).exits(0);
+}
+
+#[test]
+fn a_passing_snapshot_has_no_output_and_stays() {
+    let update = Update::new();
+    for (path, text) in [("t/a.snap", "1"), ("t/a.snap.new", "2"), ("t/b.snap", "3")] {
+        update.write(path, text);
+    }
+    let accept = "spirv-review accept t t --all --delete --output-suffix .snap.new --expected-suffix .snap";
+    update.run(accept).exits(0).says("Wrote 1 file and deleted 0");
+}
+
+#[test]
+fn a_hand_edit_is_not_restored_even_beside_a_renumbering() {
+    let decorated = |first_id| shader("OpFAdd", 0, first_id).replace("OpName", "OpSource GLSL 450\nOpName");
+    let edits: [fn(String) -> String; 3] = [
+        |text| {
+            text.replace("%2 ", "%mine ")
+                .replace("%2\n", "%mine\n")
+                .replace("%21 ", "%mine ")
+                .replace("%21\n", "%mine\n")
+        },
+        |text| text.replace("OpReturn", "  OpReturn"),
+        |text| text.replace("0.5", "0x1p-1"),
+    ];
+    let exchanged =
+        decorated(1).replace("OpSource GLSL 450\n", "").replace("OpDecorate", "OpSource GLSL 450\nOpDecorate");
+    let update = Update::in_git();
+    update.write("t/a", &decorated(1));
+    update.run("git add t").exits(0);
+    for text in edits.iter().flat_map(|edit| [1, 20].map(|first_id| edit(decorated(first_id)))).chain([exchanged]) {
+        update.write("t/a", &text);
+        update.run("spirv-review restore-equivalent t").exits(0).says("Restored 0 files");
+    }
+    update.write("t/a", &decorated(20));
+    update.run("spirv-review restore-equivalent t && git diff --quiet t && spirv-review undo").exits(0);
+    assert_eq!(update.read("t/a").unwrap(), decorated(20).as_bytes());
 }

@@ -92,17 +92,40 @@ fn a_killed_review_resumes_but_not_for_an_output_that_changed() {
     update.write("new/c.spvasm", &shader("OpFMul", 1, 40));
 
     let mut terminal = Terminal::open(&update, "new old");
-    terminal.shows("Resumed with 1 earlier decision").shows("Location").press("a").shows("Updated 2 files");
+    terminal.shows("Resumed with 1 earlier decision").press("j").shows("Location").press("a").shows("Updated 2 files");
     terminal.shows("pending").shows("OpFMul").press("r").shows("1 rejected").press("\x03").exits(1);
     assert_eq!(update.written(), "a b both moved");
     assert_ne!(update.read("old/c.spvasm"), update.read("new/c.spvasm"));
 
     Terminal::open(&update, "new old").shows("Everything is decided").shows("1 rejected").press("q").exits(1);
+    update.run("spirv-review accept new old --all").exits(1).says("left c.spvasm: it was rejected in a review");
     Terminal::open(&update, "new old --restart").shows("Step 1 of 2").shows("0 rejected, 1 pending");
 }
 
 #[test]
-fn a_decision_on_a_file_outlasts_those_on_its_rules() {
+fn what_an_earlier_sitting_wrote_is_restored_by_undoing_or_rejecting() {
+    for (update, arguments) in [(Update::new(), "new old"), (Update::in_git(), "--git")] {
+        let accepted = || if arguments == "--git" { update.staged() } else { update.written() };
+        for (keys, notice) in [("u", "Undid"), ("kr", "Rejected")] {
+            Terminal::open(&update, arguments).shows("Step 1").press("a").shows("2 files.").press("q").exits(1);
+            assert_eq!(accepted(), "a b");
+            Terminal::open(&update, arguments).shows("Resumed").press(keys).shows(notice).press("q").exits(1);
+            assert_eq!(accepted(), "");
+        }
+    }
+}
+
+#[test]
+fn rejecting_a_rule_takes_back_a_file_that_was_accepted_alone() {
+    let update = Update::new();
+    let mut terminal = Terminal::open(&update, "new old");
+    terminal.shows("Step 1").press("fa").shows("Updated 1 file").press("r").shows("Restored 1 file");
+    terminal.press("q").shows("0 of 4 files accepted, 3 rejected").exits(1);
+    assert_eq!(update.written(), "");
+}
+
+#[test]
+fn a_rejection_of_a_file_outlasts_the_acceptance_of_its_rules() {
     let update = Update::new();
     let mut terminal = Terminal::open(&update, "new old");
     terminal.shows("Step 1").press("f").shows("Its rules").press("t").shows("-OpEntryPoint Fragment %1 ");
@@ -137,7 +160,8 @@ fn a_file_that_changes_during_the_review_is_refused() {
     terminal.shows("Step 1");
     update.write("new/a.spvasm", "unseen");
     update.write("old/b.spvasm", "mine");
-    terminal.press("a").shows("Refused a.spvasm: its output has changed").press("q").shows("refused b.spvasm").exits(2);
+    terminal.press("a").shows("Refused a.spvasm: its output has changed").press("q").shows("refused b.spvasm");
+    terminal.shows("0 of 4 files accepted, 0 rejected, 2 pending, 2 refused").exits(2);
     assert_eq!((update.written().as_str(), update.read("old/b.spvasm").unwrap()), ("", b"mine".to_vec()));
 }
 

@@ -71,3 +71,23 @@ fn odd_names_and_renames_into_a_folders_place_end_equal_to_the_outputs() {
         spirv-review approve 1 --all && spirv-review apply 1 old && diff -r old new";
     service.shell(root.path(), script).exits(0);
 }
+
+#[test]
+fn the_folder_comes_from_the_settings_a_wrong_one_is_refused_and_line_ends_may_be_gits() {
+    let service = Service::start();
+    let run = service.upload(
+        &[("out/a", "1\n"), ("out/b", "1\n")],
+        &[("out/a", "2\n"), ("out/b", "2\n"), ("out/c", "3\n")],
+        &[],
+    );
+    service.cli(&["approve", &run, "--all"]).exits(0);
+    let tree = folder(&[("t/out/a", "1\r\n"), ("t/out/b", "2\r\n"), ("spirv-review.toml", "outputs = 't'")]);
+    for wrong in ["t/out", "."] {
+        service.shell(tree.path(), &format!("spirv-review apply {run} {wrong}")).exits(2).says("has none of the files");
+    }
+    service
+        .shell(tree.path(), &format!("spirv-review apply {run}"))
+        .exits(0)
+        .says("Wrote 2 files and deleted 0; 1 up to date");
+    assert_eq!(texts(&tree.path().join("t")), ["out/a=2\n", "out/b=2\r\n", "out/c=3\n"]);
+}

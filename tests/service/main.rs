@@ -29,6 +29,7 @@ mod merge_gate;
 mod mock_forge;
 mod mock_provider;
 mod monitoring;
+mod nothing_lost;
 mod pages;
 mod pooling;
 mod providers;

@@ -14,6 +14,7 @@ fn init_writes_settings_that_work_and_doctor_says_how_to_fix_each_fault() {
         ("test/tint/x/a.wgsl.expected.spvasm", &module),
         ("test/tint/y/b.wgsl.expected.spvasm", &module),
         ("test/tint/y/b.wgsl.expected.msl", "text"),
+        ("test/tint/y/b.wgsl", "text"),
         ("results/c.frag.out", "c.frag\n// Module Version 10000\n"),
         ("src/writer_test.cc", &module),
         (".github/CODEOWNERS", ""),
@@ -23,8 +24,8 @@ fn init_writes_settings_that_work_and_doctor_says_how_to_fix_each_fault() {
     let init = "spirv-review init --project compiler --run 'make: \"it\"'";
     run(&format!("cd src && {init}"))
         .exits(0)
-        .says("Found 2 files with SPIR-V in test/tint/, named *.expected.spvasm")
-        .says("Left out 1 file with SPIR-V in results/, named *.out");
+        .says("Found 3 files in test/tint/, named *.expected.*")
+        .says("Left out 1 file in results/");
     run("cat .github/workflows/*")
         .says(r#"branches: ["trunk","#)
         .says(r#"run: "make: \"it\"""#)
@@ -42,12 +43,12 @@ fn init_writes_settings_that_work_and_doctor_says_how_to_fix_each_fault() {
     forge.save(&service, "team/compiler", "expired");
     run("spirv-review doctor").exits(1).says("PROBLEM forge").says("The token is wrong");
     forge.save(&service, "team/compiler", TOKEN);
-    run("spirv-review doctor").exits(0).says("ok      baseline 2 files at");
+    run("spirv-review doctor").exits(0).says("ok      baseline 3 files at");
 
     write(repository.path(), &[("test/tint/x/a.wgsl.expected.spvasm", &shader("OpFMul", 0, 1))]);
     run("git checkout -qb topic && git add -A && git commit -qm second && spirv-review upload --wait")
         .exits(3)
-        .says("1 changed, 1 identical");
+        .says("2 changed, 2 identical");
     run("git clone -q --depth 1 file://$PWD shallow && cd shallow && spirv-review doctor")
         .exits(1)
         .says("git fetch --unshallow");
@@ -105,4 +106,53 @@ fn the_job_for_gitlab_starts_no_pipeline_of_its_own_and_names_a_branchs_merge_re
     run("git checkout -qb topic && git commit -qm second --allow-empty").exits(0);
     in_pipeline("topic");
     assert_eq!(service.column("/projects/compiler/runs", "pull_request"), ["7", "null"]);
+}
+
+#[test]
+fn init_finds_every_output_of_the_known_compilers_and_touches_no_file_of_theirs() {
+    let (module, listing) = (shader("OpFAdd", 0, 1), "// Module Version 10000\n");
+    let layouts: [(Files, &[&str]); 4] = [
+        (
+            &[("Test/a.frag", ""), ("Test/baseResults/a.frag.out", listing), ("Test/baseResults/b.frag.out", "")],
+            &["a.frag.out", "b.frag.out"],
+        ),
+        (
+            &[
+                ("test/tint/a.spvasm", &module),
+                ("test/tint/b.spvasm", &module),
+                ("test/tint/a.spvasm.expected.msl", ""),
+                ("test/tint/c.wgsl.expected.spvasm", &module),
+            ],
+            &["a.spvasm.expected.msl", "c.wgsl.expected.spvasm"],
+        ),
+        (
+            &[
+                ("naga/tests/in/spv/a.spvasm", &module),
+                ("naga/tests/out/msl/a.msl", ""),
+                ("naga/tests/out/spv/a.spvasm", &module),
+                ("naga/tests/out/ir/a.ron", ""),
+            ],
+            &["ir/a.ron", "msl/a.msl", "spv/a.spvasm"],
+        ),
+        (
+            &[
+                ("shaders/asm/a.asm.frag", &module),
+                ("shaders/asm/b.asm.frag", &module),
+                ("reference/shaders/asm/a.asm.frag", ""),
+            ],
+            &["shaders/asm/a.asm.frag"],
+        ),
+    ];
+    for (files, outputs) in layouts {
+        let repository = folder(&[files, &[(".github/workflows/shaders.yml", "theirs")]].concat());
+        let run = |script: &str| Output::of(&mut shell(repository.path(), script));
+        run(&format!("{COMMIT} && spirv-review init --url http://review.test && git diff --quiet")).exits(0);
+        let change_all = "for file in $(git ls-files); do echo more >>$file; done";
+        let report = run(&format!("{change_all}; spirv-review accept --all --dry-run --format json")).json();
+        let chosen = Vec::from_iter(report["written"].as_array().unwrap().iter().map(|path| path.as_str().unwrap()));
+        assert_eq!(chosen.len(), outputs.len(), "{chosen:?}");
+        assert!(outputs.iter().all(|output| chosen.iter().any(|path| path.ends_with(output))), "{chosen:?}");
+        let init_again = "echo '# mine' >spirv-review.toml && spirv-review init --url http://review.test --force";
+        run(init_again).exits(2).says("init did not write it");
+    }
 }

@@ -29,7 +29,7 @@ pub fn isolated(mut command: Command) -> Command {
         command.env_remove(name);
     }
     command.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").env("NO_PROXY", "*");
-    command.env("RUST_LOG", "error");
+    command.env("RUST_LOG", "error").env("XDG_STATE_HOME", env!("CARGO_TARGET_TMPDIR"));
     // Only the tests of evidence depend on which of Khronos's tools are installed.
     command.env("SPIRV_REVIEW_SPIRV_VAL", "/nowhere/spirv-val").env("SPIRV_REVIEW_SPIRV_OPT", "/nowhere/spirv-opt");
     command

@@ -43,7 +43,7 @@ pub struct Suite {
     /// Where each expectation's shader is, as '*.out=../*'; both paths start at the folder of expectations
     #[arg(long = "source", value_name = "RULE")]
     pub sources: Vec<String>,
-    /// The environment to validate for, such as vulkan1.1 [default: that of each module's version]
+    /// The environment to validate for, such as vulkan1.1 [default: the strictest that each old module passes]
     #[arg(long, value_name = "ENV")]
     pub target_env: Option<String>,
     /// A flag for spirv-val; may be repeated

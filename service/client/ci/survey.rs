@@ -1,4 +1,4 @@
-//! Looks through a checkout for the folders that hold a compiler's SPIR-V expectations.
+//! Looks through a checkout for the folders that hold a compiler's expectations.
 
 use super::repository::Repository;
 use crate::tool::inputs::git;
@@ -11,28 +11,81 @@ use std::path::Path;
 const BYTES_READ: u64 = 16 << 10;
 const SOURCE_EXTENSIONS: [&str; 10] = ["c", "cc", "cpp", "h", "hpp", "inc", "md", "py", "rs", "go"];
 
-/// Files of one kind below one folder.
+/// The languages other than SPIR-V that a compiler's outputs come in.
+const SHADER_EXTENSIONS: [&str; 13] =
+    ["comp", "frag", "geom", "glsl", "hlsl", "mesh", "metal", "msl", "task", "tesc", "tese", "vert", "wgsl"];
+/// The names that test suites give their folder of expectations, apart from those that end in `results`.
+const FOLDER_NAMES: [&str; 11] = [
+    "baseline",
+    "baselines",
+    "expectations",
+    "expected",
+    "golden",
+    "goldens",
+    "out",
+    "outputs",
+    "reference",
+    "references",
+    "snapshots",
+];
+/// What they put in an expectation's own name, where it stands beside its input.
+pub const INFIX: &str = ".expected.";
+
+/// Which of a folder's files are expectations. Those that say so by a name come first, as SPIR-V may also be an input.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Members {
+    All,
+    WithInfix,
+    WithSuffix(String),
+}
+
+/// Expectations below one folder.
 pub struct Find {
     /// From the repository's root.
     pub folder: String,
-    pub suffix: String,
+    pub members: Members,
     pub files: usize,
 }
 
-/// The largest first.
+/// The likeliest first.
 pub fn survey(repository: &Repository) -> anyhow::Result<Vec<Find>> {
     let listing =
         String::from_utf8_lossy(&git::run(&repository.root, ["ls-files", "-z", "--recurse-submodules"])?).into_owned();
     let paths: Vec<&str> = listing.split_terminator('\0').collect();
-    let found: Vec<&str> = paths.into_par_iter().filter(|path| holds_spirv(&repository.root.join(path))).collect();
-    let mut kinds: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
-    for path in found {
-        let top = path.split_once('/').map_or("", |(top, _)| top);
-        kinds.entry((top, suffixes(path).last().unwrap_or_default())).or_default().push(path);
+    let kind = |path| Some((kind_of(&repository.root, path)?, path));
+    let mut kinds: BTreeMap<(&str, Members), Vec<&str>> = BTreeMap::new();
+    for (kind, path) in paths.par_iter().copied().filter_map(kind).collect::<Vec<_>>() {
+        kinds.entry(kind).or_default().push(path);
     }
-    let mut finds: Vec<Find> = kinds.values().map(|paths| describe(paths)).collect();
-    finds.sort_by_key(|find| std::cmp::Reverse(find.files));
+    let find = |((start, members), shaders): ((&str, Members), Vec<&str>)| {
+        let folder = if members == Members::All { start } else { common_folder(&shaders) };
+        let is_member = |path: &&&str| match &members {
+            Members::All => true,
+            Members::WithInfix => path.contains(INFIX),
+            Members::WithSuffix(suffix) => path.ends_with(suffix),
+        };
+        let files = paths.iter().filter(|path| path.starts_with(folder)).filter(is_member).count();
+        Find { folder: folder.strip_suffix('/').unwrap_or(".").to_owned(), members, files }
+    };
+    let mut finds: Vec<Find> = kinds.into_iter().map(find).collect();
+    finds.sort_by_key(|find| (matches!(find.members, Members::WithSuffix(_)), std::cmp::Reverse(find.files)));
     Ok(finds)
+}
+
+/// How the paths of a shader's like start, and what sets them apart. `None` for what is no compiler's output.
+fn kind_of<'a>(root: &Path, path: &'a str) -> Option<(&'a str, Members)> {
+    let (top, name) = (path.find('/').map_or("", |end| &path[..=end]), path.rsplit('/').next()?);
+    let extension = name.rfind('.').map_or("", |start| &name[start..]);
+    let is_shader = || SHADER_EXTENSIONS.contains(&extension.trim_start_matches('.')) || holds_spirv(&root.join(path));
+    let says_so = |folder: &&str| {
+        let name = folder.rsplit('/').nth(1).unwrap_or_default().to_lowercase();
+        FOLDER_NAMES.contains(&name.as_str()) || name.ends_with("results")
+    };
+    match path.match_indices('/').map(|(end, _)| &path[..=end]).find(says_so) {
+        _ if name.contains(INFIX) => is_shader().then_some((top, Members::WithInfix)),
+        Some(folder) => is_shader().then_some((folder, Members::All)),
+        None => holds_spirv(&root.join(path)).then(|| (top, Members::WithSuffix(extension.to_owned()))),
+    }
 }
 
 fn holds_spirv(file: &Path) -> bool {
@@ -48,22 +101,8 @@ fn holds_spirv(file: &Path) -> bool {
     is_read && (start.starts_with(&0x0723_0203_u32.to_le_bytes()) || text.lines().any(starts_module))
 }
 
-/// `.expected.spvasm` and then `.spvasm`, for `x/a.expected.spvasm`.
-fn suffixes(path: &str) -> impl Iterator<Item = &str> {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    name.match_indices('.').map(|(index, _)| &name[index..])
-}
-
-fn describe(paths: &[&str]) -> Find {
+/// It ends in a slash, or is empty.
+fn common_folder<'a>(paths: &[&'a str]) -> &'a str {
     let mut folders = paths[0].rmatch_indices('/').map(|(index, _)| &paths[0][..=index]);
-    let folder = folders.find(|folder| paths.iter().all(|path| path.starts_with(folder)));
-    let shared: Vec<&str> =
-        suffixes(paths[0]).filter(|suffix| paths.iter().all(|path| path.ends_with(suffix))).collect();
-    // A longer one would also name the shader's language or stage, and leave out the first test in another.
-    let suffix = shared.iter().find(|suffix| suffix.starts_with(".expected")).or(shared.last());
-    Find {
-        folder: folder.map_or(".", |folder| folder.trim_end_matches('/')).to_owned(),
-        suffix: suffix.copied().unwrap_or_default().to_owned(),
-        files: paths.len(),
-    }
+    folders.find(|folder| paths.iter().all(|path| path.starts_with(folder))).unwrap_or_default()
 }

@@ -4,12 +4,9 @@ use super::diffs;
 use crate::server::actions::App;
 use crate::server::model::Result;
 use crate::server::model::changes::Sides;
-use crate::tool::inputs::renames::{MOST_CHANGED_SHARE, pair_by};
+use crate::tool::inputs::renames::{MOST_CHANGED_SHARE, MOST_TRIALS, pair_by};
 use crate::wire::{Meaning, ProjectId};
 use std::collections::HashMap;
-
-/// What is left is compared each with each, if that makes no more pairs than this.
-const MOST_TRIALS: usize = 100;
 
 /// Pairs by content, by meaning, by a file name that only they have, and by likeness. Each change's ID is its index.
 pub async fn join(app: &App, project_id: ProjectId, changes: &mut Vec<Sides<usize>>, may_read: bool) -> Result<()> {

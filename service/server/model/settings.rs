@@ -16,7 +16,11 @@ pub fn losses(before: &[RunSettings], now: &[RunSettings]) -> Vec<String> {
 fn losses_of_shard(before: &RunSettings, now: &RunSettings) -> Vec<String> {
     let added =
         |before: &[String], now: &[String]| Vec::from_iter(now.iter().filter(|word| !before.contains(word)).cloned());
-    let mut losses = Vec::from_iter(added(&before.ignore, &now.ignore).iter().map(|glob| format!("It ignores {glob}")));
+    let (new_globs, lost_globs) = (added(&before.ignore, &now.ignore), added(&now.ignore, &before.ignore));
+    let lost_exceptions =
+        lost_globs.iter().filter_map(|glob| glob.strip_prefix('!')).filter(|_| !now.ignore.is_empty());
+    let ignored = new_globs.iter().map(String::as_str).filter(|glob| !glob.starts_with('!')).chain(lost_exceptions);
+    let mut losses = Vec::from_iter(ignored.map(|glob| format!("It ignores {glob}")));
     let mut note = |is_lost: bool, sentence: String| losses.extend(is_lost.then_some(sentence));
     note(now.partial && !before.partial, "It is partial, so a missing output goes unnoticed".to_owned());
 

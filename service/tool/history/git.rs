@@ -102,7 +102,7 @@ impl Reader<'_> {
             return Ok(None);
         }
         let mut pairs = git::pairs_in(&self.root, &format!("{commit}^..{commit}"), "--diff-filter=ADR", &[])?;
-        renames::join_equivalent(&mut pairs, self.grammar);
+        renames::join(&mut pairs, self.grammar);
         let Some(own) = pairs.iter().find(|pair| pair.path == path) else { return Ok(None) };
         if own.old_path.is_some() {
             return Ok(own.old_path.clone());

@@ -8,6 +8,7 @@ use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::{Arc, Mutex};
 
 /// How git's mode of an entry starts.
 pub const PLAIN_FILE: &str = "100";
@@ -120,6 +121,22 @@ impl Drop for Objects {
 /// What `git diff` finds changed for `revisions`: `A..B`, `A...B`, or one revision against the working tree.
 pub fn pairs(revisions: &str, paths: &[PathBuf]) -> anyhow::Result<Vec<FilePair>> {
     pairs_in(Path::new("."), revisions, "--diff-filter=ACDMRTUX", paths)
+}
+
+/// Every plain file of the new side of `revisions`, as a pair with itself. Each is read when its turn comes.
+pub fn files_of_new_side(revisions: &str, paths: &[PathBuf]) -> anyhow::Result<Vec<FilePair>> {
+    let here = Path::new(".");
+    let nothing = text(here, &["hash-object", "-t", "tree", "--stdin"])?;
+    let listed = text(here, &["rev-parse", "--revs-only", "--end-of-options", revisions])?;
+    let commit = listed.lines().next().filter(|_| listed.lines().any(|line| line.starts_with('^')));
+    let options = Vec::from_iter(["--no-renames", &nothing].into_iter().chain(commit));
+    let (root, objects) = (root(here)?, Arc::new(Mutex::new(Objects::open(here)?)));
+    let pair = |Entry { path, ids: [_, id], .. }| {
+        let file =
+            if commit.is_some() { Input::Blob(objects.clone(), id) } else { Input::File(root.join(path_of(&path))) };
+        FilePair { path, old_path: None, old: file.clone(), new: file }
+    };
+    Ok(entries(here, &options, paths)?.into_iter().filter(|it| it.modes[1].starts_with(PLAIN_FILE)).map(pair).collect())
 }
 
 /// The working tree that `folder` is in, or else its bare repository.

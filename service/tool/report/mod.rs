@@ -91,9 +91,15 @@ pub fn reasons(diff: &FileDiff) -> String {
 
 /// Spells out the characters that could steer a terminal, or hide or reorder text on a page.
 pub fn printable(text: &str) -> Cow<'_, str> {
+    // The ranges are those of Unicode's default ignorable code points, and the blank of Braille.
     let is_unsafe = |character: char| {
-        character.is_control() && character != '\t'
-            || matches!(character, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        (character.is_control() || character.is_whitespace()) && !matches!(character, ' ' | '\t')
+            || matches!(character,
+                '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}'..='\u{1160}' | '\u{17b4}'..='\u{17b5}'
+                | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}'
+                | '\u{2060}'..='\u{206f}' | '\u{2800}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}'
+                | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}'
+                | '\u{e0000}'..='\u{e0fff}')
     };
     // Without a way out of the loop, the compiler tests many bytes at once.
     let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'));

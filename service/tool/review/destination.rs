@@ -2,6 +2,7 @@
 
 use super::changes::ChangedFile;
 use crate::paths::path_of;
+use crate::tool::copies::Copies;
 use crate::tool::inputs::git::{self, Entry};
 use crate::tool::inputs::{FilePair, Input};
 use crate::tool::report::Count;
@@ -77,12 +78,19 @@ impl Destination {
         Ok((Destination::Index { root, scope, entries: entries.into_iter().map(staged).collect() }, pairs))
     }
 
-    pub fn write(&self, files: &[&ChangedFile], direction: Direction) -> Written {
-        match self {
-            Destination::Folder { expectations, .. } => write_into(expectations, files, direction),
-            Destination::Index { root, .. } if direction == Direction::Forward => stage(root, files),
-            Destination::Index { root, entries, .. } => unstage(root, entries, files),
-        }
+    pub fn write(&self, files: &[&ChangedFile], direction: Direction, copies: &Copies) -> Written {
+        let (root, entries) = match self {
+            Destination::Folder { expectations, .. } => return write_into(expectations, files, direction, copies),
+            Destination::Index { root, entries, .. } => (root, entries),
+        };
+        let paths = Vec::from_iter(files.iter().map(|file| file.path()));
+        let change =
+            || if direction == Direction::Forward { stage(root, files) } else { unstage(root, entries, files) };
+        copies.around_staging(root, &paths, change).unwrap_or_else(|error| {
+            let mut done = Written::default();
+            paths.iter().for_each(|path| done.refuse(path, &error));
+            done
+        })
     }
 
     /// Says which way accepting goes.
@@ -108,7 +116,7 @@ impl Destination {
     }
 }
 
-fn write_into(folder: &Path, files: &[&ChangedFile], direction: Direction) -> Written {
+fn write_into(folder: &Path, files: &[&ChangedFile], direction: Direction, copies: &Copies) -> Written {
     let is_forward = direction == Direction::Forward;
     let update = |file: &&ChangedFile| {
         let [old, new] = file.hashes.clone();
@@ -116,7 +124,7 @@ fn write_into(folder: &Path, files: &[&ChangedFile], direction: Direction) -> Wr
         Update { path: file.path().to_owned(), old_path: None, old_hash, new_hash }
     };
     let pairs: HashMap<&str, &FilePair> = files.iter().map(|file| (file.path(), &file.pair)).collect();
-    tree::write(folder, &Vec::from_iter(files.iter().map(update)), |update, _| {
+    tree::write(folder, &Vec::from_iter(files.iter().map(update)), copies, |update, _| {
         let pair = pairs[update.path.as_str()];
         Ok(if is_forward { &pair.new } else { &pair.old }.read()?.context("it has no content")?.into_owned())
     })

@@ -1,22 +1,26 @@
-//! Keeps a review's decisions until their files are written, so that it can be resumed.
+//! Keeps a review's decisions until all its files are written, so that it can be resumed.
 //!
 //! A decision names each file by its path and both its contents. An output that has changed since is pending again.
 
 use super::changes::ChangedFile;
 use super::destination::Destination;
+use super::marks::Marks;
 use super::rules::Rule;
-use super::{Choice, Decision, Review, Subject};
-use crate::tool::inputs::git;
-use crate::tool::tree;
+use super::{Choice, Decision, Review, Subject, written};
+use crate::tool::copies::record;
+use crate::tool::inputs::{FilePair, git};
+use crate::tool::staging;
 use crate::wire::ContentHash;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
 pub struct Journal {
     file: PathBuf,
+    /// The paths that an earlier sitting wrote.
+    written: HashSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,32 +51,63 @@ impl Journal {
                 root.join(git::text(root, &["rev-parse", "--git-path", &name_for(scope)])?)
             }
             Destination::Folder { outputs, expectations } => {
-                let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-                let in_home = || Some(std::env::home_dir()?.join(".local/state"));
-                let state = variable("XDG_STATE_HOME").or(variable("LOCALAPPDATA")).or_else(in_home);
-                state
-                    .context("there is no home folder to keep decisions in; set XDG_STATE_HOME")?
-                    .join(name_for([outputs, expectations]))
+                record::state_folder()?.join(name_for([outputs, expectations]))
             }
         };
-        Ok(Journal { file })
+        Ok(Journal { file, written: HashSet::new() })
+    }
+
+    fn folder_of_written(&self) -> PathBuf {
+        self.file.with_extension("written")
     }
 
     pub fn clear(&self) -> anyhow::Result<()> {
-        match std::fs::remove_file(&self.file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            outcome => outcome.with_context(|| format!("cannot remove {}", self.file.display())),
+        for outcome in [std::fs::remove_dir_all(self.folder_of_written()), std::fs::remove_file(&self.file)] {
+            match outcome {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                outcome => outcome.with_context(|| format!("cannot remove {}", self.file.display()))?,
+            }
         }
+        Ok(())
     }
 
-    /// The saved decisions, as far as they still apply.
-    pub(super) fn read(&self, files: &[ChangedFile], rules: &[Rule]) -> anyhow::Result<Vec<Decision>> {
+    /// Puts the files that an earlier sitting wrote among the pairs, as they were before that.
+    pub fn resume(&mut self, pairs: &mut Vec<FilePair>, destination: &mut Destination) -> anyhow::Result<()> {
+        self.written =
+            written::bring_back(&self.folder_of_written(), pairs, destination).with_context(|| self.cure())?;
+        Ok(())
+    }
+
+    pub(super) fn has_written(&self, file: &ChangedFile) -> bool {
+        self.written.contains(file.path())
+    }
+
+    fn cure(&self) -> String {
+        format!("cannot read {}; `review --restart` starts afresh", self.file.display())
+    }
+
+    fn saved(&self) -> anyhow::Result<Vec<Saved>> {
         if !self.file.exists() {
             return Ok(Vec::new());
         }
         let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(&self.file)?)?);
-        let saved: Vec<Saved> =
-            read().with_context(|| format!("cannot read {}; --restart starts afresh", self.file.display()))?;
+        read().with_context(|| self.cure())
+    }
+
+    /// The paths of the files that the saved decisions reject.
+    pub fn rejected<'a>(&self, files: &'a [ChangedFile]) -> anyhow::Result<HashSet<&'a str>> {
+        let (mut marks, mut rules) = (HashMap::<ContentHash, Marks>::new(), HashMap::<String, usize>::new());
+        for Saved { pattern, choice, files } in self.saved()? {
+            let next = rules.len();
+            let rule = pattern.map(|pattern| *rules.entry(pattern).or_insert(next));
+            files.into_iter().for_each(|file| marks.entry(file).or_default().add(rule, choice));
+        }
+        let is_rejected = |file: &&ChangedFile| marks.get(&fingerprint(file)).is_some_and(Marks::is_rejected);
+        Ok(files.iter().filter(is_rejected).map(ChangedFile::path).collect())
+    }
+
+    /// The saved decisions, as far as they still apply.
+    pub(super) fn read(&self, files: &[ChangedFile], rules: &[Rule]) -> anyhow::Result<Vec<Decision>> {
         let file_of: HashMap<ContentHash, usize> = files.iter().map(fingerprint).zip(0..).collect();
         let rule_of: HashMap<&str, usize> = rules.iter().map(|rule| rule.pattern.id.as_str()).zip(0..).collect();
         let decision = |Saved { pattern, choice, files }| {
@@ -86,7 +121,7 @@ impl Journal {
             }
             (!files.is_empty()).then_some(Decision { subject, choice, files })
         };
-        Ok(saved.into_iter().filter_map(decision).collect())
+        Ok(self.saved()?.into_iter().filter_map(decision).collect())
     }
 
     pub(super) fn write(&self, review: &Review) -> anyhow::Result<()> {
@@ -97,17 +132,18 @@ impl Journal {
                 None
             },
             choice: *choice,
-            files: files
-                .iter()
-                .filter(|&&file| !review.is_written[file])
-                .map(|&file| fingerprint(&review.changes.files[file]))
-                .collect(),
+            files: files.iter().map(|&file| fingerprint(&review.changes.files[file])).collect(),
         };
         let saved = Vec::from_iter(review.decisions.iter().map(saved).filter(|saved| !saved.files.is_empty()));
-        if saved.is_empty() {
+        if saved.is_empty() || review.files_left() == 0 {
             return self.clear();
         }
-        tree::replace(&self.file, &serde_json::to_vec(&saved)?)
-            .with_context(|| format!("cannot write {}", self.file.display()))
+        let files = review.changes.files.iter().zip(&review.is_written).filter(|(_, is_written)| **is_written);
+        let folder = self.folder_of_written();
+        let write = || {
+            staging::replace(&self.file, &serde_json::to_vec(&saved)?, &folder)?;
+            written::save(&folder, files.map(|(file, _)| file), &review.destination)
+        };
+        write().with_context(|| format!("cannot write {}", self.file.display()))
     }
 }

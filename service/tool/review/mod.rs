@@ -3,20 +3,24 @@
 pub mod changes;
 pub mod destination;
 pub mod journal;
+mod marks;
 mod place;
+mod renumbering;
 pub mod restore;
 pub mod rules;
 pub mod screen;
 pub mod web;
 mod wording;
+mod written;
 
+use super::copies::Copies;
 use super::tree::Refusal;
 use changes::{ChangedFile, Changes};
 use destination::{Destination, Direction};
 use journal::Journal;
+use marks::Marks;
 use rules::Rule;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Choice {
@@ -38,14 +42,6 @@ struct Decision {
     files: Vec<usize>,
 }
 
-/// What the decisions so far say of one file.
-#[derive(Default)]
-struct Marks {
-    /// A decision on the file itself stands, whatever is decided on its rules.
-    own: Option<Choice>,
-    by_rule: HashMap<usize, Choice>,
-}
-
 pub struct Review {
     changes: Changes,
     rules: Vec<Rule>,
@@ -58,6 +54,7 @@ pub struct Review {
     refusals: Vec<Refusal>,
     destination: Destination,
     journal: Journal,
+    copies: Copies,
     /// What the last step did.
     notice: String,
 }
@@ -73,15 +70,31 @@ impl Review {
         let steps = alone(true).chain((0..rules.len()).map(Subject::Rule)).chain(alone(false)).collect();
         let decisions = journal.read(files, &rules)?;
         let notice = wording::resumed(decisions.len());
-        let (marks, is_written, refusals) = (Vec::new(), vec![false; files.len()], Vec::new());
-        let mut review =
-            Review { changes, rules, steps, decisions, marks, is_written, refusals, destination, journal, notice };
+        let is_written = files.iter().map(|file| journal.has_written(file)).collect();
+        let (marks, refusals, copies) = (Vec::new(), Vec::new(), Copies::new("review"));
+        let mut review = Review {
+            changes,
+            rules,
+            steps,
+            decisions,
+            marks,
+            is_written,
+            refusals,
+            destination,
+            journal,
+            copies,
+            notice,
+        };
         review.carry_out()?;
         Ok(review)
     }
 
     pub fn refusals(&self) -> &[Refusal] {
         &self.refusals
+    }
+
+    pub fn copies(&self) -> &Copies {
+        &self.copies
     }
 
     pub fn errors(&self) -> &[anyhow::Error] {
@@ -119,12 +132,8 @@ impl Review {
     fn carry_out(&mut self) -> anyhow::Result<()> {
         self.marks = self.changes.files.iter().map(|_| Marks::default()).collect();
         for Decision { subject, choice, files } in &self.decisions {
-            for &file in files {
-                match subject {
-                    Subject::Rule(rule) => self.marks[file].by_rule.extend([(*rule, *choice)]),
-                    Subject::File(_) => self.marks[file].own = Some(*choice),
-                }
-            }
+            let rule = if let Subject::Rule(rule) = *subject { Some(rule) } else { None };
+            files.iter().for_each(|&file| self.marks[file].add(rule, *choice));
         }
         self.refusals.clear();
         for (direction, should_be_written) in [(Direction::Back, false), (Direction::Forward, true)] {
@@ -134,7 +143,7 @@ impl Review {
             };
             let due = Vec::from_iter((0..self.is_written.len()).filter(is_due));
             let files = Vec::from_iter(due.iter().map(|&file| &self.changes.files[file]));
-            let done = self.destination.write(&files, direction);
+            let done = self.destination.write(&files, direction, &self.copies);
             let refused = done.refused_paths();
             for (&index, file) in due.iter().zip(&files) {
                 self.is_written[index] ^= !refused.contains(file.path());
@@ -149,14 +158,17 @@ impl Review {
     fn standing(&self, subject: Subject) -> Option<Choice> {
         match subject {
             Subject::File(index) => {
-                let (file, Marks { own, by_rule }) = (&self.changes.files[index], &self.marks[index]);
-                let is_all_decided = !file.stands_alone() && by_rule.len() == file.report.patterns.len();
-                own.or(by_rule.values().copied().max().filter(|&choice| is_all_decided || choice == Choice::Reject))
+                let (file, marks) = (&self.changes.files[index], &self.marks[index]);
+                let has_all_rules = !file.stands_alone() && marks.by_rule.len() == file.report.patterns.len();
+                match marks.is_rejected() {
+                    true => Some(Choice::Reject),
+                    false => (marks.own.is_some() || has_all_rules).then_some(Choice::Accept),
+                }
             }
             Subject::Rule(rule) => {
                 let marks = || self.rules[rule].files.iter().map(|&file| &self.marks[file]);
-                let of_rule =
-                    || marks().filter(|marks| marks.own.is_none()).map(|marks| marks.by_rule.get(&rule).copied());
+                let counts = |marks: &&Marks| marks.own.is_none() || marks.objections.contains(&rule);
+                let of_rule = || marks().filter(counts).map(|marks| marks.by_rule.get(&rule).copied());
                 let choices: Vec<Choice> = of_rule().collect::<Option<_>>()?;
                 choices.into_iter().max().or_else(|| marks().filter_map(|marks| marks.own).min())
             }

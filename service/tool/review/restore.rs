@@ -2,12 +2,14 @@
 
 use super::changes::{ChangedFile, Changes};
 use super::destination::plain_entries;
+use super::renumbering::is_only_renumbered;
 use crate::paths::path_of;
 use crate::tool::comparison::Comparison;
+use crate::tool::copies::{Copies, index};
 use crate::tool::inputs::{FilePair, git};
-use crate::tool::tree;
-use spirv_review_engine::Reason;
-use std::collections::{BTreeSet, HashSet};
+use crate::tool::tree::{self, Update, Written};
+use crate::wire::ContentHash;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 #[derive(Default, serde::Serialize)]
@@ -20,14 +22,6 @@ pub struct Restoration {
     staged: Vec<String>,
     #[serde(skip)]
     unstaged: Vec<ChangedFile>,
-}
-
-fn is_only_renumbered(file: &ChangedFile) -> bool {
-    let reasons = &file.report.diff.reasons;
-    let is_compilers =
-        |reason: &Reason| matches!(reason, Reason::Ids | Reason::Order | Reason::Header | Reason::Temporaries);
-    // A checkout may have other line ends than the repository.
-    reasons.iter().any(is_compilers) && reasons.iter().all(|reason| is_compilers(reason) || *reason == Reason::LineEnds)
 }
 
 impl Restoration {
@@ -58,7 +52,7 @@ impl Restoration {
         Ok(Restoration { unstaged, ..plan })
     }
 
-    pub fn carry_out(&self) -> anyhow::Result<()> {
+    pub fn carry_out(&self, copies: &Copies) -> anyhow::Result<Written> {
         let root = git::root(Path::new("."))?;
         for file in &self.unstaged {
             let is_as_compared = tree::hash_at(&root, file.path())? == file.hashes[1];
@@ -68,13 +62,31 @@ impl Restoration {
                 file.path()
             );
         }
+        let of_head: HashMap<String, String> = git::entries(&root, &["--no-renames", "--cached"], &[])?
+            .into_iter()
+            .map(|entry| (entry.path, format!("{} {}", entry.modes[0], entry.ids[0])))
+            .collect();
+        let entries =
+            Vec::from_iter(self.staged.iter().filter_map(|path| Some((&**path, Some(&**of_head.get(path)?)))));
+        let paths = Vec::from_iter(entries.iter().map(|(path, _)| *path));
+        copies.around_staging(&root, &paths, || index::set(&root, &entries))??;
+
+        // git empties a file before it writes it, so it checks out elsewhere.
+        let checkout = tempfile::tempdir()?;
+        let prefix = format!("--prefix={}/", checkout.path().display());
         git::feed(
             &root,
-            &["checkout-index", "--force", "-u", "-z", "--stdin"],
-            self.unstaged.iter().map(|file| path_of(file.path())),
+            &["checkout-index", &prefix, "-z", "--stdin"],
+            self.restored.iter().map(|path| path_of(path)),
         )?;
-        let from_head =
-            ["--literal-pathspecs", "checkout", "--quiet", "HEAD", "--pathspec-from-file=-", "--pathspec-file-nul"];
-        git::feed(&root, &from_head, self.staged.iter().map(|path| path_of(path)))
+        let content = |path: &str| std::fs::read(checkout.path().join(path_of(path)));
+        let update = |path: &String| {
+            let (old_hash, new_hash) = (tree::hash_at(&root, path)?, Some(ContentHash::of(&content(path)?)));
+            anyhow::Ok(Update { path: path.clone(), old_path: None, old_hash, new_hash })
+        };
+        let updates: Vec<Update> = self.restored.iter().map(update).collect::<Result<_, _>>()?;
+        let done = tree::write(&root, &updates, copies, |update, _| Ok(content(&update.path)?));
+        git::run(&root, ["update-index", "-q", "--unmerged", "--refresh"])?;
+        Ok(done)
     }
 }

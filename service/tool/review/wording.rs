@@ -72,9 +72,13 @@ impl Review {
         let files = self.changes.files.len();
         let count = |choice| (0..files).filter(|&file| self.standing(Subject::File(file)) == choice).count();
         let [accepted, rejected, pending] = [Some(Choice::Accept), Some(Choice::Reject), None].map(count);
+        let is_refused =
+            |&file: &usize| self.standing(Subject::File(file)) == Some(Choice::Accept) && !self.is_written[file];
+        let refused = (0..files).filter(is_refused).count();
+        let refusals = if refused > 0 { format!(", {} refused", refused.spelled()) } else { String::new() };
         format!(
-            "{} of {} accepted, {} rejected, {} pending",
-            accepted.spelled(),
+            "{} of {} accepted, {} rejected, {} pending{refusals}",
+            (accepted - refused).spelled(),
             files.of("file"),
             rejected.spelled(),
             pending.spelled()
@@ -91,8 +95,10 @@ impl Review {
         };
         let with_own = rule.files.iter().filter(|&&file| self.marks[file].own.is_some()).count();
         let left_out = rule.pattern.files as usize - rule.files.len() + with_own;
+        let removals = rule.files.iter().filter(|&&file| files[file].pair.new.is_missing()).count();
         let mut sentences = rule.pattern.evidence_sentences();
         sentences.extend((left_out > 0).then(|| format!("It leaves out {} to be decided alone", left_out.of("file"))));
+        sentences.extend((removals > 0).then(|| format!("It deletes {} with no output", removals.of("expectation"))));
         if self.standing(Subject::Rule(index)) != Some(Choice::Accept) {
             sentences
                 .push(format!("Accepting it finishes {}", rule.files.iter().filter(would_finish).count().of("file")));

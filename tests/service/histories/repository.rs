@@ -67,7 +67,10 @@ impl Tree {
                 Work::Change(file, module) => (tree.produces[file], tree.holds[file]) = (module, module),
                 Work::Produce(file, module) => tree.produces[file] = module,
                 Work::Hold(file, module) => tree.holds[file] = module,
-                Work::Ignore(file) => tree.ignores[file] = true,
+                // A job with nothing to upload fails by itself.
+                Work::Ignore(file) => {
+                    tree.ignores[file] |= tree.ignores.iter().filter(|is_ignored| !**is_ignored).count() > 1
+                }
             }
         }
         tree

@@ -297,6 +297,8 @@ impl World<'_> {
             }
             false => "select id from jobs",
         };
-        eventually("the service is idle", || sql(&self.stage.service, busy).is_empty());
+        eventually(&format!("the service is idle, in seed {} after {:#?}", self.seed, self.log), || {
+            sql(&self.stage.service, busy).is_empty()
+        });
     }
 }
