@@ -191,7 +191,8 @@ impl Check<'_> {
             .last()
             .map(|commit| &repository.commits[commit]);
         match (other.pull_request(), self.job.pull_request()) {
-            (Some(theirs), Some(own)) => theirs == own && to == self.job.commit,
+            // A commit that has been replaced cannot be merged, and may not have what its successor is rejected for.
+            (Some(theirs), Some(own)) => theirs == own && to == self.job.commit && other.commit <= self.job.commit,
             (Some(theirs), None) => {
                 let is_its_merge = |commit: &&super::repository::Commit| {
                     commit.pull_request == Some(theirs) && commit.parents.len() == 2
@@ -236,9 +237,19 @@ impl Check<'_> {
         let (world, commit) = (self.world, &self.world.repository.commits[self.job.commit]);
         let (Some(number), Some(differences)) = (commit.pull_request, self.plain_differences()) else { return false };
         let (head, is_head) = (&world.jobs[world.head_job(number)], self.job.trigger == Trigger::PullRequest(number));
-        // Nothing waits for an entry that has left the queue.
-        let is_queued_again = |later: &Job| later.trigger == self.job.trigger && later.commit > self.job.commit;
-        if self.job.trigger == Trigger::Queue(number) && world.jobs.iter().any(is_queued_again) {
+        // Any later run of its pull request means that an entry has left the queue, and nothing waits for it then.
+        let number_of = |upload: &Upload| upload.run.parse::<u64>().unwrap();
+        let is_later = |other: &Job| {
+            other.pull_request() == Some(number)
+                && other.upload.as_ref().is_some_and(|it| number_of(it) > number_of(self.upload))
+        };
+        if self.job.trigger == Trigger::Queue(number) && world.jobs.iter().any(is_later) {
+            return false;
+        }
+        // A file that needs no review can be rejected too.
+        let is_standing_rejection = |decision: &Decision| !decision.is_undone && !is_approval(decision);
+        let is_own = |decision: &&Decision| world.jobs[decision.job].pull_request() == Some(number);
+        if world.decisions.iter().filter(is_own).any(is_standing_rejection) {
             return false;
         }
         let has_doubts = world.decisions.iter().any(|decision| decision.is_undone || !is_approval(decision));

@@ -202,7 +202,9 @@ impl World<'_> {
             _ => repository.is_ancestor(commit, repository.tips[job.branch]),
         };
         let base = repository.lineage(job.commit).find(is_base).unwrap_or(ROOT);
-        let was_base_green = self.pushes_of(job.branch, base).last().is_some_and(|job| self.is_green(job));
+        // A forge that is down may still show a check that has since been taken back.
+        let is_down = self.stage.forge.0.state().is_down;
+        let was_base_green = !is_down && self.pushes_of(job.branch, base).last().is_some_and(|job| self.is_green(job));
         let is_in_place = repository.expectations == Expectations::InPlace;
         let run = match manner {
             Manner::Whole => self.compile_and_upload(index, &all, ""),
