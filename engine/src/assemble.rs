@@ -18,6 +18,24 @@ pub struct Binary {
     pub words: Vec<u32>,
     /// The line in the file of each instruction, from 1.
     pub lines: Vec<u32>,
+    /// What each of the words is.
+    pub roles: Vec<WordRole>,
+}
+
+/// What a word of a [`Binary`] is to its instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WordRole {
+    /// The ID of the result's type.
+    Type,
+    /// The ID that the instruction defines.
+    Result,
+    /// Any other ID.
+    Id,
+    /// A number, an enumerant, a part of a string or of the header, or an instruction's length and opcode.
+    Literal,
+    /// The grammar does not say.
+    Unknown,
 }
 
 /// Why a file or one of its modules has no binary form.
@@ -79,8 +97,9 @@ fn binary(module: &Module, grammar: &Grammar) -> Result<Binary, AssemblyError> {
         false => (0, least_bound),
     };
     let mut words = vec![MAGIC_NUMBER, module.header.version.unwrap_or(0), generator, bound, 0];
+    let mut roles = vec![WordRole::Literal; words.len()];
     for position in 0..module.len() {
-        write(module, position, &numbers, &mut words).map_err(|cause| {
+        write(module, position, &numbers, &mut words, &mut roles).map_err(|cause| {
             let names = render::Names::of(module, grammar, true);
             let opcode = render::Printer::new(module, grammar, &names).opcode_name(position).into_owned();
             // Nothing that is newer can be a module's last instruction, so that is half a word.
@@ -88,7 +107,7 @@ fn binary(module: &Module, grammar: &Grammar) -> Result<Binary, AssemblyError> {
             AssemblyError::new(kind, format!("Op{opcode} on line {} {cause}", module.at(position).line))
         })?;
     }
-    Ok(Binary { words, lines: module.instructions.iter().map(|instruction| instruction.line).collect() })
+    Ok(Binary { words, roles, lines: module.instructions.iter().map(|instruction| instruction.line).collect() })
 }
 
 /// Each ID's number, and the bound that they need.
@@ -107,7 +126,13 @@ fn numbers(module: &Module) -> (PerId<u32>, u32) {
     (PerId(numbers), highest.saturating_add(1))
 }
 
-fn write(module: &Module, position: Position, numbers: &PerId<u32>, words: &mut Vec<u32>) -> Result<(), String> {
+fn write(
+    module: &Module,
+    position: Position,
+    numbers: &PerId<u32>,
+    words: &mut Vec<u32>,
+    roles: &mut Vec<WordRole>,
+) -> Result<(), String> {
     let (instruction, start) = (module.at(position), words.len());
     if instruction.opcode == op::UNKNOWN {
         return Err("is not in the grammar; --grammar takes a newer one".to_owned());
@@ -116,6 +141,8 @@ fn write(module: &Module, position: Position, numbers: &PerId<u32>, words: &mut 
     let (result_type, rest) = operands.split_at(usize::from(module.has_type(position)).min(operands.len()));
     let result = module.result(position).map(|id| Operand { class: Class::Id, value: id.0 });
     words.push(0);
+    roles.push(WordRole::Literal);
+    roles.extend(result_type.iter().map(|_| WordRole::Type).chain(result.map(|_| WordRole::Result)));
     for &operand in result_type.iter().chain(&result).chain(rest) {
         match operand.class {
             Class::Id | Class::Pinned => words.push(numbers[Id(operand.value)]),
@@ -126,6 +153,12 @@ fn write(module: &Module, position: Position, numbers: &PerId<u32>, words: &mut 
             }
             _ => words.push(operand.value),
         }
+        let role = match operand.class {
+            Class::Id => WordRole::Id,
+            Class::Pinned | Class::Unknown => WordRole::Unknown,
+            _ => WordRole::Literal,
+        };
+        roles.resize(roles.len().max(words.len()), role);
     }
     let length = u16::try_from(words.len() - start).map_err(|_| "is longer than an instruction can be")?;
     words[start] = u32::from(length) << 16 | instruction.opcode;

@@ -40,7 +40,7 @@ mod rules;
 mod script;
 mod search;
 
-pub use assemble::{AssemblyError, AssemblyErrorKind, Binary, assemble};
+pub use assemble::{AssemblyError, AssemblyErrorKind, Binary, WordRole, assemble};
 pub use diff::trace::{lines_of, trace};
 pub use diff::{Options, compare, compare_as_text};
 pub use expectation::assert_equivalent;
