@@ -1,0 +1,217 @@
+//! Finds the changes whose meaning is not modelled. Neither a proof nor a run would see them.
+
+use super::layout::Layout;
+use super::{Interface, Role, Variable, workgroup_size_constant};
+use crate::module::{Annotation, Id, Kind, Module, Type};
+use crate::pairing::{Pairing, SIDES, Side};
+use spirv::{Decoration, ExecutionMode, Op};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The bits of a loop's control that promise something, where the others are hints.
+const LOOP_PROMISES: u32 = 0x7c;
+
+/// Whether the interpreter follows a decoration, or it has no effect.
+pub fn is_modelled(annotation: &Annotation) -> bool {
+    use Decoration::*;
+    matches!(
+        annotation.known(),
+        Some(
+            SpecId
+                | Block
+                | BufferBlock
+                | RowMajor
+                | ColMajor
+                | ArrayStride
+                | MatrixStride
+                | Offset
+                | BuiltIn
+                | Location
+                | Component
+                | Index
+                | Binding
+                | DescriptorSet
+                | NonWritable
+                | GLSLShared
+                | GLSLPacked
+                | UserSemantic
+                | UserTypeGOOGLE
+                | CounterBuffer
+                | NoSignedWrap
+                | NoUnsignedWrap
+        )
+    )
+}
+
+/// Whether a decoration only gives a device more freedom, so that the new side may do without it.
+pub fn is_permission(annotation: &Annotation) -> bool {
+    use Decoration::*;
+    matches!(annotation.known(), Some(RelaxedPrecision | Restrict | RestrictPointer | NonReadable | Uniform))
+}
+
+/// Whether a decoration only takes freedom away, so that the new side may add it.
+pub fn is_restriction(annotation: &Annotation) -> bool {
+    use Decoration::*;
+    matches!(annotation.known(), Some(NoContraction | Invariant | NonUniform | Coherent | Aliased | AliasedPointer))
+}
+
+const OTHER_VARIABLE: &str = "a change of a variable's type or storage class";
+
+/// Whether two runs on the same inputs would not have been given the same.
+pub fn misleads_runs(change: &str) -> bool {
+    change == OTHER_VARIABLE
+}
+
+/// The first such change, in words.
+pub fn find(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
+    let settings = SIDES.map(|side| settings(pairing.module(side), &interfaces[side as usize]));
+    let of_settings =
+        settings[0].symmetric_difference(&settings[1]).next().map(|(name, _)| format!("a change of {name}"));
+    of_settings.or_else(|| of_variables(pairing, interfaces)).or_else(|| of_code(pairing, interfaces))
+}
+
+/// What applies to the whole entry point, each with its name.
+fn settings(module: &Module, interface: &Interface) -> BTreeSet<(String, Vec<u64>)> {
+    let mut settings = BTreeSet::new();
+    for instruction in &module.instructions {
+        match instruction.op {
+            Some(Op::Function) => break,
+            // The addressing model only says which pointers there may be.
+            Some(Op::MemoryModel) => {
+                settings.insert(("the memory model".to_owned(), module.words_of(instruction, 1).collect()))
+            }
+            Some(Op::ExecutionMode | Op::ExecutionModeId) if instruction.operand(0) == Ok(interface.function) => {
+                let mode = instruction.operand(1).ok().and_then(ExecutionMode::from_u32);
+                let is_size = matches!(mode, Some(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId));
+                let name = mode.map_or("an execution mode".to_owned(), |mode| format!("{mode:?}"));
+                !(is_size && interface.workgroup_size.is_some())
+                    && settings.insert((name, module.words_of(instruction, 1).collect()))
+            }
+            _ => false,
+        };
+    }
+    let size = interface.workgroup_size.map(|size| size.map(u64::from).to_vec());
+    let size = size.or_else(|| Some(vec![module.signature(workgroup_size_constant(module)?)?]));
+    settings.extend(size.map(|size| ("the workgroup's size".to_owned(), size)));
+    settings
+}
+
+fn difference(old: &BTreeSet<Annotation>, new: &BTreeSet<Annotation>) -> Option<String> {
+    let lost = old.difference(new).find(|annotation| !is_permission(annotation));
+    let gained = || new.difference(old).find(|annotation| !is_restriction(annotation));
+    lost.or_else(gained).map(|annotation| format!("a change of {}", annotation.name()))
+}
+
+/// The unmodelled decorations of a variable and of all the members in it.
+fn annotations_in(module: &Module, interface: &Interface, id: Id, variable: &Variable) -> BTreeSet<Annotation> {
+    let role = interface.objects[variable.object].role;
+    // An output's offset is for transform feedback.
+    let is_kept = |it: &&Annotation| !is_modelled(it) || role == Role::Output && it.known() == Some(Decoration::Offset);
+    let mut found: BTreeSet<Annotation> = module.annotations(id).iter().filter(is_kept).cloned().collect();
+    let (mut stack, mut seen) = (vec![variable.place.of_type], BTreeSet::new());
+    while let Some(next) = stack.pop() {
+        let members = if let Ok(Type::Struct(members)) = module.shape(next) { members.len() } else { 0 };
+        let own = Vec::from_iter(module.annotations(next).iter().filter(is_kept));
+        for &annotation in &own {
+            // What every member of a block has, the block has.
+            let is_like = |other: &&&Annotation| {
+                (other.decoration, &other.operands) == (annotation.decoration, &annotation.operands)
+            };
+            let is_general = next == variable.place.of_type && own.iter().filter(is_like).count() == members;
+            found.insert(Annotation { member: annotation.member.filter(|_| !is_general), ..annotation.clone() });
+        }
+        stack.extend(module.definition(next).into_iter().flat_map(|it| it.ids()).filter(|&part| seen.insert(part)));
+    }
+    found
+}
+
+fn of_variables(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
+    let [old, new] = SIDES.map(|side| {
+        let interface = &interfaces[side as usize];
+        let key = |variable: &Variable| (interface.objects[variable.object].symbol, variable.place.address);
+        BTreeMap::from_iter(interface.variables.iter().map(|(&id, variable)| (key(variable), (id, variable))))
+    });
+    let modules = SIDES.map(|side| pairing.module(side));
+    for key in old.keys().chain(new.keys()) {
+        let found = [old.get(key), new.get(key)];
+        let annotations = [0, 1].map(|side| {
+            found[side].map_or(BTreeSet::new(), |&(id, variable)| {
+                annotations_in(modules[side], &interfaces[side], id, variable)
+            })
+        });
+        let [Some(&(old_id, before)), Some(&(new_id, after))] = found else {
+            // The other side may have the same locations as parts of another variable.
+            let is_split = |variable: &Variable, side: usize| {
+                let mut others = interfaces[1 - side].variables_in(key.0);
+                variable.place.layout == Layout::Locations
+                    && others.any(|(_, place)| place.path_to(modules[1 - side], key.1).is_some())
+            };
+            let side = usize::from(found[0].is_none());
+            if !annotations[side].is_empty() && found[side].is_some_and(|it| is_split(it.1, side)) {
+                return Some("a change of how the interface is split into variables".to_owned());
+            }
+            continue;
+        };
+        let objects = [interfaces[0].objects[before.object], interfaces[1].objects[after.object]];
+        let is_moved = |decoration| {
+            let was = modules[0].decoration(old_id, None, decoration);
+            was.is_some() && was != modules[1].decoration(new_id, None, decoration)
+        };
+        let scalars = [(0, before), (1, after)].map(|(side, variable)| {
+            let leaves = modules[side].leaves(variable.place.of_type).unwrap_or_default();
+            Vec::from_iter(leaves.iter().map(|leaf| (leaf.width, leaf.kind == Kind::Float)))
+        });
+        let has_other_scalars = match before.place.layout {
+            Layout::Explicit => false,
+            Layout::Locations => scalars[0].first() != scalars[1].first(),
+            Layout::Logical => objects[0].role != Role::Private && scalars[0] != scalars[1],
+        };
+        if objects[0].role != objects[1].role || objects[0].has_bytes != objects[1].has_bytes || has_other_scalars {
+            return Some(OTHER_VARIABLE.to_owned());
+        } else if [Decoration::Binding, Decoration::Location, Decoration::Component, Decoration::BuiltIn]
+            .into_iter()
+            .any(is_moved)
+            || objects[0].slot.is_some() && objects[0].slot != objects[1].slot
+        {
+            return Some("a change of a binding or location that several variables share".to_owned());
+        } else if let Some(change) = difference(&annotations[0], &annotations[1]) {
+            return Some(change);
+        }
+    }
+    None
+}
+
+/// Values with a counterpart must agree with it. Of the rest, both sides must use the same decorations.
+fn of_code(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
+    let unmodelled = |side: Side, id: Id| -> BTreeSet<Annotation> {
+        pairing.module(side).annotations(id).iter().filter(|it| !is_modelled(it)).cloned().collect()
+    };
+    let (mut anywhere, mut unpaired) = ([BTreeSet::new(), BTreeSet::new()], [BTreeSet::new(), BTreeSet::new()]);
+    let mut promises = [BTreeSet::new(), BTreeSet::new()];
+    for side in SIDES {
+        let module = pairing.module(side);
+        let reach = module.reach(interfaces[side as usize].function);
+        let positions = reach.iter().filter_map(|id| module.functions.get(id)).flat_map(|it| it.positions.clone());
+        for instruction in positions.map(|position| &module.instructions[position as usize]) {
+            if instruction.op == Some(Op::LoopMerge)
+                && instruction.operand(2).is_ok_and(|mask| mask & LOOP_PROMISES != 0)
+            {
+                promises[side as usize]
+                    .insert((pairing.identity(side, instruction.operands[0]), instruction.operands_from(2)));
+            }
+            let own = unmodelled(side, instruction.result);
+            match pairing.partner(side, instruction.result) {
+                Some(partner) if side == Side::Old => {
+                    if let Some(change) = difference(&own, &unmodelled(Side::New, partner)) {
+                        return Some(change);
+                    }
+                }
+                Some(_) => {}
+                None => unpaired[side as usize].extend(own.iter().cloned()),
+            }
+            anywhere[side as usize].extend(own);
+        }
+    }
+    let of_loops = (!promises[1].is_subset(&promises[0])).then(|| "a change of what a loop promises".to_owned());
+    let [lost, gained] = [&unpaired[0] - &anywhere[1], &unpaired[1] - &anywhere[0]];
+    of_loops.or_else(|| difference(&lost, &gained))
+}

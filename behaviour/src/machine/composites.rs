@@ -1,0 +1,126 @@
+//! Instructions that put scalars together and take them apart.
+
+use super::Machine;
+use crate::domain::Scalar;
+use crate::module::{Id, Instruction, Kind, Result, Stop, Type};
+use crate::terms::Term;
+use spirv::Op;
+use std::ops::Range;
+
+const UNDEFINED_COMPONENT: u32 = u32::MAX;
+
+impl Machine<'_> {
+    /// `None` for any other instruction, and for one that looks into an opaque type.
+    pub(super) fn composite(&mut self, instruction: &Instruction) -> Result<Option<Vec<Scalar>>> {
+        let is_composite = || !matches!(self.module.shape(instruction.result_type), Ok(Type::Scalar(_)));
+        Ok(Some(match instruction.op {
+            Some(Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite) if is_composite() => {
+                instruction.operands.iter().map(|&id| self.data(id)).collect::<Result<Vec<_>>>()?.concat()
+            }
+            Some(
+                Op::CompositeConstructReplicateEXT
+                | Op::ConstantCompositeReplicateEXT
+                | Op::SpecConstantCompositeReplicateEXT,
+            ) if is_composite() => {
+                let count = self.module.leaves(instruction.result_type)?.len();
+                self.data(instruction.operand(0)?)?.iter().copied().cycle().take(count).collect()
+            }
+            Some(Op::CompositeExtract) => {
+                let Some(range) = self.range_of(instruction.operand(0)?, instruction.operands_from(1))? else {
+                    return Ok(None);
+                };
+                self.data(instruction.operand(0)?)?.get(range).ok_or(Stop::Invalid)?.to_vec()
+            }
+            Some(Op::CompositeInsert) => {
+                let Some(range) = self.range_of(instruction.operand(1)?, instruction.operands_from(2))? else {
+                    return Ok(None);
+                };
+                let (part, mut whole) =
+                    (self.data(instruction.operand(0)?)?, self.data(instruction.operand(1)?)?.to_vec());
+                whole
+                    .get_mut(range)
+                    .filter(|place| place.len() == part.len())
+                    .ok_or(Stop::Invalid)?
+                    .copy_from_slice(&part);
+                whole
+            }
+            Some(Op::VectorShuffle) => {
+                let both = [self.data(instruction.operand(0)?)?, self.data(instruction.operand(1)?)?].concat();
+                let components = instruction.operands_from(2);
+                let undefined = if components.contains(&UNDEFINED_COMPONENT) {
+                    self.undefined_value(instruction)?
+                } else {
+                    Vec::new()
+                };
+                let pick = |(index, &from): (usize, &u32)| {
+                    if from == UNDEFINED_COMPONENT { undefined.get(index) } else { both.get(from as usize) }
+                };
+                components.iter().enumerate().map(|it| pick(it).copied().ok_or(Stop::Invalid)).collect::<Result<_>>()?
+            }
+            Some(Op::VectorExtractDynamic) => {
+                let vector = self.data(instruction.operand(0)?)?;
+                let tests = self.index_tests(instruction.operand(1)?, vector.len())?;
+                let (&last, others) = vector.split_last().ok_or(Stop::Invalid)?;
+                vec![
+                    others
+                        .iter()
+                        .zip(tests)
+                        .rev()
+                        .fold(last, |rest, (&value, test)| self.domain.select(test, value, rest)),
+                ]
+            }
+            Some(Op::VectorInsertDynamic) => {
+                let (vector, new) = (self.data(instruction.operand(0)?)?, self.scalar(instruction.operand(1)?)?);
+                let tests = self.index_tests(instruction.operand(2)?, vector.len())?;
+                vector.iter().zip(tests).map(|(&old, test)| self.domain.select(test, new, old)).collect()
+            }
+            Some(Op::Bitcast) => return self.bitcast(instruction),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The leaves that the indices lead to.
+    fn range_of(&self, composite: Id, indices: &[u32]) -> Result<Option<Range<usize>>> {
+        let (mut of_type, mut start) = (self.module.type_of(composite)?, 0u64);
+        for &index in indices {
+            if let Type::Scalar(_) = self.module.shape(of_type)? {
+                return Ok(None);
+            }
+            let (part, offset) = self.module.part(of_type, index)?;
+            (of_type, start) = (part, start.saturating_add(offset));
+        }
+        Ok(Some(start as usize..start.saturating_add(self.module.size(of_type)?) as usize))
+    }
+
+    /// For each component of a vector, whether the index is its own.
+    fn index_tests(&mut self, index: Id, count: usize) -> Result<Vec<Scalar>> {
+        let index = self.scalar(index)?;
+        let terms = &mut self.domain.terms;
+        let bits = terms.resize_signed(index.bits, index.bits.width.max(32));
+        let is_outside = terms.less(bits.like((count as u64).saturating_sub(1)), bits);
+        let tests: Vec<Term> = (0..count as u64).map(|component| terms.equal(bits, bits.like(component))).collect();
+        self.steer_by(index);
+        self.forbid(is_outside, "an index is out of bounds");
+        Ok(tests.into_iter().map(|test| self.domain.derived(test, &[index])).collect())
+    }
+
+    fn bitcast(&mut self, instruction: &Instruction) -> Result<Option<Vec<Scalar>>> {
+        let (from, to) = (
+            self.module.leaves(self.module.type_of(instruction.operand(0)?)?)?,
+            self.module.leaves(instruction.result_type)?,
+        );
+        if from.iter().chain(to.iter()).any(|leaf| leaf.kind == Kind::Opaque || leaf.kind == Kind::Bool) {
+            return Ok(None);
+        }
+        let (value, widths) = (
+            self.data(instruction.operand(0)?)?,
+            from.first().zip(to.first()).map(|(from, to)| (from.width, to.width)),
+        );
+        let (from_width, to_width) =
+            widths.filter(|(width, _)| from.iter().all(|leaf| leaf.width == *width)).ok_or(Stop::Invalid)?;
+        Ok(Some(match to_width / from_width {
+            0 => value.iter().flat_map(|&scalar| self.split(scalar, to_width)).collect(),
+            count => value.chunks(count.into()).map(|parts| self.joined(parts)).collect(),
+        }))
+    }
+}

@@ -1,0 +1,149 @@
+//! Pointers: an object, a place in it, and the indices on the way there that are not constant.
+
+use super::{Machine, Value};
+use crate::domain::Scalar;
+use crate::domain::memory::ADDRESS;
+use crate::interface::Role;
+use crate::interface::layout::{OUTER_STRIDE, Place};
+use crate::module::{Instruction, Kind, Leaf, Result, Stop, Type, unmodelled};
+use crate::terms::{TRUE, Term};
+use spirv::Decoration;
+use std::rc::Rc;
+
+/// In a run, each runtime array has this many elements.
+pub const RUNTIME_LENGTH: u32 = 16;
+/// With more places that a pointer may be at, its address is a term of its own.
+const MOST_PLACES: u64 = 64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pointer {
+    pub object: usize,
+    /// Where it is if all `steps` are 0.
+    pub place: Place,
+    pub steps: Vec<Step>,
+    pub in_bounds: Term,
+    pub is_read_only: bool,
+    pub is_volatile: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    index: Term,
+    pub stride: u64,
+    count: Option<u32>,
+}
+
+impl Pointer {
+    pub fn to(object: usize, place: Place) -> Pointer {
+        Pointer { object, place, steps: Vec::new(), in_bounds: TRUE, is_read_only: false, is_volatile: false }
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn access_chain(&mut self, instruction: &Instruction) -> Result<Value> {
+        let mut pointer = Pointer::clone(&*self.pointer(instruction.operand(0)?)?);
+        for &id in instruction.operands_from(1) {
+            if let Type::Struct(_) = self.module.shape(pointer.place.of_type)? {
+                let member = self.module.constant(id).ok_or(Stop::Invalid)?;
+                let has =
+                    |decoration| self.module.decoration(pointer.place.of_type, Some(member), decoration).is_some();
+                pointer.is_read_only |=
+                    has(Decoration::NonWritable) && self.objects[pointer.object].role == Role::Buffer;
+                pointer.is_volatile |= has(Decoration::Volatile);
+                pointer.place = pointer.place.member(self.module, member)?;
+                continue;
+            }
+            let (index, (first, stride, count)) = (self.scalar(id)?, pointer.place.elements(self.module)?);
+            self.steer_by(index);
+            let length = match count {
+                Some(count) => Term::constant(count.into(), 32),
+                None => self.runtime_length(&pointer, stride),
+            };
+            let terms = &mut self.domain.terms;
+            let index = terms.given(self.state.path, index.bits);
+            let index = terms.resize_signed(index, index.width.max(32));
+            let length = terms.resize(length, index.width);
+            let is_inside = terms.less(index, length);
+            pointer.in_bounds = terms.and(pointer.in_bounds, is_inside);
+            pointer.place = first.moved_by(index.value().map_or(0, |index| index.wrapping_mul(stride)));
+            pointer.steps.extend(index.value().is_none().then(|| Step {
+                index: terms.resize(index, 32),
+                stride,
+                count,
+            }));
+        }
+        Ok(Value::Pointer(Rc::new(pointer)))
+    }
+
+    pub(super) fn array_length(&mut self, instruction: &Instruction) -> Result<Vec<Scalar>> {
+        let mut pointer = Pointer::clone(&*self.pointer(instruction.operand(0)?)?);
+        pointer.place = pointer.place.member(self.module, instruction.operand(1)?)?;
+        let length = self.runtime_length(&pointer, pointer.place.elements(self.module)?.1);
+        let width = self.module.leaves(instruction.result_type)?.first().ok_or(Stop::Invalid)?.width;
+        Ok(vec![Scalar::exact(self.domain.terms.resize(length, width))])
+    }
+
+    /// The number of elements that fit between the pointer and the end of its buffer.
+    fn runtime_length(&mut self, pointer: &Pointer, stride: u64) -> Term {
+        let (object, word) = (self.objects[pointer.object], |number| Term::constant(number, 32));
+        let offset = pointer.place.address % OUTER_STRIDE;
+        if self.domain.is_run() {
+            let is_buffer = object.has_bytes && !pointer.place.is_outer;
+            let size =
+                self.domain.inputs.as_ref().and_then(|inputs| inputs.sizes.get(&object.symbol)).filter(|_| is_buffer);
+            return word(size.map_or(RUNTIME_LENGTH.into(), |size| size.saturating_sub(offset) / stride.max(1)));
+        }
+        let address = self.address(pointer, pointer.place.address);
+        let descriptor = self.domain.terms.extract(address, 32, 32);
+        let what = if pointer.place.is_outer { "descriptors" } else { "size" };
+        let symbol = self.domain.terms.symbol(&format!("the {what} of {}", self.domain.terms.name(object.symbol)));
+        let size = self.domain.unknown(symbol, &[descriptor], Leaf { kind: Kind::Unsigned, width: 32 }).bits;
+        if pointer.place.is_outer || !object.has_bytes {
+            return size;
+        }
+        let room = self.domain.terms.subtract(size, word(offset));
+        self.domain.terms.divide(room, word(stride))
+    }
+
+    /// `start` with the pointer's steps added.
+    pub(super) fn address(&mut self, pointer: &Pointer, start: u64) -> Term {
+        let terms = &mut self.domain.terms;
+        let mut halves = [start, start >> 32].map(|half| Term::constant(half, 32));
+        for Step { index, stride, .. } in &pointer.steps {
+            let half = usize::from(*stride == OUTER_STRIDE);
+            let distance = terms.multiply(*index, index.like(stride >> (32 * half)));
+            halves[half] = terms.add(halves[half], distance);
+        }
+        terms.concatenate(halves[1], halves[0])
+    }
+
+    /// Each distance that the steps may come to, with its condition. `None` if they are too many to list.
+    pub(super) fn distances(&mut self, pointer: &Pointer) -> Option<Vec<(Term, u64)>> {
+        pointer
+            .steps
+            .iter()
+            .try_fold(1u64, |places, step| Some(places * u64::from(step.count?)).filter(|&it| it <= MOST_PLACES))?;
+        let (terms, mut distances) = (&mut self.domain.terms, vec![(TRUE, 0u64)]);
+        for step in &pointer.steps {
+            let indices = 0..u64::from(step.count?);
+            let cases = distances
+                .iter()
+                .flat_map(|&(condition, distance)| indices.clone().map(move |index| (condition, distance, index)));
+            let case = |(condition, distance, index): (Term, u64, u64)| {
+                let is_it = terms.equal(step.index, step.index.like(index));
+                (terms.and(condition, is_it), distance.wrapping_add(index.wrapping_mul(step.stride)))
+            };
+            distances = cases.map(case).collect();
+        }
+        Some(distances)
+    }
+
+    /// What stands for a pointer among the operands of an unmodelled instruction.
+    pub(super) fn identity_of(&mut self, pointer: &Pointer) -> Result<[Term; 2]> {
+        if pointer.place.is_outer && self.objects[pointer.object].has_bytes {
+            return unmodelled("an array of buffers as an operand");
+        }
+        let object = Term::constant(self.domain.terms.hash_of_name(self.objects[pointer.object].symbol), ADDRESS);
+        Ok([object, self.address(pointer, pointer.place.address)])
+    }
+}
