@@ -1,0 +1,183 @@
+//! Shows that the new side has the old side's effects, on every input for which the old side is defined.
+
+mod dropped;
+mod goals;
+mod induction;
+
+use crate::domain::{Domain, Scalar};
+use crate::interface::{Interface, Role};
+use crate::judge::Reached;
+use crate::machine::{Machine, Record, Snapshot};
+use crate::module::Result;
+use crate::pairing::{Pairing, Side};
+use crate::report::{Behaviour, Outcome};
+use crate::solver::{Answer, Budget, Model, solve};
+use crate::terms::{FALSE, Substitution, TRUE, Term};
+use goals::{Goal, Goals};
+
+/// For each side: how many instructions may be executed, and how many terms built, at least and for each of the module's.
+const FUEL: [u64; 2] = [150_000, 20];
+const WORK: [u64; 2] = [600_000, 60];
+const CONFLICTS: u64 = 30_000;
+/// For questions that only make the answer more helpful.
+const CONFLICTS_FOR_REMARKS: u64 = 1_500;
+
+pub struct Failure {
+    pub reason: String,
+    /// Inputs on which the sides may differ.
+    pub models: Vec<Model>,
+}
+
+impl Failure {
+    pub fn because(reason: impl ToString) -> Failure {
+        Failure { reason: reason.to_string(), models: Vec::new() }
+    }
+}
+
+type Proof = std::result::Result<Behaviour, Failure>;
+
+/// All that one side does, as terms.
+struct Execution {
+    record: Record,
+    /// When it comes to its end, and what it leaves then.
+    ends: Term,
+    snapshot: Snapshot,
+    results: Vec<Scalar>,
+}
+
+pub struct Prover<'a> {
+    pairing: &'a Pairing,
+    interfaces: &'a [Interface; 2],
+    /// The old side with its undefined values as unknowns, and then with the usual values for them.
+    old: Vec<Execution>,
+    new: Option<Execution>,
+    failure: String,
+    pub reached: Reached,
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(pairing: &'a Pairing, interfaces: &'a [Interface; 2]) -> Prover<'a> {
+        Prover { pairing, interfaces, old: Vec::new(), new: None, failure: String::new(), reached: Reached::default() }
+    }
+
+    /// Succeeds if both sides come to the very same terms.
+    pub fn by_terms(&mut self, domain: &mut Domain) -> Proof {
+        let executed =
+            self.execute(domain, Side::Old, false).and_then(|old| Ok((old, self.execute(domain, Side::New, false)?)));
+        let (old, new) =
+            executed.map_err(Failure::because).inspect_err(|failure| self.failure = failure.reason.clone())?;
+        (self.old, self.new) = (vec![old], Some(new));
+        self.attempt(domain, 0, &mut Budget(0)).or_else(|failure| {
+            let is_undefined = |term| matches!(domain.terms.node(term).map(|it| it.operation), Some(crate::terms::Operation::Apply(symbol)) if domain.terms.is_undefined(symbol));
+            let steps = self.old[0].record.steps.iter().flat_map(|(_, value)| value.iter().flat_map(|it| it.iter()));
+            if !domain.terms.cone(steps.map(|scalar| scalar.bits), |_| false).into_iter().any(is_undefined) {
+                return Err(failure);
+            }
+            let Ok(usual) = self.execute(domain, Side::Old, true) else { return Err(failure) };
+            self.old.push(usual);
+            self.attempt(domain, 1, &mut Budget(0))
+        })
+    }
+
+    /// Goes on from where [`Prover::by_terms`] failed.
+    pub fn by_solver(&mut self, domain: &mut Domain) -> Proof {
+        let (mut budget, mut failures) = (Budget(CONFLICTS), Vec::new());
+        for index in 0..self.old.len() {
+            match self.attempt(domain, index, &mut budget) {
+                Ok(behaviour) => return Ok(behaviour),
+                Err(failure) => failures.push(failure),
+            }
+        }
+        let reason = failures.first().map_or(self.failure.clone(), |failure| failure.reason.clone());
+        Err(Failure { reason, models: failures.into_iter().flat_map(|failure| failure.models).collect() })
+    }
+
+    fn execute(&mut self, domain: &mut Domain, side: Side, takes_usual_values: bool) -> Result<Execution> {
+        let size = self.pairing.module(side).instructions.len() as u64;
+        let most_work = domain.terms.work + WORK[0] + WORK[1] * size;
+        let mut machine =
+            Machine::new(self.pairing, side, &self.interfaces[side as usize], domain, FUEL[0] + FUEL[1] * size);
+        (machine.most_work, machine.takes_usual_values) = (most_work, takes_usual_values);
+        let results = machine.run()?;
+        let snapshot = machine.snapshot(|object| matches!(object.role, Role::Output | Role::Buffer | Role::Payload));
+        self.reached[side as usize].extend(machine.record.steps.iter().map(|(position, _)| *position));
+        Ok(Execution { ends: machine.state.path, record: machine.record, snapshot, results })
+    }
+
+    fn attempt(&self, domain: &mut Domain, index: usize, budget: &mut Budget) -> Proof {
+        let (Some(old), Some(new)) = (self.old.get(index), &self.new) else {
+            return Err(Failure::because(&self.failure));
+        };
+        goals::require_like_events(self.pairing, [&old.record, &new.record]).map_err(Failure::because)?;
+        let mut substitution = induction::relate(domain, [&old.record, &new.record], budget);
+        let [old_hazards, new_hazards] =
+            [old, new].map(|side| conditions_of_hazards(domain, &mut substitution, &side.record));
+        let mut goals = Goals::new(domain, &mut substitution);
+        goals.of_effects([old, new]);
+        for (hazard, &condition) in
+            new.record.hazards.iter().zip(&new_hazards).filter(|(_, it)| !old_hazards.contains(it))
+        {
+            let holds = goals.domain.terms.not(condition);
+            goals.require(holds, || format!("the new side is undefined if {}", hazard.cause));
+        }
+        let Goals { open, is_more_defined, .. } = goals;
+        let is_defined = Vec::from_iter(old_hazards.iter().map(|&hazard| domain.terms.not(hazard)));
+        if !open.is_empty() {
+            settle(domain, &is_defined, &open, budget)?;
+            // Of a shader that is never defined, anything could be proved.
+            if let (Answer::Impossible, Some(hazard)) =
+                (solve(&mut domain.terms, &is_defined, &[TRUE], budget), old.record.hazards.first())
+            {
+                return Err(Failure::because(format!("the old side is never defined, as {}", hazard.cause)));
+            }
+        }
+        let unobserved = dropped::first(self.pairing, domain, &mut substitution, [old, new], &is_defined);
+        let mut behaviour =
+            Behaviour::new(if unobserved.is_some() { Outcome::Unobserved } else { Outcome::Proved }, unobserved);
+        let lifted =
+            old.record.hazards.iter().zip(old_hazards).filter(|(_, condition)| !new_hazards.contains(condition));
+        behaviour.remarks =
+            remarks(domain, Vec::from_iter(lifted.map(|(hazard, condition)| (hazard.cause, condition))), &new_hazards);
+        behaviour
+            .remarks
+            .extend((is_more_defined || index > 0).then(|| "also defined where a value was undefined".to_owned()));
+        Ok(behaviour)
+    }
+}
+
+fn conditions_of_hazards(domain: &mut Domain, substitution: &mut Substitution, record: &Record) -> Vec<Term> {
+    record.hazards.iter().map(|hazard| substitution.of(&mut domain.terms, hazard.condition)).collect()
+}
+
+fn settle(
+    domain: &mut Domain,
+    assumed: &[Term],
+    goals: &[Goal],
+    budget: &mut Budget,
+) -> std::result::Result<(), Failure> {
+    let breaches = Vec::from_iter(goals.iter().map(|goal| domain.terms.not(goal.holds)));
+    let doubt = &goals.iter().find(|goal| goal.holds == FALSE).unwrap_or(&goals[0]).doubt;
+    match solve(&mut domain.terms, assumed, &breaches, budget) {
+        Answer::Impossible if budget.0 > 0 => Ok(()),
+        Answer::Possible(model) => {
+            Err(Failure { reason: format!("no proof rules out that {doubt}"), models: vec![model] })
+        }
+        _ => Err(Failure::because(format!("the solver's budget is spent on whether {doubt}"))),
+    }
+}
+
+/// Each cause of undefined behaviour that the old side can meet where the new side meets none.
+fn remarks(domain: &mut Domain, mut lifted: Vec<(&str, Term)>, new_hazards: &[Term]) -> Vec<String> {
+    let is_defined = Vec::from_iter(new_hazards.iter().map(|&hazard| domain.terms.not(hazard)));
+    lifted.sort_unstable();
+    let remark = |same: &[(&str, Term)]| {
+        let answer = solve(
+            &mut domain.terms,
+            &is_defined,
+            &Vec::from_iter(same.iter().map(|it| it.1)),
+            &mut Budget(CONFLICTS_FOR_REMARKS),
+        );
+        matches!(answer, Answer::Possible(_)).then(|| format!("also defined when {}", same[0].0))
+    };
+    lifted.chunk_by(|a, b| a.0 == b.0).filter_map(remark).collect()
+}
