@@ -106,7 +106,7 @@ fn functions(pairing: &Pairing, roots: [Root; 2], reached: &mut Reached) -> Beha
         })
     };
     match trials.doubt().or_else(untested) {
-        Some(doubt) if doubt == failure.reason => Behaviour::unknown(doubt),
+        Some(doubt) if failure.reason.contains(&doubt) => Behaviour::unknown(doubt),
         Some(doubt) => Behaviour::unknown(format!("{}, and {doubt}", failure.reason)),
         None => Behaviour::new(Outcome::Tested, Some(failure.reason)),
     }

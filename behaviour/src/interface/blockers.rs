@@ -2,9 +2,9 @@
 
 use super::layout::Layout;
 use super::{Interface, Role, Variable, workgroup_size_constant};
-use crate::module::{Annotation, Id, Kind, Module, Type};
+use crate::module::{Annotation, Id, Instruction, Kind, Module, Type};
 use crate::pairing::{Pairing, SIDES, Side};
-use spirv::{Decoration, ExecutionMode, Op};
+use spirv::{Decoration, ExecutionMode, ExecutionModel, MemoryAccess, Op};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bits of a loop's control that promise something, where the others are hints.
@@ -66,7 +66,7 @@ pub fn find(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
     let settings = SIDES.map(|side| settings(pairing.module(side), &interfaces[side as usize]));
     let of_settings =
         settings[0].symmetric_difference(&settings[1]).next().map(|(name, _)| format!("a change of {name}"));
-    of_settings.or_else(|| of_variables(pairing, interfaces)).or_else(|| of_code(pairing, interfaces))
+    of_settings.or_else(|| of_variables(pairing, interfaces)).or_else(|| of_code(pairing, interfaces)).or_else(|| of_accesses(pairing))
 }
 
 /// What applies to the whole entry point, each with its name.
@@ -105,7 +105,12 @@ fn difference(old: &BTreeSet<Annotation>, new: &BTreeSet<Annotation>) -> Option<
 fn annotations_in(module: &Module, interface: &Interface, id: Id, variable: &Variable) -> BTreeSet<Annotation> {
     let role = interface.objects[variable.object].role;
     // An output's offset is for transform feedback.
-    let is_kept = |it: &&Annotation| !is_modelled(it) || role == Role::Output && it.known() == Some(Decoration::Offset);
+    let is_for_feedback = |it: &Annotation| role == Role::Output && it.known() == Some(Decoration::Offset);
+    // Only a fragment's inputs are interpolated, and of those no integer.
+    let has_floats = module.leaves(variable.place.of_type).map_or(true, |leaves| leaves.iter().any(|it| it.kind == Kind::Float));
+    let is_interpolated = role != Role::Input || has_floats && interface.model.is_none_or(|it| it == ExecutionModel::Fragment);
+    let is_idle = |it: &Annotation| !is_interpolated && matches!(it.known(), Some(Decoration::Flat | Decoration::NoPerspective));
+    let is_kept = |it: &&Annotation| !is_modelled(it) && !is_idle(it) || is_for_feedback(it);
     let mut found: BTreeSet<Annotation> = module.annotations(id).iter().filter(is_kept).cloned().collect();
     let (mut stack, mut seen) = (vec![variable.place.of_type], BTreeSet::new());
     while let Some(next) = stack.pop() {
@@ -154,7 +159,8 @@ fn of_variables(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String
         let objects = [interfaces[0].objects[before.object], interfaces[1].objects[after.object]];
         let is_moved = |decoration| {
             let was = modules[0].decoration(old_id, None, decoration);
-            was.is_some() && was != modules[1].decoration(new_id, None, decoration)
+            let is_ignored = decoration == Decoration::Binding && objects[0].slot.is_none();
+            was.is_some() && !is_ignored && was != modules[1].decoration(new_id, None, decoration)
         };
         let scalars = [(0, before), (1, after)].map(|(side, variable)| {
             let leaves = modules[side].leaves(variable.place.of_type).unwrap_or_default();
@@ -214,4 +220,26 @@ fn of_code(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
     let of_loops = (!promises[1].is_subset(&promises[0])).then(|| "a change of what a loop promises".to_owned());
     let [lost, gained] = [&unpaired[0] - &anywhere[1], &unpaired[1] - &anywhere[0]];
     of_loops.or_else(|| difference(&lost, &gained))
+}
+
+/// Barriers order only the accesses that are marked `NonPrivatePointer`, so none that is edited may lose the mark.
+fn of_accesses(pairing: &Pairing) -> Option<String> {
+    let classes = |side: Side, is_marked: bool| -> BTreeSet<u32> {
+        let module = pairing.module(side);
+        let class = |access: &Instruction| {
+            let mask = match access.op? {
+                Op::Load => 1,
+                Op::Store | Op::CopyMemory => 2,
+                Op::CooperativeMatrixLoadKHR => 3,
+                Op::CooperativeMatrixStoreKHR => 4,
+                _ => return None,
+            };
+            let has_mark = access.operands.get(mask).is_some_and(|mask| mask & MemoryAccess::NON_PRIVATE_POINTER.bits() != 0);
+            let pointer_type = module.definition(module.type_of(*access.operands.first()?).ok()?).ok()?;
+            pointer_type.operand(0).ok().filter(|_| has_mark == is_marked)
+        };
+        module.instructions.iter().filter(|it| pairing.is_edited(side, it.position)).filter_map(class).collect()
+    };
+    let (marked, unmarked) = (classes(Side::Old, true), classes(Side::New, false));
+    (!marked.is_disjoint(&unmarked)).then(|| "a change of NonPrivatePointer".to_owned())
 }

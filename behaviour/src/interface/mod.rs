@@ -147,7 +147,8 @@ fn claim(module: &Module, id: Id, model: Option<ExecutionModel>) -> Result<Claim
     let of_type = module.pointee(definition.result_type)?;
     let element = if let Type::Array { element, .. } = module.shape(of_type)? { Some(*element) } else { None };
     let find = |decoration| module.decoration(id, None, decoration).map(|number| number as u32);
-    let slot = find(Decoration::Binding).map(|binding| (find(Decoration::DescriptorSet).unwrap_or(0), binding));
+    let binding = find(Decoration::Binding).filter(|_| !matches!(class, PushConstant | ShaderRecordBufferKHR));
+    let slot = binding.map(|binding| (find(Decoration::DescriptorSet).unwrap_or(0), binding));
     let bound = slot.map(|(set, binding)| format!("set {set} binding {binding}"));
     let located = find(Decoration::Location).map(|location| format!("{class:?} {location}"));
     let (name, role, layout) = match class {

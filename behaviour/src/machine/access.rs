@@ -12,13 +12,18 @@ use std::rc::Rc;
 
 const OUT_OF_BOUNDS: &str = "an index is out of bounds";
 
+/// Whether a memory operand ties an access to its place among others. A lost `NonPrivatePointer` is a blocker.
+pub(super) fn is_ordering(mask: u32) -> bool {
+    mask & !(MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL | MemoryAccess::NON_PRIVATE_POINTER).bits() != 0
+}
+
 impl Machine<'_> {
     /// `OpLoad`, `OpStore` or `OpCopyMemory`.
     pub(super) fn access(&mut self, instruction: &Instruction) -> Result<Option<Value>> {
         let is_load = instruction.op == Some(Op::Load);
         let target = self.pointer(instruction.operand(0)?)?;
-        let hints = (MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL).bits();
-        let mask = instruction.operands.get(if is_load { 1 } else { 2 }).map_or(0, |mask| mask & !hints);
+        
+        let orders = instruction.operands.get(if is_load { 1 } else { 2 }).is_some_and(|&mask| is_ordering(mask));
         let value = match instruction.op {
             Some(Op::Load) => None,
             Some(Op::Store) => Some(self.data(instruction.operand(1)?)?),
@@ -34,7 +39,7 @@ impl Machine<'_> {
         // Others may look or write at such an access, so its place among the events counts.
         let is_private = self.objects[target.object].role == Role::Private;
         let is_ordered =
-            (mask != 0 || target.is_volatile || !is_load && self.objects[target.object].may_alias) && !is_private;
+            (orders || target.is_volatile || !is_load && self.objects[target.object].may_alias) && !is_private;
         if is_ordered && !self.domain.is_run() {
             let result = self.event(instruction, EventKind::Other, true)?;
             self.require_in_bounds(&target);

@@ -13,7 +13,12 @@ impl Machine<'_> {
     /// `None` for any other instruction, and for one that looks into an opaque type.
     pub(super) fn composite(&mut self, instruction: &Instruction) -> Result<Option<Vec<Scalar>>> {
         let is_composite = || !matches!(self.module.shape(instruction.result_type), Ok(Type::Scalar(_)));
+        let is_cooperative = self.module.cooperative_size(instruction.result_type).is_some();
         Ok(Some(match instruction.op {
+            Some(Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite) if is_cooperative => {
+                vec![self.scalar(instruction.operand(0)?)?; self.module.leaves(instruction.result_type)?.len()]
+            }
+            Some(Op::CooperativeMatrixMulAddKHR) if is_cooperative => return self.multiply_and_add(instruction),
             Some(Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite) if is_composite() => {
                 instruction.operands.iter().map(|&id| self.data(id)).collect::<Result<Vec<_>>>()?.concat()
             }
@@ -83,7 +88,8 @@ impl Machine<'_> {
     fn range_of(&self, composite: Id, indices: &[u32]) -> Result<Option<Range<usize>>> {
         let (mut of_type, mut start) = (self.module.type_of(composite)?, 0u64);
         for &index in indices {
-            if let Type::Scalar(_) = self.module.shape(of_type)? {
+            // Which elements of a cooperative matrix an invocation has is the device's choice.
+            if matches!(self.module.shape(of_type)?, Type::Scalar(_)) || self.module.cooperative_size(of_type).is_some() {
                 return Ok(None);
             }
             let (part, offset) = self.module.part(of_type, index)?;
@@ -112,15 +118,16 @@ impl Machine<'_> {
         if from.iter().chain(to.iter()).any(|leaf| leaf.kind == Kind::Opaque || leaf.kind == Kind::Bool) {
             return Ok(None);
         }
-        let (value, widths) = (
-            self.data(instruction.operand(0)?)?,
-            from.first().zip(to.first()).map(|(from, to)| (from.width, to.width)),
-        );
-        let (from_width, to_width) =
-            widths.filter(|(width, _)| from.iter().all(|leaf| leaf.width == *width)).ok_or(Stop::Invalid)?;
-        Ok(Some(match to_width / from_width {
-            0 => value.iter().flat_map(|&scalar| self.split(scalar, to_width)).collect(),
-            count => value.chunks(count.into()).map(|parts| self.joined(parts)).collect(),
-        }))
+        let width = to.first().filter(|_| !from.is_empty() && from.iter().all(|leaf| leaf.width == from[0].width)).ok_or(Stop::Invalid)?.width;
+        let value = self.data(instruction.operand(0)?)?;
+        Ok(Some(self.regrouped(&value, width)))
+    }
+
+    /// The same bits as scalars of another width.
+    pub(super) fn regrouped(&mut self, scalars: &[Scalar], width: u8) -> Vec<Scalar> {
+        match scalars.first().map_or(1, |first| width / first.bits.width) {
+            0 => scalars.iter().flat_map(|&scalar| self.split(scalar, width)).collect(),
+            count => scalars.chunks(count.into()).map(|parts| self.joined(parts)).collect(),
+        }
     }
 }

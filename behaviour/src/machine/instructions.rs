@@ -57,6 +57,9 @@ impl Machine<'_> {
             Op::AccessChain | Op::InBoundsAccessChain if is_pointer(self, 0)? => {
                 self.access_chain(instruction).map(Some)
             }
+            Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => self.cooperative_access(instruction),
+            Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels | Op::ImageQuerySamples => self.image_query(instruction).map(Some),
+            Op::ImageFetch | Op::ImageRead => self.require_texel(instruction).and_then(|()| self.opaque(instruction)),
             Op::FunctionCall => {
                 let arguments: Vec<Value> =
                     instruction.operands_from(1).iter().map(|&id| self.value(id)).collect::<Result<_>>()?;

@@ -3,9 +3,11 @@
 mod access;
 mod composites;
 mod constants;
+mod cooperative;
 mod floats;
 mod flow;
 mod glsl;
+mod images;
 mod instructions;
 mod integers;
 mod loops;

@@ -194,7 +194,12 @@ impl Machine<'_> {
                         let scalars =
                             Vec::from_iter(scalars.iter().map(|&scalar| self.domain.given(self.state.path, scalar)));
                         operands.extend(scalars.into_iter().zip(module.leaves(of_type)?.iter().copied()));
-                        module.signature_with_layout(of_type)
+                        let is_coordinate = matches!(instruction.op, Some(Op::ImageFetch | Op::ImageRead));
+                        // A texel inside its image has coordinates that are the same with and without a sign.
+                        match module.leaves(of_type)?.first() {
+                            Some(Leaf { kind: Kind::Signed | Kind::Unsigned, width }) if is_coordinate => u64::from(*width) << 32 | module.size(of_type)?,
+                            _ => module.signature_with_layout(of_type),
+                        }
                     }
                     Value::Pointer(pointer) => {
                         self.require_in_bounds(&pointer);

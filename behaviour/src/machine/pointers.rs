@@ -24,6 +24,8 @@ pub struct Pointer {
     pub in_bounds: Term,
     pub is_read_only: bool,
     pub is_volatile: bool,
+    /// If it points to an element, the whole and its index in that.
+    pub array: Option<(Rc<Pointer>, Term)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +37,7 @@ pub struct Step {
 
 impl Pointer {
     pub fn to(object: usize, place: Place) -> Pointer {
-        Pointer { object, place, steps: Vec::new(), in_bounds: TRUE, is_read_only: false, is_volatile: false }
+        Pointer { object, place, steps: Vec::new(), in_bounds: TRUE, is_read_only: false, is_volatile: false, array: None }
     }
 }
 
@@ -50,29 +52,35 @@ impl Machine<'_> {
                 pointer.is_read_only |=
                     has(Decoration::NonWritable) && self.objects[pointer.object].role == Role::Buffer;
                 pointer.is_volatile |= has(Decoration::Volatile);
-                pointer.place = pointer.place.member(self.module, member)?;
+                (pointer.place, pointer.array) = (pointer.place.member(self.module, member)?, None);
                 continue;
             }
-            let (index, (first, stride, count)) = (self.scalar(id)?, pointer.place.elements(self.module)?);
-            self.steer_by(index);
-            let length = match count {
-                Some(count) => Term::constant(count.into(), 32),
-                None => self.runtime_length(&pointer, stride),
-            };
-            let terms = &mut self.domain.terms;
-            let index = terms.given(self.state.path, index.bits);
-            let index = terms.resize_signed(index, index.width.max(32));
-            let length = terms.resize(length, index.width);
-            let is_inside = terms.less(index, length);
-            pointer.in_bounds = terms.and(pointer.in_bounds, is_inside);
-            pointer.place = first.moved_by(index.value().map_or(0, |index| index.wrapping_mul(stride)));
-            pointer.steps.extend(index.value().is_none().then(|| Step {
-                index: terms.resize(index, 32),
-                stride,
-                count,
-            }));
+            let index = self.scalar(id)?;
+            pointer = self.element(Rc::new(pointer), index)?;
         }
         Ok(Value::Pointer(Rc::new(pointer)))
+    }
+
+    pub(super) fn element(&mut self, whole: Rc<Pointer>, index: Scalar) -> Result<Pointer> {
+        if self.module.cooperative_size(whole.place.of_type).is_some() {
+            return unmodelled("a part of a cooperative matrix");
+        }
+        let (first, stride, count) = whole.place.elements(self.module)?;
+        self.steer_by(index);
+        let length = match count {
+            Some(count) => Term::constant(count.into(), 32),
+            None => self.runtime_length(&whole, stride),
+        };
+        let (terms, mut pointer) = (&mut self.domain.terms, Pointer::clone(&whole));
+        let bits = terms.given(self.state.path, index.bits);
+        let bits = terms.resize_signed(bits, bits.width.max(32));
+        let length = terms.resize(length, bits.width);
+        let is_inside = terms.less(bits, length);
+        pointer.in_bounds = terms.and(pointer.in_bounds, is_inside);
+        pointer.place = first.moved_by(bits.value().map_or(0, |index| index.wrapping_mul(stride)));
+        let index = terms.resize(bits, 32);
+        pointer.steps.extend(bits.value().is_none().then_some(Step { index, stride, count }));
+        Ok(Pointer { array: Some((whole, index)), ..pointer })
     }
 
     pub(super) fn array_length(&mut self, instruction: &Instruction) -> Result<Vec<Scalar>> {

@@ -110,7 +110,7 @@ impl Machine<'_> {
         Ok((instruction.result != 0).then_some(Value::Data(before)))
     }
 
-    fn set_atomic(&mut self, is_atomic: bool) {
+    pub(super) fn set_atomic(&mut self, is_atomic: bool) {
         self.colleagues.iter_mut().for_each(|invocation| invocation.is_atomic = is_atomic);
     }
 

@@ -122,6 +122,10 @@ impl Module {
         self.instructions.iter().filter(move |instruction| instruction.op == Some(op))
     }
 
+    pub fn has_cooperative_matrices(&self) -> bool {
+        self.all(Op::TypeCooperativeMatrixKHR).next().is_some()
+    }
+
     pub fn annotations(&self, id: Id) -> &[Annotation] {
         self.annotations.get(&id).map_or(&[], Vec::as_slice)
     }

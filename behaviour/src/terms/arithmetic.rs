@@ -132,7 +132,7 @@ impl Terms {
             (_, Some(0)) => FALSE,
             (_, Some(y)) if self.bound(a) < y => TRUE,
             (_, Some(1)) => self.equal(a, a.like(0)),
-            (Some(x), _) if x == mask(a.width) => FALSE,
+            (Some(x), _) if x >= self.bound(b) => FALSE,
             (Some(x), _) => {
                 let opposite = self.less(b, a.like(x + 1));
                 self.not(opposite)
@@ -159,6 +159,9 @@ impl Terms {
             (Operation::And, &[a, b]) => self.bound(a).min(self.bound(b)),
             (Operation::Remainder, &[_, b]) => self.bound(b).saturating_sub(1),
             (Operation::ShiftRight, &[a, _]) => self.bound(a),
+            (Operation::Sum, [start, addends @ ..]) => addends.chunks(2).fold(start.payload, |sum, addend| {
+                sum.saturating_add(self.bound(addend[0]).saturating_mul(addend[1].payload))
+            }),
             (Operation::Concatenate, &[high, low]) => self.bound(high) << low.width | self.bound(low),
             (Operation::Select, &[condition, yes, no]) => match self.operands_of(condition, Operation::Less) {
                 // The minimum, with which an index is clamped.

@@ -30,6 +30,8 @@ const ENOUGH_AGREEMENTS: u32 = 14;
 /// How many instructions one run may take, at least and for each of the module's. All runs together may take `RUNS` times that.
 const FUEL: [u64; 2] = [120_000, 4];
 const RUNS: u64 = 8;
+/// The length of runtime arrays that hold cooperative matrices.
+const LENGTH_FOR_MATRICES: u32 = 1024;
 
 pub struct Trials<'a> {
     namer: Namer<'a>,
@@ -162,7 +164,9 @@ fn buffer_sizes(pairing: &Pairing, interfaces: &[Interface; 2]) -> BTreeMap<Symb
     let mut sizes = BTreeMap::new();
     for (side, interface) in SIDES.into_iter().zip(interfaces) {
         for variable in interface.variables.values().filter(|it| interface.objects[it.object].has_bytes) {
-            let end = variable.place.end(pairing.module(side), RUNTIME_LENGTH).unwrap_or(0);
+            let module = pairing.module(side);
+            let length = if module.has_cooperative_matrices() { LENGTH_FOR_MATRICES } else { RUNTIME_LENGTH };
+            let end = variable.place.end(module, length).unwrap_or(0);
             let size = sizes.entry(interface.objects[variable.object].symbol).or_insert(0);
             *size = end.next_multiple_of(16).max(*size);
         }

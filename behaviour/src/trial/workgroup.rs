@@ -48,6 +48,8 @@ pub fn run(
     if ever_meet && size > LARGEST_WORKGROUP {
         return unmodelled(format!("a workgroup of {size}"));
     }
+    // Those that share a cooperative matrix act as one.
+    let size = if !ever_meet && pairing.module(side).has_cooperative_matrices() { 1 } else { size };
     let count = if ever_meet { size } else { size.min(MOST_INVOCATIONS) };
     let mut invocations = Vec::from_iter((0..count).map(|index| Invocation { index, ..Invocation::default() }));
     let mut finished = Finished {
