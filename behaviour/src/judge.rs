@@ -4,7 +4,7 @@ use crate::domain::Domain;
 use crate::interface::{Interface, Root, blockers};
 use crate::module::{Id, Instruction, Module};
 use crate::pairing::{Pairing, SIDES, Side};
-use crate::proof::{Failure, Prover};
+use crate::proof::{Effort, Failure, Prover};
 use crate::report::{Behaviour, Outcome};
 use crate::trial::Trials;
 use rustc_hash::FxHashSet;
@@ -68,7 +68,7 @@ fn functions(pairing: &Pairing, roots: [Root; 2], reached: &mut Reached) -> Beha
     let mut trials = roots[1].entry_point.map(|entry| Trials::new(pairing, &interfaces, &entry.name));
     let mut proof = match &blocker {
         Some(change) => Err(Failure::because(format!("{change} is not modelled"))),
-        None => prover.by_terms(&mut domain),
+        None => prover.by_terms(&mut domain).or_else(|_| prover.by_solver(&mut domain, Effort::Brief)),
     };
     if proof.is_err() {
         // Runs take the same interface for granted, and a blocker may be that it is not.
@@ -77,8 +77,8 @@ fn functions(pairing: &Pairing, roots: [Root; 2], reached: &mut Reached) -> Beha
             return differs;
         }
     }
-    if proof.is_err() && blocker.is_none() {
-        proof = prover.by_solver(&mut domain);
+    if proof.as_ref().is_err_and(|failure| !failure.is_final) && blocker.is_none() {
+        proof = prover.by_solver(&mut domain, Effort::Full);
     }
     let failure = match proof {
         Ok(behaviour) => {

@@ -4,9 +4,10 @@ use super::local::{LocalArguments, Place, Purpose, Validating, keep_selected};
 use super::{ERROR, complain};
 use crate::client::ci::config::Suite;
 use crate::paths::PathFilter;
-use crate::tool::comparison::Comparison;
+use crate::tool::comparison::{Comparison, progress_bar};
 use crate::tool::inputs::selection::Selection;
 use crate::tool::inputs::{FilePair, Input, driver, folders, git, patch, renames};
+use crate::tool::report::behaviour::BehaviourSummary;
 use crate::tool::report::evidence::Growths;
 use crate::tool::report::examples::Examples;
 use crate::tool::report::markdown::{self, ListedPattern, Overview};
@@ -16,6 +17,7 @@ use crate::tool::report::terminal::Terminal;
 use crate::tool::report::{FileReport, export, printable};
 use crate::wire::Summary;
 use anyhow::bail;
+use indicatif::ProgressBar;
 use rayon::prelude::*;
 use spirv_review_engine::{Grammar, Verdict, measure};
 use std::collections::{BTreeMap, HashSet};
@@ -170,10 +172,18 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let mut output = Output::new(view.format == Format::Text && !view.no_pager && !is_driver);
     let (mut found, mut unchanged) = (Found::default(), Vec::new());
     output.print(if view.format == Format::Json { "{\"files\":[" } else { "" })?;
-    for batch in pairs.chunks(BATCH) {
+    for (index, batch) in pairs.chunks(BATCH).enumerate() {
+        // The bar and a pager cannot share the terminal, so nothing is printed while it shows.
+        let progress = if comparison.proves && (index == 0 || !output.is_paged()) {
+            progress_bar(pairs.len())
+        } else {
+            ProgressBar::hidden()
+        };
+        progress.set_position((index * BATCH) as u64);
         let compare_one = |pair| {
             let mut report = comparison.report(pair)?;
             let text = printer.file(&mut report);
+            progress.inc(1);
             if !view.shows_lines_at_end() {
                 // The next file gets their memory while it is still in the cache.
                 report.diff.sections = Vec::new();
@@ -185,6 +195,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         } else {
             batch.par_iter().with_max_len(1).map(compare_one).collect()
         };
+        progress.finish_and_clear();
         for (pair, outcome) in batch.iter().zip(outcomes) {
             match outcome {
                 Ok((text, report)) => {
@@ -297,6 +308,7 @@ impl Arguments {
 #[derive(Default)]
 struct Found {
     summary: Summary,
+    behaviours: BehaviourSummary,
     patterns: Patterns,
     examples: Examples,
     growths: Growths,
@@ -316,6 +328,7 @@ impl Found {
             self.summary.evidence.add(&report.path, &report.evidence, report.has_changed_source());
             self.patterns.add_evidence(&report.path, &report.patterns, &report.evidence, report.has_changed_source());
         }
+        report.behaviour.iter().for_each(|found| self.behaviours.add(&report.path, found));
         if !report.diff.verdict.is_same() {
             self.growths.add(&report.path, &report.diff.measures);
         }
@@ -373,7 +386,11 @@ impl<'a> Printer<'a> {
         let errors: Vec<String> = found.errors.iter().map(|error| format!("{error:#}")).collect();
         Ok(match self.view.format {
             Format::Json => {
-                let rest = serde_json::json!({ "patterns": patterns, "summary": summary, "errors": errors, "engine_version": grammar.engine_version() });
+                let mut rest = serde_json::json!({ "patterns": patterns, "summary": summary, "errors": errors, "engine_version": grammar.engine_version() });
+                if found.behaviours.sentence().is_some() {
+                    rest["summary"]["behaviour"] = serde_json::to_value(&found.behaviours)?;
+                    rest["behaviour_revision"] = spirv_review_behaviour::REVISION.into();
+                }
                 format!("],\n{}\n", &rest.to_string()[1..])
             }
             Format::Html => export::page(&found.reports, summary, &patterns, &found.examples, &errors, &self.terminal)?,
@@ -393,12 +410,13 @@ impl<'a> Printer<'a> {
                     .take(markdown::LISTED)
                     .map(|error| format!("- ❌ {}\n", markdown::code(error)))
                     .collect();
-                format!("### SPIR-V\n\n{overview}{errors}")
+                format!("### SPIR-V\n\n{}{overview}{errors}", found.behaviours.markdown())
             }
             Format::Text => {
                 let opcodes = if self.view.stat { self.terminal.opcode_table(summary) } else { String::new() };
                 let alarm = if patterns.is_empty() { String::new() } else { self.terminal.alarm(summary) };
-                alarm + &opcodes + &self.terminal.patterns(&patterns, &found.examples) + &self.terminal.summary(summary)
+                let ending = self.terminal.summary(summary) + &self.terminal.behaviours(&found.behaviours);
+                alarm + &opcodes + &self.terminal.patterns(&patterns, &found.examples) + &ending
             }
         })
     }

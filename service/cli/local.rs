@@ -17,6 +17,9 @@ pub struct LocalArguments {
     /// Run both sides of each changed module through spirv-val
     #[arg(long)]
     validate: bool,
+    /// Prove that each changed file behaves as it did, or find an input on which it does not
+    #[arg(long)]
+    prove: bool,
     /// Say of each change whether it is the same after spirv-opt
     #[arg(long, alias = "optimize")]
     optimise: bool,
@@ -127,7 +130,7 @@ impl LocalArguments {
                 grammar: options.grammar,
             });
         }
-        Ok(Comparison { options, examiner, sources: source_finder(settings, place)? })
+        Ok(Comparison { options, examiner, proves: self.prove, sources: source_finder(settings, place)? })
     }
 }
 

@@ -17,6 +17,7 @@ mod project;
 mod pull;
 mod restore;
 mod review;
+mod run;
 mod sides;
 mod status;
 mod token;
@@ -54,6 +55,7 @@ enum Command {
     /// List the commits that changed a file's meaning, with their rules
     Log(history::Arguments),
     Grep(grep::Arguments),
+    Run(run::Arguments),
     #[cfg(feature = "server")]
     #[command(flatten)]
     Operator(operator::Command),
@@ -88,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Normalize(arguments) => normalize::run(&arguments),
         Command::Blame(arguments) => history::blame(&arguments),
         Command::Log(arguments) => history::log(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Grep(arguments) => grep::run(&arguments),
         #[cfg(feature = "server")]
         Command::Operator(command) => operator::run(command),

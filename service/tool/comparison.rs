@@ -6,6 +6,7 @@ use super::inputs::sources::SourceFinder;
 use super::report::patterns::Pattern;
 use super::report::{FileReport, SourceReport};
 use crate::wire::{Found, Optimised, Validation};
+use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use spirv_review_engine::{Options, Query, Verdict, compare, search};
 
@@ -17,6 +18,8 @@ pub struct Comparison<'a> {
     /// `None` if no other tool is to be asked.
     pub examiner: Option<Examiner<'a>>,
     pub sources: SourceFinder,
+    /// Whether to find out if a changed file behaves as it did.
+    pub proves: bool,
 }
 
 impl Comparison<'_> {
@@ -37,6 +40,9 @@ impl Comparison<'_> {
             }
             Some(examiner) => report.evidence = examiner.examine(files, &report.diff, &mut Default::default()),
             None => report.evidence = evidence::without_tools(files, &report.diff, self.options.grammar),
+        }
+        if let (true, Verdict::Changed, [Some(old), Some(new)]) = (self.proves, verdict, files) {
+            report.behaviour = spirv_review_behaviour::compare(old, new, self.options.grammar);
         }
         if !verdict.is_same()
             && let Some((path, [old, new])) = self.sources.find(pair)?
@@ -63,4 +69,11 @@ impl Comparison<'_> {
         }
         Ok(())
     }
+}
+
+/// It shows only on a terminal.
+pub fn progress_bar(files: usize) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("Comparing {pos} of {len} files {wide_bar}").expect("the template is valid");
+    ProgressBar::new(files as u64).with_style(style)
 }

@@ -1,6 +1,7 @@
 //! The commands that need no service.
 
 mod accept;
+mod behaviour;
 mod diff;
 mod evidence;
 mod git;

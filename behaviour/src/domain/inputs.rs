@@ -16,6 +16,8 @@ pub enum Style {
     Below(u64),
     /// Whatever its type says, each word is a float, as buffers of integers often hold those.
     Floats,
+    /// The same with many zeros, as such buffers also hold flags.
+    SparseFloats,
     /// The ends of each type's range, and the modules' own constants with their neighbours.
     Edges,
     /// Each input by one of the others.
@@ -94,6 +96,9 @@ impl Inputs {
                 random,
                 leaf,
             ),
+            (Style::SparseFloats, _) => {
+                self.chosen(if choice % 3 == 0 { Style::Zero } else { Style::Floats }, random, leaf)
+            }
             (Style::Below(limit), Kind::Float) => float((random % limit) as f64),
             (Style::Below(limit), _) => Term::constant(random % limit, width),
             (Style::Floats, Kind::Float) => float((random % 64) as f64 / 16.0 - 1.5),

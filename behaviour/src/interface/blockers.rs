@@ -66,7 +66,10 @@ pub fn find(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
     let settings = SIDES.map(|side| settings(pairing.module(side), &interfaces[side as usize]));
     let of_settings =
         settings[0].symmetric_difference(&settings[1]).next().map(|(name, _)| format!("a change of {name}"));
-    of_settings.or_else(|| of_variables(pairing, interfaces)).or_else(|| of_code(pairing, interfaces)).or_else(|| of_accesses(pairing))
+    of_settings
+        .or_else(|| of_variables(pairing, interfaces))
+        .or_else(|| of_code(pairing, interfaces))
+        .or_else(|| of_accesses(pairing))
 }
 
 /// What applies to the whole entry point, each with its name.
@@ -107,9 +110,12 @@ fn annotations_in(module: &Module, interface: &Interface, id: Id, variable: &Var
     // An output's offset is for transform feedback.
     let is_for_feedback = |it: &Annotation| role == Role::Output && it.known() == Some(Decoration::Offset);
     // Only a fragment's inputs are interpolated, and of those no integer.
-    let has_floats = module.leaves(variable.place.of_type).map_or(true, |leaves| leaves.iter().any(|it| it.kind == Kind::Float));
-    let is_interpolated = role != Role::Input || has_floats && interface.model.is_none_or(|it| it == ExecutionModel::Fragment);
-    let is_idle = |it: &Annotation| !is_interpolated && matches!(it.known(), Some(Decoration::Flat | Decoration::NoPerspective));
+    let has_floats =
+        module.leaves(variable.place.of_type).map_or(true, |leaves| leaves.iter().any(|it| it.kind == Kind::Float));
+    let is_interpolated =
+        role != Role::Input || has_floats && interface.model.is_none_or(|it| it == ExecutionModel::Fragment);
+    let is_idle =
+        |it: &Annotation| !is_interpolated && matches!(it.known(), Some(Decoration::Flat | Decoration::NoPerspective));
     let is_kept = |it: &&Annotation| !is_modelled(it) && !is_idle(it) || is_for_feedback(it);
     let mut found: BTreeSet<Annotation> = module.annotations(id).iter().filter(is_kept).cloned().collect();
     let (mut stack, mut seen) = (vec![variable.place.of_type], BTreeSet::new());
@@ -234,7 +240,8 @@ fn of_accesses(pairing: &Pairing) -> Option<String> {
                 Op::CooperativeMatrixStoreKHR => 4,
                 _ => return None,
             };
-            let has_mark = access.operands.get(mask).is_some_and(|mask| mask & MemoryAccess::NON_PRIVATE_POINTER.bits() != 0);
+            let has_mark =
+                access.operands.get(mask).is_some_and(|mask| mask & MemoryAccess::NON_PRIVATE_POINTER.bits() != 0);
             let pointer_type = module.definition(module.type_of(*access.operands.first()?).ok()?).ok()?;
             pointer_type.operand(0).ok().filter(|_| has_mark == is_marked)
         };

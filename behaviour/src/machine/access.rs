@@ -6,6 +6,7 @@ use crate::domain::Scalar;
 use crate::domain::memory::{ADDRESS, Cell, Contents};
 use crate::interface::Role;
 use crate::module::{Instruction, Leaf, Result, Stop, unmodelled};
+use crate::pairing::Side;
 use crate::terms::{FALSE, TRUE, Term};
 use spirv::{MemoryAccess, Op};
 use std::rc::Rc;
@@ -22,7 +23,7 @@ impl Machine<'_> {
     pub(super) fn access(&mut self, instruction: &Instruction) -> Result<Option<Value>> {
         let is_load = instruction.op == Some(Op::Load);
         let target = self.pointer(instruction.operand(0)?)?;
-        
+
         let orders = instruction.operands.get(if is_load { 1 } else { 2 }).is_some_and(|&mask| is_ordering(mask));
         let value = match instruction.op {
             Some(Op::Load) => None,
@@ -187,7 +188,16 @@ impl Machine<'_> {
         }
         let Some(distances) = distances else {
             let address = self.address(pointer, start);
-            return self.domain.write(contents, address, cell.value, cell.kind);
+            // Without a store of what is there already, the old side's array is often the very same as the new side's.
+            let operands =
+                self.module.instructions[self.position as usize].ids().filter_map(|id| self.module.definition(id).ok());
+            let mut positions = operands.map(|definition| definition.position).chain([self.position]);
+            let is_removed =
+                self.side == Side::Old && positions.any(|position| self.pairing.is_edited(self.side, position));
+            if !is_removed || self.domain.read(&object, contents, address, cell.leaf()).value.bits != cell.value.bits {
+                self.domain.write(contents, address, cell.value, cell.kind);
+            }
+            return;
         };
         for &(condition, distance) in distances.iter().filter(|(condition, _)| *condition != FALSE) {
             let at = start.wrapping_add(distance);

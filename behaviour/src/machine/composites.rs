@@ -89,7 +89,8 @@ impl Machine<'_> {
         let (mut of_type, mut start) = (self.module.type_of(composite)?, 0u64);
         for &index in indices {
             // Which elements of a cooperative matrix an invocation has is the device's choice.
-            if matches!(self.module.shape(of_type)?, Type::Scalar(_)) || self.module.cooperative_size(of_type).is_some() {
+            if matches!(self.module.shape(of_type)?, Type::Scalar(_)) || self.module.cooperative_size(of_type).is_some()
+            {
                 return Ok(None);
             }
             let (part, offset) = self.module.part(of_type, index)?;
@@ -118,7 +119,11 @@ impl Machine<'_> {
         if from.iter().chain(to.iter()).any(|leaf| leaf.kind == Kind::Opaque || leaf.kind == Kind::Bool) {
             return Ok(None);
         }
-        let width = to.first().filter(|_| !from.is_empty() && from.iter().all(|leaf| leaf.width == from[0].width)).ok_or(Stop::Invalid)?.width;
+        let width = to
+            .first()
+            .filter(|_| !from.is_empty() && from.iter().all(|leaf| leaf.width == from[0].width))
+            .ok_or(Stop::Invalid)?
+            .width;
         let value = self.data(instruction.operand(0)?)?;
         Ok(Some(self.regrouped(&value, width)))
     }

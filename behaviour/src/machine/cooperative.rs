@@ -26,11 +26,17 @@ impl Machine<'_> {
             return self.opaque(instruction);
         };
         let (line_count, length) = if is_by_rows { (rows, columns) } else { (columns, rows) };
-        let position = |line: u32, index: u32| if is_by_rows { line * columns + index } else { index * columns + line } as usize;
-        let positions = Vec::from_iter((0..line_count).flat_map(|line| (0..length).map(move |index| position(line, index))));
+        let position =
+            |line: u32, index: u32| if is_by_rows { line * columns + index } else { index * columns + line } as usize;
+        let positions =
+            Vec::from_iter((0..line_count).flat_map(|line| (0..length).map(move |index| position(line, index))));
         let (width, unit) = (self.module.leaves(of_type)?[0].width, self.module.leaves(start.place.of_type)?);
         let unit_bits: u32 = unit.iter().map(|leaf| u32::from(leaf.width)).sum();
-        if unit.is_empty() || unit.len() == 3 || unit.iter().any(|it| it.width != unit[0].width || it.width < 8) || !(length * u32::from(width)).is_multiple_of(unit_bits) {
+        if unit.is_empty()
+            || unit.len() == 3
+            || unit.iter().any(|it| it.width != unit[0].width || it.width < 8)
+            || !(length * u32::from(width)).is_multiple_of(unit_bits)
+        {
             return unmodelled("a cooperative matrix whose lines are not whole elements of its array");
         }
         let (stride, per_line) = (self.scalar(rest[1])?, length * u32::from(width) / unit_bits);
@@ -46,7 +52,8 @@ impl Machine<'_> {
             let (matrix, stride) = (self.data(instruction.operand(1)?)?, self.domain.terms.resize(stride.bits, 32));
             let do_overlap = self.domain.terms.less(stride, stride.like(per_line.into()));
             self.forbid(do_overlap, "a matrix's lines overlap");
-            let scalars = self.regrouped(&Vec::from_iter(positions.into_iter().map(|position| matrix[position])), unit[0].width);
+            let scalars =
+                self.regrouped(&Vec::from_iter(positions.into_iter().map(|position| matrix[position])), unit[0].width);
             let is_first = self.colleagues.as_ref().is_none_or(|invocation| invocation.index == 0);
             for (pointer, value) in pointers.iter().zip(scalars.chunks(unit.len())).filter(|_| is_first) {
                 self.store(pointer, value)?;
@@ -57,14 +64,21 @@ impl Machine<'_> {
         Ok(result)
     }
 
-    fn elements_of_lines(&mut self, start: &Pointer, stride: Scalar, lines: u32, per_line: u32) -> Result<Vec<Pointer>> {
+    fn elements_of_lines(
+        &mut self,
+        start: &Pointer,
+        stride: Scalar,
+        lines: u32,
+        per_line: u32,
+    ) -> Result<Vec<Pointer>> {
         let Some((array, first)) = &start.array else { return unmodelled("a cooperative matrix outside an array") };
         self.steer_by(stride);
         let stride = self.domain.terms.resize(stride.bits, 32);
         let element = |(line, index): (u32, u32)| {
             let terms = &mut self.domain.terms;
             let skipped = terms.multiply(stride, stride.like(line.into()));
-            let index = [skipped, first.like(index.into())].into_iter().fold(*first, |sum, addend| terms.add(sum, addend));
+            let index =
+                [skipped, first.like(index.into())].into_iter().fold(*first, |sum, addend| terms.add(sum, addend));
             self.element(Rc::clone(array), Scalar::exact(index))
         };
         (0..lines).flat_map(|line| (0..per_line).map(move |index| (line, index))).map(element).collect()
@@ -74,11 +88,16 @@ impl Machine<'_> {
     pub(super) fn multiply_and_add(&mut self, instruction: &Instruction) -> Result<Option<Vec<Scalar>>> {
         use CooperativeMatrixOperands as Flags;
         let flags = Flags::from_bits_retain(instruction.operands.get(3).copied().unwrap_or(0));
-        let signs = [Flags::MATRIX_A_SIGNED_COMPONENTS_KHR, Flags::MATRIX_B_SIGNED_COMPONENTS_KHR, Flags::MATRIX_C_SIGNED_COMPONENTS_KHR];
+        let signs = [
+            Flags::MATRIX_A_SIGNED_COMPONENTS_KHR,
+            Flags::MATRIX_B_SIGNED_COMPONENTS_KHR,
+            Flags::MATRIX_C_SIGNED_COMPONENTS_KHR,
+        ];
         let (result, mut matrices) = (self.module.leaves(instruction.result_type)?[0], Vec::new());
         for (index, sign) in signs.into_iter().enumerate() {
             let (id, of_type) = (instruction.operand(index)?, self.module.type_of(instruction.operand(index)?)?);
-            let size = self.module.cooperative_size(of_type).filter(|_| !flags.contains(Flags::SATURATING_ACCUMULATION_KHR));
+            let size =
+                self.module.cooperative_size(of_type).filter(|_| !flags.contains(Flags::SATURATING_ACCUMULATION_KHR));
             let is_float = self.module.leaves(of_type)?.first().is_some_and(|leaf| leaf.kind == Kind::Float);
             let Some([_, columns]) = size.filter(|_| is_float == (result.kind == Kind::Float)) else { return Ok(None) };
             let widen = |scalar: &Scalar, machine: &mut Self| match (is_float, flags.contains(sign)) {
@@ -95,7 +114,10 @@ impl Machine<'_> {
         }
         self.spend((c.len() * inner / 4) as u64)?;
         let element = |(index, &start): (usize, &Scalar)| {
-            let (row, column) = (&a[index / columns * inner..][..*inner], Vec::from_iter(b.iter().skip(index % columns).step_by(*columns).copied()));
+            let (row, column) = (
+                &a[index / columns * inner..][..*inner],
+                Vec::from_iter(b.iter().skip(index % columns).step_by(*columns).copied()),
+            );
             if result.kind == Kind::Float {
                 let product = self.dot(row, &column);
                 return self.calculate(Add, [product, start]);

@@ -66,14 +66,15 @@ impl Machine<'_> {
         self.forbid(is_outside, OUTSIDE);
     }
 
-    /// A count is at least 1, and less than 2³¹. A run's image is as often large as small.
+    /// A count is at least 1, and less than 2³¹. Runs try tiny images, and ones that hardly any coordinate is outside.
     fn count(&mut self, what: &str, image: Scalar, level: Option<Scalar>) -> Scalar {
         let symbol = self.domain.terms.symbol(&format!("an image's {what}"));
         let level = level.unwrap_or(Scalar::exact(Term::constant(0, 32)));
         let operands = [image.bits, self.domain.terms.resize(level.bits, 32)];
         let last = self.domain.unknown(symbol, &operands, Leaf { width: 30, ..COUNT }).bits;
         let last = match &self.domain.inputs {
-            Some(inputs) if inputs.seed % 2 == 0 => Term::constant(63, COUNT.width),
+            Some(inputs) if inputs.seed % 4 == 1 => Term::constant(63, COUNT.width),
+            Some(inputs) if inputs.seed % 4 != 2 => Term::constant(u64::from(u32::MAX >> 2), COUNT.width),
             _ => self.domain.terms.resize(last, COUNT.width),
         };
         let count = self.domain.terms.add(last, last.like(1));

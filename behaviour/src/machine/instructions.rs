@@ -58,7 +58,9 @@ impl Machine<'_> {
                 self.access_chain(instruction).map(Some)
             }
             Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => self.cooperative_access(instruction),
-            Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels | Op::ImageQuerySamples => self.image_query(instruction).map(Some),
+            Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels | Op::ImageQuerySamples => {
+                self.image_query(instruction).map(Some)
+            }
             Op::ImageFetch | Op::ImageRead => self.require_texel(instruction).and_then(|()| self.opaque(instruction)),
             Op::FunctionCall => {
                 let arguments: Vec<Value> =

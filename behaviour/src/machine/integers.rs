@@ -137,7 +137,13 @@ impl Machine<'_> {
         self.steer_by(Scalar { undefined: FALSE, ..operands[1] });
         self.forbid(is_by_zero, "the divisor is 0");
         self.forbid(overflows, "a division overflows");
-        self.domain.derived(bits, &operands)
+        // Vulkan defines the remainder of negative numbers only with an optional feature.
+        let signs =
+            [a, b].map(
+                |number| if matches!(op, Op::SRem | Op::SMod) { self.domain.terms.is_negative(number) } else { FALSE },
+            );
+        let (has_negative, usual) = (self.domain.terms.or(signs[0], signs[1]), self.domain.derived(bits, &operands));
+        self.undefined_if(has_negative, op, &operands, usual)
     }
 
     fn shift(&mut self, op: Op, instruction: &Instruction, operands: [Scalar; 2]) -> Scalar {

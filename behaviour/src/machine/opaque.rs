@@ -197,7 +197,9 @@ impl Machine<'_> {
                         let is_coordinate = matches!(instruction.op, Some(Op::ImageFetch | Op::ImageRead));
                         // A texel inside its image has coordinates that are the same with and without a sign.
                         match module.leaves(of_type)?.first() {
-                            Some(Leaf { kind: Kind::Signed | Kind::Unsigned, width }) if is_coordinate => u64::from(*width) << 32 | module.size(of_type)?,
+                            Some(Leaf { kind: Kind::Signed | Kind::Unsigned, width }) if is_coordinate => {
+                                u64::from(*width) << 32 | module.size(of_type)?
+                            }
                             _ => module.signature_with_layout(of_type),
                         }
                     }

@@ -37,7 +37,15 @@ pub struct Step {
 
 impl Pointer {
     pub fn to(object: usize, place: Place) -> Pointer {
-        Pointer { object, place, steps: Vec::new(), in_bounds: TRUE, is_read_only: false, is_volatile: false, array: None }
+        Pointer {
+            object,
+            place,
+            steps: Vec::new(),
+            in_bounds: TRUE,
+            is_read_only: false,
+            is_volatile: false,
+            array: None,
+        }
     }
 }
 

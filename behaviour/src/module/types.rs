@@ -105,7 +105,9 @@ impl Module {
             (Some(Op::TypeArray), &[element, length]) => {
                 Type::Array { element, count: Some(self.constant(length).filter(|&count| count > 0)?) }
             }
-            (Some(Op::TypeCooperativeMatrixKHR), &[element, ..]) if let Some([rows, columns]) = self.cooperative_size(instruction.result) => {
+            (Some(Op::TypeCooperativeMatrixKHR), &[element, ..])
+                if let Some([rows, columns]) = self.cooperative_size(instruction.result) =>
+            {
                 Type::Array { element, count: Some(rows * columns) }
             }
             (Some(Op::TypeRuntimeArray), &[element]) => Type::Array { element, count: None },
@@ -132,8 +134,10 @@ impl Module {
     pub fn cooperative_size(&self, id: Id) -> Option<[u32; 2]> {
         let definition = self.definition(id).ok().filter(|it| it.op == Some(Op::TypeCooperativeMatrixKHR))?;
         let &[element, _, rows, columns, _] = &definition.operands[..] else { return None };
-        let is_number = matches!(self.shape(element), Ok(Type::Scalar(leaf)) if !matches!(leaf.kind, Kind::Opaque | Kind::Bool));
-        Some([self.constant(rows)?, self.constant(columns)?]).filter(|size| is_number && size.iter().all(|it| (1..=32).contains(it)))
+        let is_number =
+            matches!(self.shape(element), Ok(Type::Scalar(leaf)) if !matches!(leaf.kind, Kind::Opaque | Kind::Bool));
+        Some([self.constant(rows)?, self.constant(columns)?])
+            .filter(|size| is_number && size.iter().all(|it| (1..=32).contains(it)))
     }
 
     fn declare_forward_pointer(&mut self, id: Id) {

@@ -18,19 +18,29 @@ use goals::{Goal, Goals};
 /// For each side: how many instructions may be executed, and how many terms built, at least and for each of the module's.
 const FUEL: [u64; 2] = [150_000, 20];
 const WORK: [u64; 2] = [600_000, 60];
-const CONFLICTS: u64 = 30_000;
+
 /// For questions that only make the answer more helpful.
 const CONFLICTS_FOR_REMARKS: u64 = 1_500;
+
+/// How many conflicts the solver may spend.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    /// Less than the trials would cost.
+    Brief = 600,
+    Full = 20_000,
+}
 
 pub struct Failure {
     pub reason: String,
     /// Inputs on which the sides may differ.
     pub models: Vec<Model>,
+    /// Whether more effort would change nothing.
+    pub is_final: bool,
 }
 
 impl Failure {
     pub fn because(reason: impl ToString) -> Failure {
-        Failure { reason: reason.to_string(), models: Vec::new() }
+        Failure { reason: reason.to_string(), models: Vec::new(), is_final: false }
     }
 }
 
@@ -80,8 +90,8 @@ impl<'a> Prover<'a> {
     }
 
     /// Goes on from where [`Prover::by_terms`] failed.
-    pub fn by_solver(&mut self, domain: &mut Domain) -> Proof {
-        let (mut budget, mut failures) = (Budget(CONFLICTS), Vec::new());
+    pub fn by_solver(&mut self, domain: &mut Domain, effort: Effort) -> Proof {
+        let (mut budget, mut failures) = (Budget(effort as u64), Vec::new());
         for index in 0..self.old.len() {
             match self.attempt(domain, index, &mut budget) {
                 Ok(behaviour) => return Ok(behaviour),
@@ -89,7 +99,9 @@ impl<'a> Prover<'a> {
             }
         }
         let reason = failures.first().map_or(self.failure.clone(), |failure| failure.reason.clone());
-        Err(Failure { reason, models: failures.into_iter().flat_map(|failure| failure.models).collect() })
+        // With its budget spent, the solver may have missed an invariant or another attempt's proof.
+        let is_final = budget.0 > 0 && failures.iter().all(|failure| !failure.models.is_empty());
+        Err(Failure { reason, is_final, models: failures.into_iter().flat_map(|failure| failure.models).collect() })
     }
 
     fn execute(&mut self, domain: &mut Domain, side: Side, takes_usual_values: bool) -> Result<Execution> {
@@ -125,9 +137,10 @@ impl<'a> Prover<'a> {
         if !open.is_empty() {
             settle(domain, &is_defined, &open, budget)?;
             // Of a shader that is never defined, anything could be proved.
-            if let (Answer::Impossible, Some(hazard)) =
-                (solve(&mut domain.terms, &is_defined, &[TRUE], budget), old.record.hazards.first())
-            {
+            if let (Answer::Impossible, Some(hazard)) = (
+                solve(&mut domain.terms, &is_defined, &[TRUE], &mut Budget(CONFLICTS_FOR_REMARKS)),
+                old.record.hazards.first(),
+            ) {
                 return Err(Failure::because(format!("the old side is never defined, as {}", hazard.cause)));
             }
         }
@@ -158,9 +171,9 @@ fn settle(
     let breaches = Vec::from_iter(goals.iter().map(|goal| domain.terms.not(goal.holds)));
     let doubt = &goals.iter().find(|goal| goal.holds == FALSE).unwrap_or(&goals[0]).doubt;
     match solve(&mut domain.terms, assumed, &breaches, budget) {
-        Answer::Impossible if budget.0 > 0 => Ok(()),
+        Answer::Impossible => Ok(()),
         Answer::Possible(model) => {
-            Err(Failure { reason: format!("no proof rules out that {doubt}"), models: vec![model] })
+            Err(Failure { models: vec![model], ..Failure::because(format!("no proof rules out that {doubt}")) })
         }
         _ => Err(Failure::because(format!("the solver's budget is spent on whether {doubt}"))),
     }

@@ -6,15 +6,17 @@
 mod circuits;
 
 use crate::terms::float::{FloatOperation, fraction_bits};
-use crate::terms::{FALSE, Node, Operation, Symbol, Term, Terms, mask};
+use crate::terms::{FALSE, Node, Operation, Substitution, Symbol, TRUE, Term, Terms, mask};
 use batsat::{Lit, SolverInterface, lbool};
 use circuits::{Circuit, Word};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 const MOST_ROUNDS: usize = 48;
+const MOST_GUARDS: usize = 3;
+const FEWEST_GUARDED: usize = 16;
 const MOST_CONFLICTS: u64 = 12_000;
-const MOST_GATES: u64 = 120_000;
+const MOST_GATES: u64 = 80_000;
 /// How many gates cost as much time as a conflict.
 const GATES_PER_CONFLICT: u64 = 20;
 
@@ -32,7 +34,29 @@ pub type Model = Vec<(Symbol, Vec<u64>, Term)>;
 pub struct Budget(pub u64);
 
 /// Whether all of `all` can hold together with one of `any`.
+///
+/// A guard that `all` decides may stand before hundreds of values. It is settled once, on its own, and taken out.
 pub fn solve(terms: &mut Terms, all: &[Term], any: &[Term], budget: &mut Budget) -> Answer {
+    let mut uses: BTreeMap<Term, usize> = BTreeMap::new();
+    for term in terms.cone(any.iter().copied().filter(|_| !all.is_empty() && budget.0 > 0), |_| false) {
+        terms
+            .operands_of::<3>(term, Operation::Select)
+            .inspect(|[condition, ..]| *uses.entry(*condition).or_default() += 1);
+    }
+    let mut guards = Vec::from_iter(uses.into_iter().filter(|(_, count)| *count >= FEWEST_GUARDED));
+    guards.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let mut decided = Substitution::default();
+    for (guard, _) in guards.into_iter().take(MOST_GUARDS) {
+        let cases = [(terms.not(guard), TRUE), (guard, FALSE)];
+        let ruled_out =
+            cases.into_iter().find(|&(case, _)| matches!(solve_whole(terms, all, &[case], budget), Answer::Impossible));
+        decided.done.extend(ruled_out.map(|(_, value)| (guard, value)));
+    }
+    let any = Vec::from_iter(any.iter().map(|&condition| decided.of(terms, condition)));
+    solve_whole(terms, all, &any, budget)
+}
+
+fn solve_whole(terms: &mut Terms, all: &[Term], any: &[Term], budget: &mut Budget) -> Answer {
     if all.contains(&FALSE) || any.iter().all(|&condition| condition == FALSE) {
         return Answer::Impossible;
     }
@@ -70,6 +94,9 @@ impl Problem<'_> {
         all.iter().for_each(|&condition| self.circuit.require(&self.word(condition)));
         self.circuit.require(&Vec::from_iter(any.iter().flat_map(|&condition| self.word(condition))));
         for _ in 0..MOST_ROUNDS {
+            // Each round assigns every gate at least once.
+            let cost = self.circuit.size() / GATES_PER_CONFLICT;
+            self.circuit.sat.cb_mut().left = self.circuit.sat.cb().left.checked_sub(cost)?;
             match self.circuit.sat.solve_limited(&[]) {
                 answer if answer == lbool::FALSE => return Some(Answer::Impossible),
                 answer if answer == lbool::TRUE => {}

@@ -182,7 +182,8 @@ pub fn evaluate(operation: FloatOperation, width: u8, operands: &[(Term, Accurac
             let bits = encode(result, width);
             let rounded = decode(bits.payload, width);
             let error = carried + allowance(operation, width, values, result, rounded);
-            let is_known = is_known && is_ordinary(result, width) && rounded.is_finite() && error.is_finite();
+            let may_overflow = !decode(encode(rounded.abs() + error, width).payload, width).is_finite();
+            let is_known = is_known && is_ordinary(result, width) && !may_overflow;
             (bits, if is_known { Accuracy::Within(error) } else { Accuracy::Unknown })
         }
     }

@@ -13,6 +13,9 @@ use crate::terms::float::{Accuracy, decode};
 use crate::terms::{FALSE, TRUE, Term};
 use std::collections::BTreeSet;
 
+/// Errors can add up until they excuse anything. Floats that are further apart than this share do not count as agreeing.
+const CLOSE: f64 = 1.0 / 64.0;
+
 /// How sure it is that a device shows a difference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
@@ -28,6 +31,8 @@ pub enum Comparison {
     Agree,
     /// This input says nothing, for this reason.
     Void(String),
+    /// The results differ, but for this reason a device might not show it.
+    Unsure(String),
     /// They may differ, but what is not modelled could explain it.
     Doubtful(String),
     Differs(Strength, String),
@@ -90,7 +95,7 @@ pub fn compare(namer: &Namer, domain: &mut Domain, [old, new]: [&Finished; 2]) -
         (Some((strength, text)), None) => Comparison::Differs(strength, text),
         (Some(_), Some(comparison)) => comparison,
         (None, _) if let Some(doubt) = found.doubt => Comparison::Doubtful(doubt),
-        (None, _) if found.is_unsure => Comparison::Void("the results depend on a device's precision".to_owned()),
+        (None, _) if found.is_unsure => Comparison::Unsure("the results depend on a device's precision".to_owned()),
         (None, _) => Comparison::Agree,
     }
 }
@@ -110,7 +115,7 @@ fn why_incomparable(domain: &Domain, [old, new]: [&Finished; 2]) -> Option<Compa
         () if old.race.is_some() && !old.is_whole => "the old side has a race",
         () => return None,
     };
-    Some(Comparison::Void(reason.to_owned()))
+    Some(Comparison::Unsure(reason.to_owned()))
 }
 
 fn likeness(old: Scalar, new: Scalar) -> Likeness {
@@ -119,8 +124,12 @@ fn likeness(old: Scalar, new: Scalar) -> Likeness {
         _ if old.bits == new.bits || old.undefined == TRUE => Likeness::Same,
         (_, Accuracy::Exact, Accuracy::Exact) => Likeness::Different,
         (Some((a, b)), ..) if error.is_finite() && old.bits.width >= 16 => {
-            let distance = (decode(a, old.bits.width) - decode(b, old.bits.width)).abs();
-            if distance <= error { Likeness::Same } else { Likeness::Different }
+            let (a, b) = (decode(a, old.bits.width), decode(b, old.bits.width));
+            match (a - b).abs() {
+                distance if distance <= error.min(CLOSE * (1.0 + a.abs())) => Likeness::Same,
+                distance if distance <= error => Likeness::Unsure,
+                _ => Likeness::Different,
+            }
         }
         _ => Likeness::Unsure,
     }

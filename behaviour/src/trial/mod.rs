@@ -22,11 +22,22 @@ use spirv::Op;
 use std::collections::{BTreeMap, BTreeSet};
 use workgroup::Finished;
 
-const STYLES: [Style; 7] =
-    [Style::Below(40), Style::Below(3), Style::Floats, Style::Below(2), Style::Mixed, Style::Edges, Style::Below(6)];
+const STYLES: [Style; 9] = [
+    Style::Below(40),
+    Style::Below(3),
+    Style::Floats,
+    Style::SparseFloats,
+    Style::Below(2),
+    Style::Mixed,
+    Style::Edges,
+    Style::SparseFloats,
+    Style::Below(6),
+];
 const MOST_TRIALS: u64 = 56;
+/// Infinities and the like leave some runs unsure. If many are, the few that agree may be the trivial ones.
+const AGREEMENTS_PER_UNSURE: usize = 5;
 /// Once this many agree, and no trial reaches anything new, the solver has its turn.
-const ENOUGH_AGREEMENTS: u32 = 14;
+const ENOUGH_AGREEMENTS: u32 = 18;
 /// How many instructions one run may take, at least and for each of the module's. All runs together may take `RUNS` times that.
 const FUEL: [u64; 2] = [120_000, 4];
 const RUNS: u64 = 8;
@@ -45,6 +56,7 @@ pub struct Trials<'a> {
     pub reached: Reached,
     doubt: Option<String>,
     void: Option<String>,
+    unsure: Vec<String>,
 }
 
 impl<'a> Trials<'a> {
@@ -61,12 +73,16 @@ impl<'a> Trials<'a> {
             reached: Reached::default(),
             doubt: None,
             void: None,
+            unsure: Vec::new(),
         }
     }
 
     /// Why the runs do not show that the sides agree.
     pub fn doubt(&self) -> Option<String> {
-        self.doubt.clone().or_else(|| self.void.clone().filter(|_| self.agreements == 0))
+        let is_often_unsure = self.unsure.len() * AGREEMENTS_PER_UNSURE > self.agreements as usize;
+        self.doubt.clone().or_else(|| self.unsure.first().filter(|_| is_often_unsure).cloned()).or_else(|| {
+            (self.agreements == 0).then(|| self.void.clone().unwrap_or_else(|| Stop::OverBudget.to_string()))
+        })
     }
 
     pub fn search(&mut self, domain: &mut Domain) -> Option<Behaviour> {
@@ -78,7 +94,7 @@ impl<'a> Trials<'a> {
         };
         let (mut best, mut last_news): (Option<(Strength, Inputs)>, u64) = (None, 0);
         for seed in 0..MOST_TRIALS {
-            let style = if seed == 7 { Style::Zero } else { STYLES[seed as usize % STYLES.len()] };
+            let style = if seed == 9 { Style::Zero } else { STYLES[seed as usize % STYLES.len()] };
             let inputs = Inputs { style, seed, has_noise: seed % 4 == 3, ..self.blank.clone() };
             let reached = self.reached[1].len();
             if let Some(found) =
@@ -103,12 +119,12 @@ impl<'a> Trials<'a> {
         });
         let values = BTreeMap::from_iter(given);
         self.fuel += 2 * self.fuel_per_run;
-        let try_with = |style| {
+        let try_with = |(style, has_noise)| {
             let (strength, inputs) =
-                self.trial(domain, Inputs { values: values.clone(), style, ..self.blank.clone() })?;
+                self.trial(domain, Inputs { values: values.clone(), style, has_noise, ..self.blank.clone() })?;
             self.example(domain, strength, inputs)
         };
-        [Style::Zero, Style::Below(40)].into_iter().find_map(try_with)
+        [(Style::Zero, false), (Style::Below(40), false), (Style::Zero, true)].into_iter().find_map(try_with)
     }
 
     /// If the sides differ, the inputs with all that the runs chose.
@@ -118,6 +134,9 @@ impl<'a> Trials<'a> {
             Comparison::Differs(strength, _) => return Some((strength, inputs)),
             Comparison::Doubtful(doubt) => drop(self.doubt.get_or_insert(doubt)),
             Comparison::Void(reason) => drop(self.void.get_or_insert(reason)),
+            Comparison::Unsure(reason) => self.unsure.push(reason),
+            // Nearly any two shaders agree on zeros.
+            Comparison::Agree if inputs.style == Style::Zero && inputs.values.is_empty() => {}
             Comparison::Agree => {
                 self.agreements += 1;
                 for (reached, run) in self.reached.iter_mut().zip(runs.iter().flatten()) {

@@ -7,7 +7,9 @@ mod program;
 mod validator;
 
 pub use program::Program;
-pub use validator::{check_settings, question};
+pub use validator::check_settings;
+#[cfg(feature = "server")]
+pub use validator::question;
 
 use crate::wire::{Checks, Complaint, Evidence, Validation};
 use serde::{Deserialize, Serialize};

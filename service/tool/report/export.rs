@@ -1,5 +1,6 @@
 //! `diff --format html`: the review pages' views as one file that needs nothing else.
 
+use super::behaviour::{self, BehaviourSummary};
 use super::examples::Examples;
 use super::html::{DiffView, Layout};
 use super::patterns::Pattern;
@@ -22,6 +23,7 @@ struct Export<'a> {
     /// The indices of each pattern's files.
     files_of: HashMap<&'a str, Vec<usize>>,
     summary: &'a Summary,
+    behaviours: BehaviourSummary,
     patterns: &'a [Pattern],
     examples: &'a Examples,
     errors: &'a [String],
@@ -95,9 +97,11 @@ pub fn page(
             shader_of(&report.path),
         )
     });
+    let mut behaviours = BehaviourSummary::default();
+    reports.iter().for_each(|report| report.behaviour.iter().for_each(|found| behaviours.add(&report.path, found)));
     let mut files_of: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, report) in reports.iter().enumerate() {
         report.patterns.iter().for_each(|pattern| files_of.entry(pattern).or_default().push(index));
     }
-    Export { reports, files_of, summary, patterns, examples, errors, view }.render()
+    Export { reports, files_of, summary, behaviours, patterns, examples, errors, view }.render()
 }

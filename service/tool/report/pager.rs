@@ -37,6 +37,10 @@ impl Output {
         Output { writer: Box::new(io::BufWriter::with_capacity(1 << 16, writer)), pager }
     }
 
+    pub fn is_paged(&self) -> bool {
+        self.pager.is_some()
+    }
+
     /// A reader that has seen enough, such as `head`, is no error.
     pub fn print(&mut self, text: &str) -> io::Result<()> {
         ignore_closed_pipe(self.writer.write_all(text.as_bytes()))

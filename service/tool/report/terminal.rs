@@ -1,11 +1,13 @@
 //! Diffs, statistics and summaries as text for a terminal.
 
+use super::behaviour::{self, BehaviourSummary};
 use super::examples::Examples;
 use super::patterns::Pattern;
 use super::syntax;
 use super::{FileReport, plural, printable, reasons, side_by_side};
 use crate::wire::{Evidence, HoleValues, Summary, Validation};
 use anstyle::{AnsiColor, Style};
+use spirv_review_behaviour::Outcome;
 use spirv_review_engine::{Change, Line, Section, TokenKind, Verdict};
 use std::fmt::Write;
 use std::ops::Range;
@@ -92,6 +94,9 @@ impl Terminal {
     pub fn findings(&self, out: &mut String, report: &FileReport) {
         let diff = &report.diff;
         self.evidence(out, &report.evidence);
+        if let Some(found) = &report.behaviour {
+            self.paint_line(out, style_of_outcome(found.result), &format!("behaviour: {}", behaviour::sentence(found)));
+        }
         diff.interface.iter().for_each(|change| self.paint_line(out, MAGENTA, &format!("interface: {change}")));
         diff.notes.iter().for_each(|note| self.paint_line(out, YELLOW, &format!("note: {note}")));
         if let Some(source) = report.source.as_ref().filter(|source| source.changed) {
@@ -207,6 +212,9 @@ impl Terminal {
                     RED.bold(),
                     if report.evidence.is_newly_invalid() { "  newly invalid" } else { "" },
                 );
+                if let Some(found) = &report.behaviour {
+                    self.paint(&mut out, style_of_outcome(found.result), &format!("  {}", found.result.name()));
+                }
                 if diff.measures.growth() != 0 {
                     let growth =
                         super::evidence::growth(diff.measures.old.instructions, diff.measures.new.instructions);
@@ -254,6 +262,16 @@ impl Terminal {
             };
             self.paint_line(out, style, &format!("    {line}"));
         }
+    }
+
+    pub fn behaviours(&self, summary: &BehaviourSummary) -> String {
+        let mut out = String::new();
+        summary.sentence().inspect(|sentence| self.paint_line(&mut out, BOLD, sentence));
+        for file in &summary.listed {
+            let line = format!("  {}: {}: {}", file.path, file.result.name(), file.details);
+            self.paint_line(&mut out, style_of_outcome(file.result), &line);
+        }
+        out
     }
 
     /// The files that are newly invalid, each with the reason.
@@ -332,4 +350,12 @@ fn range(before: Option<&Line>, lines: &[Line], number: fn(&Line) -> Option<u32>
     let anchor = own.iter().position(|&(_, is_changed)| is_changed).unwrap_or(0);
     let start = own.get(anchor).map(|&(number, _)| number.saturating_sub(anchor as u32).max(1));
     format!("{},{}", start.or(before.and_then(number)).unwrap_or(0), own.len())
+}
+
+fn style_of_outcome(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Proved => GREEN,
+        Outcome::Differs => RED,
+        Outcome::Unobserved | Outcome::Tested | Outcome::Unknown => YELLOW,
+    }
 }

@@ -1,12 +1,11 @@
 //! The files whose outputs differ from their expectations.
 
 use crate::paths::shader_of;
-use crate::tool::comparison::Comparison;
+use crate::tool::comparison::{Comparison, progress_bar};
 use crate::tool::inputs::{FilePair, Input};
 use crate::tool::report::FileReport;
 use crate::tool::report::evidence::Growths;
 use crate::wire::{ContentHash, Summary};
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use spirv_review_engine::Verdict;
 
@@ -58,9 +57,7 @@ impl ChangedFile {
 
 impl Changes {
     pub fn find(pairs: Vec<FilePair>, comparison: &Comparison) -> Changes {
-        let style =
-            ProgressStyle::with_template("Comparing {pos} of {len} files {wide_bar}").expect("the template is valid");
-        let progress = ProgressBar::new(pairs.len() as u64).with_style(style);
+        let progress = progress_bar(pairs.len());
         let compared = pairs.into_par_iter().with_max_len(1).map(|pair| ChangedFile::compare(pair, comparison));
         let outcomes: Vec<_> = compared.inspect(|_| progress.inc(1)).collect();
         progress.finish_and_clear();

@@ -1,0 +1,199 @@
+//! Small changes, each with the one result that is right for it.
+
+use crate::*;
+use spirv_review_behaviour::Outcome::{self, *};
+use spirv_review_behaviour::{assert_behaves_alike, run};
+
+#[track_caller]
+fn check(old: Shader, new: Shader, outcome: Outcome, details: &str) {
+    let found = behaviour(&old.text(), &new.text());
+    assert!(found.result == outcome && found.details().contains(details), "{:?}: {}", found.result, found.details());
+}
+
+#[track_caller]
+fn check_words(old: &str, new: &str, outcome: Outcome, details: &str) {
+    check(Shader::of(old), Shader::of(new), outcome, details);
+}
+
+const GUARDED: &str =
+    "%is_zero = OpIEqual %bool %b %u0; %safe = OpSelect %uint %is_zero %u1 %b; %r = OpUDiv %uint %a %safe";
+const BRANCHING: &str = "%less = OpULessThan %bool %a %b; OpSelectionMerge %merge None; OpBranchConditional %less %then %merge; \
+    %then = OpLabel; OpBranch %merge; %merge = OpLabel; %r = OpPhi %uint %a %then %b %entry";
+
+#[test]
+fn integer_identities_are_proved_by_terms_or_by_the_solver() {
+    check_words("%r = OpIMul %uint %a %u8", "%r = OpShiftLeftLogical %uint %a %u3", Proved, "");
+    check_words(BRANCHING, "%r = OpExtInst %uint %glsl UMin %a %b", Proved, "");
+    let by_bits = "%or = OpBitwiseOr %uint %a %b; %and = OpBitwiseAnd %uint %a %b; %r = OpIAdd %uint %or %and";
+    check_words("%r = OpIAdd %uint %a %b", by_bits, Proved, "");
+}
+
+#[test]
+fn an_example_has_the_shaders_names_the_smallest_numbers_and_the_edited_line() {
+    let details =
+        "with given.words[1] = 1, results.words[0] was 1 and is 4294967295, from line 82: %r = OpISub %uint %a %b";
+    check_words(
+        "%r = OpIAdd %uint %a %b",
+        "%r = OpISub %uint %a %b",
+        Differs,
+        &details.replace("82", &line_of_result().to_string()),
+    );
+}
+
+fn line_of_result() -> usize {
+    1 + Shader::of("%r = OpUndef %uint").text().lines().position(|line| line.starts_with("%r =")).unwrap()
+}
+
+#[test]
+fn the_solver_finds_the_one_input_that_no_trial_would() {
+    let rare =
+        "%thrice = OpIMul %uint %a %u3; %is_it = OpIEqual %bool %thrice %large; %r = OpSelect %uint %is_it %u0 %a";
+    let new = Shader::of(rare).declaring("%large = OpConstant %uint 370370367");
+    check(Shader::of("%r = OpCopyObject %uint %a"), new, Differs, "given.words[0] = 123456789");
+}
+
+#[test]
+fn a_side_may_be_more_defined_and_never_less() {
+    check_words("%r = OpUDiv %uint %a %b", GUARDED, Proved, "also defined when the divisor is 0");
+    check_words(GUARDED, "%r = OpUDiv %uint %a %b", Differs, "the divisor is 0");
+    let (masked, plain) = (
+        "%by = OpBitwiseAnd %uint %b %u31; %r = OpShiftLeftLogical %uint %a %by",
+        "%r = OpShiftLeftLogical %uint %a %b",
+    );
+    check_words(plain, masked, Proved, "also defined");
+    check_words(masked, plain, Differs, "is undefined");
+    let (set, unset) = ("OpStore %local %u0; %r = OpLoad %uint %local", "%r = OpLoad %uint %local");
+    check_words(unset, set, Proved, "also defined");
+    check_words(set, unset, Differs, "is undefined");
+    let indexed =
+        |index: &str| format!("%i = {index}; %at = OpAccessChain %to_word %given %u0 %i; %r = OpLoad %uint %at");
+    let (clamped, bare) = (indexed("OpExtInst %uint %glsl UMin %a %u15"), indexed("OpCopyObject %uint %a"));
+    check_words(&bare, &clamped, Proved, "out of bounds");
+    check_words(&clamped, &bare, Differs, "out of bounds");
+    check(
+        Shader::of("%r = OpIAdd %uint %a %b"),
+        Shader::of("%r = OpIAdd %uint %a %b").annotated("OpDecorate %r NoUnsignedWrap"),
+        Differs,
+        "wraps",
+    );
+}
+
+#[test]
+fn what_is_partly_undefined_does_not_excuse_everything() {
+    let old = Shader::of("%any = OpUndef %uint; %r = OpBitwiseAnd %uint %any %u1");
+    assert!(behaviour(&old.text(), &Shader::of("%r = OpCopyObject %uint %u7").text()).result > Unobserved);
+    let never_defined = |word: &str| format!("%q = OpUDiv %uint %a %u0; %r = OpIAdd %uint %q {word}");
+    check_words(&never_defined("%u1"), &never_defined("%u2"), Unknown, "never defined");
+}
+
+#[test]
+fn loops_are_proved_for_any_number_of_rounds() {
+    let sum = counting("%next_sum = OpIAdd %uint %r %i");
+    check(sum.clone(), Shader::of(COUNTING_IN_MEMORY), Proved, "");
+    check(sum.clone(), counting("%next_sum = OpIAdd %uint %r %a"), Differs, "given.words[0] = 1");
+    let late = counting(
+        "%is_late = OpUGreaterThan %bool %i %far; %term = OpSelect %uint %is_late %u0 %i; %next_sum = OpIAdd %uint %r %term",
+    );
+    check(sum.clone(), late.declaring("%far = OpConstant %uint 3000000000"), Tested, "no proof");
+    let endless = Shader { body: sum.body.replace("OpIAdd %uint %i %u1", "OpIMul %uint %i %u1"), ..sum.clone() };
+    check(sum, endless, Differs, "never does");
+}
+
+#[test]
+fn a_lost_barrier_is_a_race_and_a_store_of_what_was_there_is_no_proof() {
+    check(exchanging(BARRIER), exchanging(""), Differs, "two invocations race");
+    check(exchanging(BARRIER), exchanging(&format!("{BARRIER}; %spare = OpLoad %uint %mine")), Proved, "");
+    check(Shader::new("OpStore %out %a"), Shader::new("OpStore %out %a; OpStore %at_b %b"), Tested, "writes more");
+}
+
+#[test]
+fn floats_are_proved_only_by_exact_identities_and_differ_only_beyond_their_precision() {
+    let of = |code: &str| format!("{code}; %r = OpBitcast %uint %f");
+    check_words(&of("%f = OpFAdd %float %w %x"), &of("%f = OpFAdd %float %x %w"), Proved, "");
+    let sums =
+        ["%s = OpFAdd %float %w %x; %f = OpFAdd %float %s %y", "%s = OpFAdd %float %x %y; %f = OpFAdd %float %s %w"];
+    assert!(
+        (Tested..=Unknown)
+            .contains(&behaviour(&Shader::of(&of(sums[0])).text(), &Shader::of(&of(sums[1])).text()).result)
+    );
+    check_words(&of("%f = OpExtInst %float %glsl Sin %w"), &of("%f = OpExtInst %float %glsl Cos %w"), Differs, "");
+    let choice = |test: &str| format!("%test = {test} %bool %w %x; %r = OpSelect %uint %test %u1 %u0");
+    assert_ne!(
+        behaviour(&Shader::of(&choice("OpFOrdLessThan")).text(), &Shader::of(&choice("OpFUnordLessThan")).text())
+            .result,
+        Proved
+    );
+}
+
+#[test]
+fn what_is_not_modelled_blocks_a_proof_only_where_it_changes() {
+    let copy = || Shader::of("%r = OpCopyObject %uint %a");
+    check(copy().annotated("OpDecorate %given Coherent"), copy(), Unknown, "Coherent");
+    let reduced = |value: &str, op: &str| format!("%v = {value}; %r = {op} %uint %u3 Reduce %v");
+    let (doubled, added) = ("OpIMul %uint %a %u2", "OpIAdd %uint %a %a");
+    check_words(&reduced(doubled, "OpGroupNonUniformIAdd"), &reduced(added, "OpGroupNonUniformIAdd"), Proved, "");
+    check_words(
+        &reduced(doubled, "OpGroupNonUniformIAdd"),
+        &reduced(doubled, "OpGroupNonUniformIMul"),
+        Unknown,
+        "OpGroupNonUniformIMul",
+    );
+}
+
+#[test]
+fn a_derivative_is_not_a_function_of_this_invocations_operand() {
+    let slope = |of: &str| {
+        format!(
+            "%is_on = OpIEqual %bool %b %u1; %gated = OpSelect %float %is_on %w %one; %slope = OpDPdx %float {of}; \
+                 %bits = OpBitcast %uint %slope; %r = OpSelect %uint %is_on %bits %u0"
+        )
+    };
+    assert!(behaviour(&Shader::of(&slope("%w")).text(), &Shader::of(&slope("%gated")).text()).result > Unobserved);
+}
+
+#[test]
+fn an_edit_that_nothing_observes_is_compared_by_name() {
+    let dropped =
+        |code: &str| Shader::new(&format!("%v = {code}; OpStore %local %v")).annotated("OpName %local \"kept\"");
+    let sum = || dropped("OpIAdd %uint %a %a");
+    check(sum(), dropped("OpIMul %uint %a %u2"), Proved, "");
+    check(sum(), dropped("OpIMul %uint %a %u3"), Unobserved, "kept");
+    let uncalled = |code: &str| Shader {
+        functions: format!(
+            "%f = OpFunction %uint None %unary; %p = OpFunctionParameter %uint; %start = OpLabel; %v = {code}; OpReturnValue %v; OpFunctionEnd"
+        ),
+        ..Shader::new("").declaring("%unary = OpTypeFunction %uint %uint")
+    };
+    check(uncalled("OpIAdd %uint %p %p"), uncalled("OpIMul %uint %p %u2"), Proved, "");
+    check(uncalled("OpIAdd %uint %p %p"), uncalled("OpIMul %uint %p %p"), Unobserved, "nothing calls");
+}
+
+#[test]
+fn the_interface_pairs_by_binding_and_by_spec_id() {
+    let copy = Shader::of("%r = OpCopyObject %uint %a").text();
+    assert_eq!(behaviour(&copy, &copy.replace("Binding 0", "Binding 2")).result, Differs);
+    assert_eq!(behaviour(&copy, &copy.replace("given", "other")).result, Proved);
+    let scaled = |default: u32, factor: &str| {
+        Shader::of(&format!("%r = OpIMul %uint %a {factor}"))
+            .annotated("OpName %k \"k\"; OpDecorate %k SpecId 3")
+            .declaring(&format!("%k = OpSpecConstant %uint {default}"))
+    };
+    check(scaled(2, "%k"), scaled(2, "%u2"), Differs, "k = ");
+    check(scaled(2, "%k"), scaled(3, "%k"), Differs, "was 2 and is 3");
+}
+
+#[test]
+fn an_example_runs_on_each_side_with_the_results_that_it_states() {
+    let [old, new] = ["OpIAdd", "OpIMul"].map(|op| Shader::of(&format!("%r = {op} %uint %a %u5")).text());
+    let example = behaviour(&old, &new).example.unwrap();
+    let [before, after] =
+        [old, new].map(|text| run(text.as_bytes(), &example, Grammar::builtin()).unwrap().outputs.remove(0));
+    assert_eq!(example.difference, format!("{} was {} and is {}", before.name, before.value, after.value));
+}
+
+#[test]
+#[should_panic(expected = "differs: with")]
+fn the_assertion_fails_with_the_example() {
+    assert_behaves_alike(Shader::of(BRANCHING).text(), Shader::of("%r = OpExtInst %uint %glsl UMin %a %b").text());
+    assert_behaves_alike(Shader::of(BRANCHING).text(), Shader::of("%r = OpExtInst %uint %glsl SMin %a %b").text());
+}
