@@ -9,8 +9,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 use wait4::Wait4;
 
-const USAGE: &str =
-    "usage: spirv-review-bench OLD NEW [OLD NEW]...   (files or folders)\n       spirv-review-bench shapes";
+const USAGE: &str = "usage: spirv-review-bench OLD NEW [OLD NEW]...   (files or folders)\n       spirv-review-bench shapes\n       spirv-review-bench proofs [OLD NEW]...";
 const REPEATS: usize = 9;
 
 #[derive(Clone, Copy, Default)]
@@ -24,6 +23,8 @@ fn main() -> anyhow::Result<()> {
     let arguments: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
     match &arguments[..] {
         [word] if word == Path::new("shapes") => scaling(),
+        [word] if word == Path::new("proofs") => scaling_of_proofs(),
+        [word, pairs @ ..] if word == Path::new("proofs") && pairs.len().is_multiple_of(2) => proofs(pairs),
         [_, _, ..] if arguments.len().is_multiple_of(2) => {
             arguments.chunks(2).try_for_each(|pair| peers(&pair[0], &pair[1]))
         }
@@ -147,6 +148,46 @@ fn scaling() -> anyhow::Result<()> {
                 runs[1].1
             );
         }
+    }
+    Ok(())
+}
+
+/// The CPU time of `--prove` and of `--optimise` on the same updates, once each.
+fn proofs(pairs: &[PathBuf]) -> anyhow::Result<()> {
+    println!("{:>12}{:>12}{:>10}  update", "--prove", "--optimise", "memory");
+    let mut totals = [0.0; 2];
+    for pair in pairs.chunks(2) {
+        let cost = |flag| anyhow::Ok(measure(ours(&pair[0], &pair[1]).args(["--stat", flag]))?.0);
+        let (proving, optimising) = (cost("--prove")?, cost("--optimise")?);
+        totals = [totals[0] + proving.cpu_seconds, totals[1] + optimising.cpu_seconds];
+        println!(
+            "{:10.2} s{:10.2} s{:6} MiB  {}",
+            proving.cpu_seconds,
+            optimising.cpu_seconds,
+            proving.mebibytes,
+            pair[1].display()
+        );
+    }
+    println!("{:10.2} s{:10.2} s{:10}  in all", totals[0], totals[1], "");
+    Ok(())
+}
+
+/// The time of `--prove` against size, where one part in a thousand is edited.
+fn scaling_of_proofs() -> anyhow::Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let files = ["old", "new"].map(|side| scratch.path().join(side));
+    println!("{:24}{:>12}{:>12}{:>8}{:>10}", "shape", "2,000", "20,000", "ratio", "memory");
+    for (name, shape) in shapes::ALL {
+        let cost = |count| {
+            files
+                .iter()
+                .zip(shapes::pair(shape, count, true))
+                .try_for_each(|(file, text)| std::fs::write(file, text))?;
+            anyhow::Ok(median(ours(&files[0], &files[1]).args(["--prove", "--stat"]))?.0)
+        };
+        let (small, large) = (cost(2_000)?, cost(20_000)?);
+        let ratio = large.seconds / small.seconds;
+        println!("{name:24}{:10.3} s{:10.3} s{ratio:8.1}{:6} MiB", small.seconds, large.seconds, large.mebibytes);
     }
     Ok(())
 }

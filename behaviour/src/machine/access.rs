@@ -186,18 +186,16 @@ impl Machine<'_> {
             };
             cell.value = value;
         }
+        // Without a store of what is there already, the old side's memory is often the very same term as the new side's.
+        if !pointer.steps.is_empty()
+            && self.is_at_removed_store()
+            && self.load_cell(pointer, contents, distances, start, cell.leaf()).bits == cell.value.bits
+        {
+            return;
+        }
         let Some(distances) = distances else {
             let address = self.address(pointer, start);
-            // Without a store of what is there already, the old side's array is often the very same as the new side's.
-            let operands =
-                self.module.instructions[self.position as usize].ids().filter_map(|id| self.module.definition(id).ok());
-            let mut positions = operands.map(|definition| definition.position).chain([self.position]);
-            let is_removed =
-                self.side == Side::Old && positions.any(|position| self.pairing.is_edited(self.side, position));
-            if !is_removed || self.domain.read(&object, contents, address, cell.leaf()).value.bits != cell.value.bits {
-                self.domain.write(contents, address, cell.value, cell.kind);
-            }
-            return;
+            return self.domain.write(contents, address, cell.value, cell.kind);
         };
         for &(condition, distance) in distances.iter().filter(|(condition, _)| *condition != FALSE) {
             let at = start.wrapping_add(distance);
@@ -208,6 +206,14 @@ impl Machine<'_> {
             };
             contents.cells.insert(at, self.domain.select_cell(condition, cell, before));
         }
+    }
+
+    /// Whether the old side is at a store that is edited, or whose operand is.
+    fn is_at_removed_store(&self) -> bool {
+        let operands =
+            self.module.instructions[self.position as usize].ids().filter_map(|id| self.module.definition(id).ok());
+        let mut positions = operands.map(|definition| definition.position).chain([self.position]);
+        self.side == Side::Old && positions.any(|position| self.pairing.is_edited(self.side, position))
     }
 
     /// One scalar of several, the first lowest.

@@ -70,7 +70,7 @@ impl Machine<'_> {
                 result
             }
             Op::ControlBarrier | Op::MemoryBarrier => self.barrier(instruction).map(|()| None),
-            _ if instruction.name().starts_with("OpAtomic") => self.atomic(instruction),
+            _ if instruction.is_atomic() => self.atomic(instruction),
             _ if instruction.result == 0 || self.module.shape(instruction.result_type) == Ok(&Type::Void) => {
                 self.opaque(instruction)
             }

@@ -65,6 +65,11 @@ impl Instruction {
         String::from_utf8_lossy(&Vec::from_iter(bytes.take_while(|&byte| byte != 0))).into_owned()
     }
 
+    pub fn is_atomic(&self) -> bool {
+        let of_floats = [Op::AtomicFAddEXT, Op::AtomicFMinEXT, Op::AtomicFMaxEXT];
+        self.op.is_some_and(|op| (Op::AtomicLoad..=Op::AtomicXor).contains(&op) || of_floats.contains(&op))
+    }
+
     pub fn name(&self) -> String {
         self.op.map_or_else(|| format!("opcode {}", self.opcode), |op| format!("Op{op:?}"))
     }

@@ -12,8 +12,9 @@ use crate::module::Result;
 use crate::pairing::{Pairing, Side};
 use crate::report::{Behaviour, Outcome};
 use crate::solver::{Answer, Budget, Model, solve};
-use crate::terms::{FALSE, Substitution, TRUE, Term};
+use crate::terms::{FALSE, Node, Operation, Substitution, Symbol, TRUE, Term};
 use goals::{Goal, Goals};
+use std::collections::BTreeSet;
 
 /// For each side: how many instructions may be executed, and how many terms built, at least and for each of the module's.
 const FUEL: [u64; 2] = [150_000, 20];
@@ -78,7 +79,7 @@ impl<'a> Prover<'a> {
             executed.map_err(Failure::because).inspect_err(|failure| self.failure = failure.reason.clone())?;
         (self.old, self.new) = (vec![old], Some(new));
         self.attempt(domain, 0, &mut Budget(0)).or_else(|failure| {
-            let is_undefined = |term| matches!(domain.terms.node(term).map(|it| it.operation), Some(crate::terms::Operation::Apply(symbol)) if domain.terms.is_undefined(symbol));
+            let is_undefined = |term| matches!(domain.terms.node(term).map(|it| it.operation), Some(Operation::Apply(symbol)) if domain.terms.is_undefined(symbol));
             let steps = self.old[0].record.steps.iter().flat_map(|(_, value)| value.iter().flat_map(|it| it.iter()));
             if !domain.terms.cone(steps.map(|scalar| scalar.bits), |_| false).into_iter().any(is_undefined) {
                 return Err(failure);
@@ -102,6 +103,31 @@ impl<'a> Prover<'a> {
         // With its budget spent, the solver may have missed an invariant or another attempt's proof.
         let is_final = budget.0 > 0 && failures.iter().all(|failure| !failure.models.is_empty());
         Err(Failure { reason, is_final, models: failures.into_iter().flat_map(|failure| failure.models).collect() })
+    }
+
+    /// An input that only the old side's effects depend on, while only the new side's depend on another. Runs that agree all
+    /// the same have most likely masked it.
+    pub fn exchanged_input(&self, domain: &Domain) -> Option<String> {
+        let inputs = |execution: &Execution| -> BTreeSet<(Symbol, Term)> {
+            let in_memory = execution
+                .snapshot
+                .values()
+                .flat_map(|(_, it)| it.cells.values().map(|cell| cell.value.bits).chain([it.array]));
+            let in_events =
+                execution.record.events.iter().flat_map(|event| event.operands.iter().map(|operand| operand.0.bits));
+            let input = |term| match domain.terms.node(term)? {
+                Node { operation: Operation::Apply(symbol), operands, .. } if let [address] = operands[..] => {
+                    let object = self.interfaces[0].object_named(*symbol)?;
+                    (matches!(object.role, Role::Input | Role::Buffer) && address.value().is_some())
+                        .then_some((*symbol, address))
+                }
+                _ => None,
+            };
+            domain.terms.cone(in_memory.chain(in_events), |_| false).into_iter().filter_map(input).collect()
+        };
+        let (old, new) = (inputs(self.old.first()?), inputs(self.new.as_ref()?));
+        let (lost, _) = old.difference(&new).next().filter(|_| !new.is_subset(&old))?;
+        Some(format!("the effects depend on other parts of {}", domain.terms.name(*lost)))
     }
 
     fn execute(&mut self, domain: &mut Domain, side: Side, takes_usual_values: bool) -> Result<Execution> {

@@ -25,8 +25,7 @@ impl Namer<'_> {
             let module = self.pairing.module(side);
             self.interfaces[side as usize].variables_in(symbol).find_map(|(id, place)| {
                 let (path, leaf) = place.path_to(module, address)?;
-                let is_member =
-                    path.starts_with('.') && path[1..].starts_with(|it: char| !it.is_ascii_digit());
+                let is_member = path.starts_with('.') && path[1..].starts_with(|it: char| !it.is_ascii_digit());
                 let has_members = matches!(module.shape(place.of_type), Ok(crate::module::Type::Struct(_)));
                 Some(match variable_name(module, id, place.layout) {
                     Some(name) => (name + &path, leaf),

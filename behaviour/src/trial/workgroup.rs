@@ -41,10 +41,8 @@ pub fn run(
     fuel: &mut u64,
 ) -> Result<Finished> {
     let size = interface.workgroup_size.map_or(1, |size| size.iter().map(|&it| u64::from(it)).product());
-    let is_meeting = |op: Option<Op>| {
-        op == Some(Op::ControlBarrier) || op.is_some_and(|op| (Op::AtomicLoad..=Op::AtomicXor).contains(&op))
-    };
-    let ever_meet = size > 1 && pairing.module(side).instructions.iter().any(|it| is_meeting(it.op));
+    let ever_meet = size > 1
+        && pairing.module(side).instructions.iter().any(|it| it.op == Some(Op::ControlBarrier) || it.is_atomic());
     if ever_meet && size > LARGEST_WORKGROUP {
         return unmodelled(format!("a workgroup of {size}"));
     }
