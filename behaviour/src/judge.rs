@@ -175,6 +175,8 @@ fn declaration(module: &Module, variable: Id) -> Option<(u64, Vec<u64>, BTreeSet
     let definition = module.definition(variable).ok()?;
     let is_private = definition.operand(0) == Ok(spirv::StorageClass::Private as u32)
         || definition.operand(0) == Ok(spirv::StorageClass::Workgroup as u32);
+    let is_private =
+        is_private && !module.pointee(definition.result_type).is_ok_and(|it| module.has(it, spirv::Decoration::Block));
     let of_type = if is_private {
         module.signature(definition.result_type)?
     } else {

@@ -105,6 +105,12 @@ impl Domain {
         Scalar { undefined: TRUE, ..Scalar::exact(bits) }
     }
 
+    /// In a proof, the number of bytes in a buffer.
+    pub fn size_of(&mut self, buffer: Symbol, descriptor: Term) -> Term {
+        let symbol = self.terms.symbol(&format!("the size of {}", self.terms.name(buffer)));
+        self.terms.apply(symbol, 32, &[descriptor])
+    }
+
     /// The result of a function that is not modelled. A run makes one up, which is the same for the same operands.
     pub fn unknown(&mut self, symbol: Symbol, operands: &[Term], leaf: Leaf) -> Scalar {
         Scalar::exact(match &self.inputs {

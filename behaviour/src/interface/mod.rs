@@ -3,6 +3,9 @@
 
 pub mod blockers;
 pub mod layout;
+mod sizes;
+
+pub use sizes::{RUNTIME_LENGTH, buffer_sizes};
 
 use crate::module::{EntryPoint, Id, Module, Result, Stop, Type, unmodelled};
 use crate::pairing::{Pairing, Side};

@@ -17,7 +17,6 @@ mod pointers;
 pub mod synchronisation;
 
 pub use loops::Carried;
-pub use pointers::RUNTIME_LENGTH;
 
 use crate::domain::memory::Contents;
 use crate::domain::{Domain, Scalar};

@@ -3,15 +3,13 @@
 use super::{Machine, Value};
 use crate::domain::Scalar;
 use crate::domain::memory::ADDRESS;
-use crate::interface::Role;
 use crate::interface::layout::{OUTER_STRIDE, Place};
-use crate::module::{Instruction, Kind, Leaf, Result, Stop, Type, unmodelled};
+use crate::interface::{RUNTIME_LENGTH, Role};
+use crate::module::{Instruction, Result, Stop, Type, unmodelled};
 use crate::terms::{TRUE, Term};
 use spirv::Decoration;
 use std::rc::Rc;
 
-/// In a run, each runtime array has this many elements.
-pub const RUNTIME_LENGTH: u32 = 16;
 /// With more places that a pointer may be at, its address is a term of its own.
 const MOST_PLACES: u64 = 64;
 
@@ -111,12 +109,12 @@ impl Machine<'_> {
         }
         let address = self.address(pointer, pointer.place.address);
         let descriptor = self.domain.terms.extract(address, 32, 32);
-        let what = if pointer.place.is_outer { "descriptors" } else { "size" };
-        let symbol = self.domain.terms.symbol(&format!("the {what} of {}", self.domain.terms.name(object.symbol)));
-        let size = self.domain.unknown(symbol, &[descriptor], Leaf { kind: Kind::Unsigned, width: 32 }).bits;
         if pointer.place.is_outer || !object.has_bytes {
-            return size;
+            let symbol =
+                self.domain.terms.symbol(&format!("the descriptors of {}", self.domain.terms.name(object.symbol)));
+            return self.domain.terms.apply(symbol, 32, &[]);
         }
+        let size = self.domain.size_of(object.symbol, descriptor);
         let room = self.domain.terms.subtract(size, word(offset));
         self.domain.terms.divide(room, word(stride))
     }

@@ -3,8 +3,9 @@
 
 use super::Execution;
 use super::goals::Goals;
-use crate::domain::Domain;
+use crate::domain::{Domain, Scalar};
 use crate::machine::Named;
+use crate::module::Id;
 use crate::pairing::{Pairing, Side};
 use crate::solver::{Answer, Budget, solve};
 use crate::terms::{Substitution, Term};
@@ -86,10 +87,17 @@ fn unused_result(
     if unused.is_empty() {
         return None;
     }
-    let old_values = old.record.steps.iter().flat_map(|(_, value)| value.iter().flat_map(|scalars| scalars.iter()));
-    let known: FxHashSet<Term> = old_values.map(|scalar| substitution.of(&mut domain.terms, scalar.bits)).collect();
-    let (position, _) = unused
-        .into_iter()
-        .find(|(_, value)| value.iter().any(|it| !known.contains(&substitution.of(&mut domain.terms, it.bits))))?;
+    let mut bits =
+        |value: &[Scalar]| Vec::from_iter(value.iter().map(|scalar| substitution.of(&mut domain.terms, scalar.bits)));
+    let result_at = |side, position: u32| pairing.module(side).instructions[position as usize].result;
+    // Each old value under its own ID, and under 0 for the results that have no counterpart.
+    let mut known: FxHashSet<(Id, Vec<Term>)> = FxHashSet::default();
+    for (position, value) in old.record.steps.iter().filter_map(|(position, value)| Some((*position, value.as_ref()?)))
+    {
+        known.extend([result_at(Side::Old, position), 0].map(|id| (id, bits(value))));
+    }
+    let partner = |position| pairing.partner(Side::New, result_at(Side::New, position)).unwrap_or(0);
+    let (position, _) =
+        unused.into_iter().find(|&(position, value)| !known.contains(&(partner(position), bits(value))))?;
     Some(format!("line {} has a new value, which nothing observes", module.instructions[position as usize].line))
 }

@@ -5,7 +5,7 @@ mod goals;
 mod induction;
 
 use crate::domain::{Domain, Scalar};
-use crate::interface::{Interface, Role};
+use crate::interface::{Interface, Role, buffer_sizes};
 use crate::judge::Reached;
 use crate::machine::{Machine, Record, Snapshot};
 use crate::module::Result;
@@ -117,9 +117,9 @@ impl<'a> Prover<'a> {
                 execution.record.events.iter().flat_map(|event| event.operands.iter().map(|operand| operand.0.bits));
             let input = |term| match domain.terms.node(term)? {
                 Node { operation: Operation::Apply(symbol), operands, .. } if let [address] = operands[..] => {
-                    let object = self.interfaces[0].object_named(*symbol)?;
-                    (matches!(object.role, Role::Input | Role::Buffer) && address.value().is_some())
-                        .then_some((*symbol, address))
+                    let object = self.interfaces.iter().find_map(|interface| interface.object_named(*symbol))?;
+                    let address = if address.value().is_some() { address } else { TRUE };
+                    matches!(object.role, Role::Input | Role::Buffer).then_some((*symbol, address))
                 }
                 _ => None,
             };
@@ -128,6 +128,14 @@ impl<'a> Prover<'a> {
         let (old, new) = (inputs(self.old.first()?), inputs(self.new.as_ref()?));
         let (lost, _) = old.difference(&new).next().filter(|_| !new.is_subset(&old))?;
         Some(format!("the effects depend on other parts of {}", domain.terms.name(*lost)))
+    }
+
+    fn sizes_as_in_runs(&self, domain: &mut Domain) -> Vec<Term> {
+        let has_size = |(buffer, size): (Symbol, u64)| {
+            let unknown = domain.size_of(buffer, Term::constant(0, 32));
+            domain.terms.equal(unknown, unknown.like(size))
+        };
+        buffer_sizes(self.pairing, self.interfaces).into_iter().map(has_size).collect()
     }
 
     fn execute(&mut self, domain: &mut Domain, side: Side, takes_usual_values: bool) -> Result<Execution> {
@@ -161,7 +169,16 @@ impl<'a> Prover<'a> {
         let Goals { open, is_more_defined, .. } = goals;
         let is_defined = Vec::from_iter(old_hazards.iter().map(|&hazard| domain.terms.not(hazard)));
         if !open.is_empty() {
-            settle(domain, &is_defined, &open, budget)?;
+            settle(domain, &is_defined, &open, budget).map_err(|mut failure| {
+                // A model is of more use if its buffers have the sizes that a run gives them.
+                let replayable = [&is_defined[..], &self.sizes_as_in_runs(domain)].concat();
+                if replayable.len() > is_defined.len() && !failure.models.is_empty() {
+                    failure
+                        .models
+                        .extend(settle(domain, &replayable, &open, budget).err().into_iter().flat_map(|it| it.models));
+                }
+                failure
+            })?;
             // Of a shader that is never defined, anything could be proved.
             if let (Answer::Impossible, Some(hazard)) = (
                 solve(&mut domain.terms, &is_defined, &[TRUE], &mut Budget(CONFLICTS_FOR_REMARKS)),

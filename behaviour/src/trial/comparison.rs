@@ -40,6 +40,8 @@ pub enum Comparison {
 
 enum Likeness {
     Same,
+    /// Both are the NaN or the infinity that swallows any difference before it.
+    Absorbed,
     /// Devices may differ on it.
     Unsure,
     Different,
@@ -51,6 +53,7 @@ struct Findings {
     differences: Vec<(Strength, String)>,
     doubt: Option<String>,
     is_unsure: bool,
+    is_absorbed: bool,
 }
 
 pub fn compare(namer: &Namer, domain: &mut Domain, [old, new]: [&Finished; 2]) -> Comparison {
@@ -96,6 +99,7 @@ pub fn compare(namer: &Namer, domain: &mut Domain, [old, new]: [&Finished; 2]) -
         (Some(_), Some(comparison)) => comparison,
         (None, _) if let Some(doubt) = found.doubt => Comparison::Doubtful(doubt),
         (None, _) if found.is_unsure => Comparison::Unsure("the results depend on a device's precision".to_owned()),
+        (None, _) if found.is_absorbed => Comparison::Void("each run gives a NaN or an infinity".to_owned()),
         (None, _) => Comparison::Agree,
     }
 }
@@ -118,9 +122,18 @@ fn why_incomparable(domain: &Domain, [old, new]: [&Finished; 2]) -> Option<Compa
     Some(Comparison::Unsure(reason.to_owned()))
 }
 
+fn is_special(bits: u64, width: u8) -> bool {
+    !decode(bits, width).is_finite()
+}
+
 fn likeness(old: Scalar, new: Scalar) -> Likeness {
     let error = old.accuracy.error() + new.accuracy.error();
     match (old.bits.value().zip(new.bits.value()), old.accuracy, new.accuracy) {
+        (Some((a, _)), Accuracy::Unknown, _)
+            if old.bits == new.bits && old.bits.width >= 16 && is_special(a, old.bits.width) =>
+        {
+            Likeness::Absorbed
+        }
         _ if old.bits == new.bits || old.undefined == TRUE => Likeness::Same,
         (_, Accuracy::Exact, Accuracy::Exact) => Likeness::Different,
         (Some((a, b)), ..) if error.is_finite() && old.bits.width >= 16 => {
@@ -146,6 +159,7 @@ impl Findings {
                 self.differences.push((strength, format!("{name} was {} and is {now}", spell(old.bits, leaf.kind))));
             }
             Likeness::Unsure => self.is_unsure = true,
+            Likeness::Absorbed => self.is_absorbed = true,
             _ => {}
         }
     }

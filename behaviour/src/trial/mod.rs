@@ -8,14 +8,13 @@ mod workgroup;
 
 use crate::domain::Domain;
 use crate::domain::inputs::{Inputs, Style};
-use crate::interface::Interface;
+use crate::interface::{Interface, buffer_sizes};
 use crate::judge::Reached;
-use crate::machine::RUNTIME_LENGTH;
 use crate::module::{Kind, Result, Stop, Type};
 use crate::pairing::{Pairing, SIDES};
 use crate::report::Behaviour;
 use crate::solver::Model;
-use crate::terms::{Symbol, Term};
+use crate::terms::Term;
 use comparison::{Comparison, Strength};
 use naming::Namer;
 use spirv::Op;
@@ -41,8 +40,6 @@ const ENOUGH_AGREEMENTS: u32 = 18;
 /// How many instructions one run may take, at least and for each of the module's. All runs together may take `RUNS` times that.
 const FUEL: [u64; 2] = [120_000, 4];
 const RUNS: u64 = 8;
-/// The length of runtime arrays that hold cooperative matrices.
-const LENGTH_FOR_MATRICES: u32 = 1024;
 
 pub struct Trials<'a> {
     namer: Namer<'a>,
@@ -176,19 +173,4 @@ fn constants(pairing: &Pairing) -> Vec<(Term, Kind)> {
         })
     };
     BTreeSet::from_iter(SIDES.into_iter().flat_map(of_side)).into_iter().take(256).collect()
-}
-
-/// Each is large enough for both sides, in steps of 16 bytes.
-fn buffer_sizes(pairing: &Pairing, interfaces: &[Interface; 2]) -> BTreeMap<Symbol, u64> {
-    let mut sizes = BTreeMap::new();
-    for (side, interface) in SIDES.into_iter().zip(interfaces) {
-        for variable in interface.variables.values().filter(|it| interface.objects[it.object].has_bytes) {
-            let module = pairing.module(side);
-            let length = if module.has_cooperative_matrices() { LENGTH_FOR_MATRICES } else { RUNTIME_LENGTH };
-            let end = variable.place.end(module, length).unwrap_or(0);
-            let size = sizes.entry(interface.objects[variable.object].symbol).or_insert(0);
-            *size = end.next_multiple_of(16).max(*size);
-        }
-    }
-    sizes
 }

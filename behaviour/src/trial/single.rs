@@ -1,11 +1,10 @@
 //! Runs one module on an example's inputs.
 
-use super::buffer_sizes;
 use super::naming::{Namer, spell};
 use super::workgroup::{self, Ending};
 use crate::domain::Domain;
 use crate::domain::inputs::Inputs;
-use crate::interface::{Interface, Role, Root};
+use crate::interface::{Interface, Role, Root, buffer_sizes};
 use crate::machine::EventKind;
 use crate::module::{Kind, Stop};
 use crate::pairing::{Pairing, Side};
