@@ -105,7 +105,7 @@ fn functions(pairing: &Pairing, roots: [Root; 2], reached: &mut Reached) -> Beha
             format!("no run reaches {}line {}", if side == Side::Old { "old " } else { "" }, edit.line)
         })
     };
-    match trials.doubt().or_else(untested).or_else(|| prover.exchanged_input(&domain)) {
+    match trials.doubt().or_else(untested).or_else(|| prover.blind_spot(&domain)) {
         Some(doubt) if failure.reason.contains(&doubt) => Behaviour::unknown(doubt),
         Some(doubt) => Behaviour::unknown(format!("{}, and {doubt}", failure.reason)),
         None => Behaviour::new(Outcome::Tested, Some(failure.reason)),

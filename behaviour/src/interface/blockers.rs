@@ -1,10 +1,10 @@
 //! Finds the changes whose meaning is not modelled. Neither a proof nor a run would see them.
 
-use super::layout::Layout;
+use super::layout::{Layout, address_in_stage, address_of_built_in};
 use super::{Interface, Role, Variable, workgroup_size_constant};
 use crate::module::{Annotation, Id, Instruction, Kind, Module, Type};
 use crate::pairing::{Pairing, SIDES, Side};
-use spirv::{Decoration, ExecutionMode, ExecutionModel, MemoryAccess, Op};
+use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemoryAccess, Op};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bits of a loop's control that promise something, where the others are hints.
@@ -45,7 +45,10 @@ pub fn is_modelled(annotation: &Annotation) -> bool {
 /// Whether a decoration only gives a device more freedom, so that the new side may do without it.
 pub fn is_permission(annotation: &Annotation) -> bool {
     use Decoration::*;
-    matches!(annotation.known(), Some(RelaxedPrecision | Restrict | RestrictPointer | NonReadable | Uniform))
+    matches!(
+        annotation.known(),
+        Some(RelaxedPrecision | Restrict | RestrictPointer | NonReadable | NonWritable | Uniform)
+    )
 }
 
 /// Whether a decoration only takes freedom away, so that the new side may add it.
@@ -94,6 +97,15 @@ fn settings(module: &Module, interface: &Interface) -> BTreeSet<(String, Vec<u64
     }
     let size = interface.workgroup_size.map(|size| size.map(u64::from).to_vec());
     let size = size.or_else(|| Some(vec![module.signature(workgroup_size_constant(module)?)?]));
+    let is_of_a_sample = |(&id, variable): (&Id, &Variable)| {
+        let built_ins = [BuiltIn::SampleId, BuiltIn::SamplePosition].map(|it| address_of_built_in(it as u64));
+        let is_sampled =
+            annotations_in(module, interface, id, variable).iter().any(|it| it.known() == Some(Decoration::Sample));
+        built_ins.contains(&variable.place.address) || is_sampled
+    };
+    let runs_per_sample =
+        interface.model == Some(ExecutionModel::Fragment) && interface.variables.iter().any(is_of_a_sample);
+    settings.extend(runs_per_sample.then(|| ("whether it runs for each sample".to_owned(), Vec::new())));
     settings.extend(size.map(|size| ("the workgroup's size".to_owned(), size)));
     settings
 }
@@ -116,7 +128,12 @@ fn annotations_in(module: &Module, interface: &Interface, id: Id, variable: &Var
         role != Role::Input || has_floats && interface.model.is_none_or(|it| it == ExecutionModel::Fragment);
     let is_idle =
         |it: &Annotation| !is_interpolated && matches!(it.known(), Some(Decoration::Flat | Decoration::NoPerspective));
-    let is_kept = |it: &&Annotation| !is_modelled(it) && !is_idle(it) || is_for_feedback(it);
+    let forbids_image_writes = |it: &Annotation| {
+        let may_write = || module.all(Op::ImageWrite).chain(module.all(Op::ImageTexelPointer)).next().is_some();
+        it.known() == Some(Decoration::NonWritable) && variable.place.layout == Layout::Logical && may_write()
+    };
+    let is_kept =
+        |it: &&Annotation| !is_modelled(it) && !is_idle(it) || is_for_feedback(it) || forbids_image_writes(it);
     let mut found: BTreeSet<Annotation> = module.annotations(id).iter().filter(is_kept).cloned().collect();
     let (mut stack, mut seen) = (vec![variable.place.of_type], BTreeSet::new());
     while let Some(next) = stack.pop() {
@@ -128,7 +145,19 @@ fn annotations_in(module: &Module, interface: &Interface, id: Id, variable: &Var
                 (other.decoration, &other.operands) == (annotation.decoration, &annotation.operands)
             };
             let is_general = next == variable.place.of_type && own.iter().filter(is_like).count() == members;
-            found.insert(Annotation { member: annotation.member.filter(|_| !is_general), ..annotation.clone() });
+            // A member is known by where it is, as the interface pairs so.
+            let place = |member| {
+                let address = module.decoration(next, Some(member), Decoration::Offset).or(address_in_stage(
+                    module,
+                    next,
+                    Some(member),
+                ));
+                address.map_or(member, |address| address as u32)
+            };
+            found.insert(Annotation {
+                member: annotation.member.filter(|_| !is_general).map(place),
+                ..annotation.clone()
+            });
         }
         stack.extend(module.definition(next).into_iter().flat_map(|it| it.ids()).filter(|&part| seen.insert(part)));
     }

@@ -37,7 +37,9 @@ pub struct Object {
     pub has_bytes: bool,
     /// Its descriptor set and binding.
     pub slot: Option<(u32, u32)>,
-    /// Whether a write to it may change another object.
+    /// Whether other invocations may touch it while this one runs.
+    pub is_shared: bool,
+    /// Whether it may overlap another object.
     pub may_alias: bool,
 }
 
@@ -107,8 +109,19 @@ impl Interface {
                 let object = *indices.entry(symbol).or_insert_with(|| {
                     let is_aliased = module.has(id, Decoration::Aliased) || is_contested;
                     let (role, has_bytes) = (claim.role, place.layout == Layout::Explicit);
-                    let may_alias = is_aliased && matches!(role, Role::Buffer | Role::Workgroup);
-                    interface.objects.push(Object { symbol, role, has_bytes, slot: claim.slot, may_alias });
+                    let may_alias = is_aliased && (has_bytes || role == Role::Workgroup);
+                    let is_shared = match role {
+                        Role::Output => matches!(
+                            model,
+                            Some(
+                                ExecutionModel::TessellationControl | ExecutionModel::MeshNV | ExecutionModel::MeshEXT
+                            )
+                        ),
+                        Role::Payload => matches!(model, Some(ExecutionModel::TaskNV | ExecutionModel::TaskEXT)),
+                        Role::Workgroup => workgroup_size != Some([1; 3]),
+                        _ => role == Role::Buffer,
+                    };
+                    interface.objects.push(Object { symbol, role, has_bytes, slot: claim.slot, is_shared, may_alias });
                     interface.objects.len() - 1
                 });
                 interface.variables.insert(id, Variable { object, place });

@@ -11,6 +11,7 @@ use crate::terms::{FALSE, TRUE, Term};
 use spirv::{MemoryAccess, Op};
 use std::rc::Rc;
 
+pub(super) const NOT_WRITABLE: &str = "it writes what is marked NonWritable";
 const OUT_OF_BOUNDS: &str = "an index is out of bounds";
 
 /// Whether a memory operand ties an access to its place among others. A lost `NonPrivatePointer` is a blocker.
@@ -146,8 +147,8 @@ impl Machine<'_> {
         {
             return Err(Stop::Invalid);
         }
-        self.forbid(Term::boolean(pointer.is_read_only), "it writes what is marked NonWritable");
-        if !self.require_in_bounds(pointer) {
+        self.forbid(Term::boolean(pointer.is_read_only), NOT_WRITABLE);
+        if !self.require_in_bounds(pointer) || self.record.is_demoted && object.role == Role::Buffer {
             return Ok(());
         }
         let distances = self.distances(pointer);

@@ -87,6 +87,7 @@ impl Machine<'_> {
             role: Role::Input,
             has_bytes: false,
             slot: None,
+            is_shared: false,
             may_alias: false,
         }
     }

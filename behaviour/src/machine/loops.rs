@@ -4,6 +4,7 @@
 use super::{Event, EventKind, Machine, Record, State, Value};
 use crate::domain::Scalar;
 use crate::domain::memory::{ADDRESS, Cell, Contents};
+use crate::interface::Role;
 use crate::module::{Function, Leaf, Result, Stop, unmodelled};
 use crate::terms::{ARRAY, Symbol, TRUE, Term};
 use std::collections::{BTreeMap, BTreeSet};
@@ -163,7 +164,7 @@ impl<'a> Machine<'a> {
         changed.cells.retain(|(object, _), _| !changed.arrays.contains(object));
     }
 
-    /// The scalars of the header's phis, then the changed cells, then the changed arrays.
+    /// The scalars of the header's phis, then the changed cells with whether they are written, then the changed arrays.
     fn carried_values(
         &mut self,
         function: &Function,
@@ -182,6 +183,7 @@ impl<'a> Machine<'a> {
         for ((object, at), &leaf) in &changed.cells {
             let cell = self.domain.read(&self.objects[*object], contents(object)?, Term::constant(*at, ADDRESS), leaf);
             values.push(cell.value.bits);
+            values.extend((self.objects[*object].role != Role::Private).then_some(cell.written));
         }
         for object in &changed.arrays {
             values.push(self.domain.whole_array(contents(object)?));
@@ -203,8 +205,10 @@ impl<'a> Machine<'a> {
                 *scalars = values.by_ref().take(scalars.len()).map(Scalar::exact).collect();
             }
         }
-        for ((&(object, at), leaf), bits) in changed.cells.iter().zip(values.by_ref()) {
-            let cell = Cell { value: Scalar::exact(bits), kind: leaf.kind, written: TRUE };
+        for (&(object, at), leaf) in &changed.cells {
+            let Some(bits) = values.next() else { break };
+            let written = if self.objects[object].role == Role::Private { TRUE } else { values.next().unwrap_or(TRUE) };
+            let cell = Cell { value: Scalar::exact(bits), kind: leaf.kind, written };
             state.memory.entry(object).and_modify(|contents| Rc::make_mut(contents).cells.extend([(at, cell)]));
         }
         for (&object, array) in changed.arrays.iter().zip(values.filter(|value| value.width == ARRAY)) {

@@ -17,6 +17,7 @@ mod pointers;
 pub mod synchronisation;
 
 pub use loops::Carried;
+pub use opaque::INVALID_POINTER;
 
 use crate::domain::memory::Contents;
 use crate::domain::{Domain, Scalar};
@@ -102,6 +103,8 @@ pub struct Record {
     pub has_used_undefined: bool,
     /// In a run, whether one depended on a value in which devices may differ.
     pub has_guessed: bool,
+    /// In a run, whether the invocation has become a helper, whose writes are dropped.
+    pub is_demoted: bool,
     /// How often each variable or undefined value has been made.
     instances: FxHashMap<Id, u64>,
 }

@@ -13,6 +13,7 @@ use spirv::{ExecutionModel, Op};
 use spirv_review_engine::WordRole;
 use std::rc::Rc;
 
+pub const INVALID_POINTER: &str = "a physical pointer is not valid";
 const HANDLE: Leaf = Leaf { kind: Kind::Opaque, width: ADDRESS };
 /// The operands of GLSL.std.450's `InterpolateAt…`.
 const INTERPOLATIONS: std::ops::RangeInclusive<u32> = 76..=78;
@@ -52,7 +53,9 @@ impl Machine<'_> {
                 Some("GLSL.std.450" | "SPV_AMD_shader_trinary_minmax" | "SPV_AMD_shader_explicit_vertex_parameter"),
             ) => Nature::Pure,
             (_, Some("NonSemantic.DebugPrintf")) => event(EventKind::Visible, false),
-            (Some(Op::ImageWrite | Op::DemoteToHelperInvocation), _) => event(EventKind::Visible, false),
+            (Some(Op::ImageWrite), _) => event(EventKind::Visible, false),
+            // What is stored before it counts, and what is stored after it does not.
+            (Some(Op::DemoteToHelperInvocation), _) => event(EventKind::Visible, true),
             (Some(Op::ImageRead | Op::ImageSparseRead | Op::IsHelperInvocationEXT), _) => Nature::Reading,
             (Some(Op::Load), _) if instruction.operands.get(1).is_none_or(|mask| mask & !2 == 0) => Nature::Reading,
             _ if has_any(&[
@@ -112,6 +115,14 @@ impl Machine<'_> {
         if is_through_memory || nature == Nature::Reading && self.objects.iter().any(|it| it.may_alias) {
             return self.event(instruction, EventKind::Other, is_through_memory && nature != Nature::Reading);
         }
+        if instruction.op == Some(Op::Load) && !self.domain.is_run() {
+            let (symbol, address) = (
+                self.domain.terms.symbol("a pointer is not valid"),
+                call.operands.first().ok_or(Stop::Invalid)?.0.bits,
+            );
+            let is_invalid = self.domain.terms.apply(symbol, 1, &[address]);
+            self.forbid(is_invalid, INVALID_POINTER);
+        }
         let context = match nature {
             Nature::Reading => Some(Term::constant(self.record.events.len() as u64, ADDRESS)),
             Nature::Across if !self.domain.is_run() => Some(self.state.path),
@@ -130,15 +141,16 @@ impl Machine<'_> {
     ) -> Result<Option<Value>> {
         let mut call = self.call_of(instruction)?;
         let is_run = self.domain.is_run();
+        let shares_memory = shares_memory || self.objects.iter().any(|object| object.may_alias);
         let has_shared_outputs =
             !matches!(self.interface.model, Some(ExecutionModel::Vertex | ExecutionModel::Fragment));
         let is_seen = |index: usize, object: &Object| match object.role {
             // A run has its own picture of these.
             Role::Buffer | Role::Workgroup => shares_memory && !is_run,
-            Role::Output => shares_memory && has_shared_outputs,
+            Role::Output => shares_memory && has_shared_outputs || call.objects.contains(&index),
             Role::Payload => shares_memory,
             Role::Private => call.objects.contains(&index),
-            Role::Input => false,
+            Role::Input => object.may_alias && !is_run,
         };
         let seen = Vec::from_iter((0..self.objects.len()).filter(|&index| is_seen(index, &self.objects[index])));
         let (number, mut snapshot) = (Term::constant(self.record.events.len() as u64, ADDRESS), super::Snapshot::new());
@@ -149,7 +161,16 @@ impl Machine<'_> {
         }
         let operands = std::mem::replace(&mut call.operands, vec![(Scalar::exact(number), HANDLE)]);
         let (signature, condition, position) = (call.signature, self.state.path, instruction.position);
-        self.record.events.push(Event { signature, kind, condition, operands, snapshot, position });
+        let is_suppressed = self.record.is_demoted && kind == EventKind::Visible;
+        self.record.events.extend((!is_suppressed).then_some(Event {
+            signature,
+            kind,
+            condition,
+            operands,
+            snapshot,
+            position,
+        }));
+        self.record.is_demoted |= is_run && instruction.op == Some(Op::DemoteToHelperInvocation);
         self.result_of(instruction, &call, false)
     }
 
@@ -205,6 +226,9 @@ impl Machine<'_> {
                     }
                     Value::Pointer(pointer) => {
                         self.require_in_bounds(&pointer);
+                        let only_reads =
+                            matches!(instruction.op, Some(Op::Load | Op::AtomicLoad | Op::CooperativeMatrixLoadKHR));
+                        self.forbid(Term::boolean(pointer.is_read_only && !only_reads), super::access::NOT_WRITABLE);
                         operands.extend(self.identity_of(&pointer)?.map(|bits| (Scalar::exact(bits), HANDLE)));
                         objects.push(pointer.object);
                         let scalars = pointer.place.moved_by(pointer.place.address.wrapping_neg()).scalars(module);
@@ -233,7 +257,12 @@ impl Machine<'_> {
         let mut operands = Vec::from_iter(scalars.iter().map(|scalar| scalar.bits));
         if self.domain.is_run() {
             let reads_image = instruction.name().contains("Image");
-            let given = if reads_image { 0 } else { hash::of_words(operands.iter().filter_map(|it| it.value())) };
+            let given = match self.nature(instruction) {
+                _ if !reads_image => hash::of_words(operands.iter().filter_map(|it| it.value())),
+                // The same texel is made up anew after each event.
+                Nature::Reading => self.record.events.len() as u64,
+                _ => 0,
+            };
             self.record.made_up.insert((call.signature, given));
         }
         operands.push(Term::constant(0, ADDRESS));

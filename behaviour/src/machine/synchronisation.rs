@@ -6,7 +6,7 @@
 use super::{EventKind, Machine, Value};
 use crate::domain::Scalar;
 use crate::module::{Instruction, Result, Stop};
-use crate::terms::float::FloatOperation;
+use crate::terms::float::{Accuracy, FloatOperation};
 use crate::terms::{TRUE, Terms};
 use rustc_hash::FxHashMap;
 use spirv::{Op, Scope};
@@ -102,12 +102,18 @@ impl Machine<'_> {
         };
         self.note_event(instruction, EventKind::Other)?;
         self.set_atomic(true);
-        let before = self.load(&pointer)?;
-        if let Some(after) = self.atomic_result(instruction, *before.first().ok_or(Stop::Invalid)?)? {
+        let mut before = *self.load(&pointer)?.first().ok_or(Stop::Invalid)?;
+        if let Some(mut after) = self.atomic_result(instruction, before)? {
+            // The order of the invocations decides what each gets back, and which exchange is the last.
+            if self.colleagues.is_some() {
+                before.accuracy = Accuracy::Unknown;
+                let exchanges = matches!(instruction.op, Some(Op::AtomicExchange | Op::AtomicCompareExchange));
+                after.accuracy = if exchanges { Accuracy::Unknown } else { after.accuracy };
+            }
             self.store(&pointer, &[after])?;
         }
         self.set_atomic(false);
-        Ok((instruction.result != 0).then_some(Value::Data(before)))
+        Ok((instruction.result != 0).then(|| Value::Data([before].into())))
     }
 
     pub(super) fn set_atomic(&mut self, is_atomic: bool) {

@@ -2,7 +2,7 @@
 //! so they are compared by their names.
 
 use super::Execution;
-use super::goals::Goals;
+use super::goals::{Aspects, Goals};
 use crate::domain::{Domain, Scalar};
 use crate::machine::Named;
 use crate::module::Id;
@@ -56,7 +56,7 @@ fn require_same(goals: &mut Goals, before: &Named, after: &Named) {
             array: if old.is_undefined && new.is_undefined { old.array } else { new.array },
             ..(**new).clone()
         };
-        goals.same_contents(when, object, [old, &new], false);
+        goals.same_contents(when, object, [old, &new], Aspects::Values);
     } else if before.value.len() == after.value.len() {
         before
             .value

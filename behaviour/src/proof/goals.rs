@@ -16,6 +16,15 @@ pub struct Goal {
     pub doubt: String,
 }
 
+/// What is compared of an object.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aspects {
+    Values,
+    /// The new side may write nothing that the old one left alone, as another invocation may own it.
+    Writes,
+    Both,
+}
+
 pub struct Goals<'a> {
     pub domain: &'a mut Domain,
     substitution: &'a mut Substitution,
@@ -64,10 +73,10 @@ impl<'a> Goals<'a> {
             for (before, after) in before.operands.iter().zip(&after.operands) {
                 self.same_value(when, before.0, after.0, || format!("{name} has other operands"));
             }
-            self.same_objects(when, [&before.snapshot, &after.snapshot]);
+            self.same_objects(when, [&before.snapshot, &after.snapshot], false);
         }
         let when = self.same_condition(old.ends, new.ends, || "one side ends where the other does not".to_owned());
-        self.same_objects(when, [&old.snapshot, &new.snapshot]);
+        self.same_objects(when, [&old.snapshot, &new.snapshot], true);
         self.require(Term::boolean(old.results.len() == new.results.len()), || {
             "the result has another type".to_owned()
         });
@@ -99,18 +108,20 @@ impl<'a> Goals<'a> {
         self.require(holds, doubt);
     }
 
-    fn same_objects(&mut self, when: Term, [old, new]: [&Snapshot; 2]) {
+    /// At the end, nobody reads what this invocation has left in a workgroup's memory.
+    fn same_objects(&mut self, when: Term, [old, new]: [&Snapshot; 2], is_end: bool) {
         for (symbol, (object, contents)) in old.iter().chain(new.iter().filter(|(symbol, _)| !old.contains_key(symbol)))
         {
+            let aspects = if is_end && object.role == Role::Workgroup { Aspects::Writes } else { Aspects::Both };
             match (old.get(symbol), new.get(symbol)) {
-                (Some((_, before)), Some((_, after))) => self.same_contents(when, object, [before, after], true),
+                (Some((_, before)), Some((_, after))) => self.same_contents(when, object, [before, after], aspects),
+                (Some(_), None) if aspects == Aspects::Writes => {}
                 (before, _) => self.untouched(when, object, contents, before.is_some()),
             }
         }
     }
 
-    /// With `is_shared`, the new side may also write nothing that the old one left alone, as another invocation may own it.
-    pub fn same_contents(&mut self, when: Term, object: &Object, both: [&Contents; 2], is_shared: bool) {
+    pub fn same_contents(&mut self, when: Term, object: &Object, both: [&Contents; 2], aspects: Aspects) {
         let arrays = both.map(|contents| {
             let array = self.term(contents.array);
             self.domain.terms.given(when, array)
@@ -127,9 +138,11 @@ impl<'a> Goals<'a> {
         let name = self.domain.terms.name(object.symbol).to_owned();
         for (address, leaf) in places {
             let [before, after]: [Cell; 2] = both.map(|contents| self.domain.read(object, contents, address, leaf));
-            self.same_value(when, before.value, after.value, || format!("a value in {name} differs"));
+            if aspects != Aspects::Writes {
+                self.same_value(when, before.value, after.value, || format!("a value in {name} differs"));
+            }
             let has_default = object.role == Role::Output && address.value().is_none_or(is_built_in);
-            if is_shared && (has_default || matches!(object.role, Role::Buffer | Role::Workgroup)) {
+            if aspects != Aspects::Values && (has_default || object.is_shared) {
                 let (was_written, is_written) = (self.term(before.written), self.term(after.written));
                 let is_written = self.domain.terms.and(when, is_written);
                 let holds = self.domain.terms.implies(is_written, was_written);

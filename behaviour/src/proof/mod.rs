@@ -1,5 +1,6 @@
 //! Shows that the new side has the old side's effects, on every input for which the old side is defined.
 
+mod blind_spots;
 mod dropped;
 mod goals;
 mod induction;
@@ -12,9 +13,8 @@ use crate::module::Result;
 use crate::pairing::{Pairing, Side};
 use crate::report::{Behaviour, Outcome};
 use crate::solver::{Answer, Budget, Model, solve};
-use crate::terms::{FALSE, Node, Operation, Substitution, Symbol, TRUE, Term};
+use crate::terms::{FALSE, Operation, Substitution, Symbol, TRUE, Term};
 use goals::{Goal, Goals};
-use std::collections::BTreeSet;
 
 /// For each side: how many instructions may be executed, and how many terms built, at least and for each of the module's.
 const FUEL: [u64; 2] = [150_000, 20];
@@ -105,31 +105,6 @@ impl<'a> Prover<'a> {
         Err(Failure { reason, is_final, models: failures.into_iter().flat_map(|failure| failure.models).collect() })
     }
 
-    /// An input that only the old side's effects depend on, while only the new side's depend on another. Runs that agree all
-    /// the same have most likely masked it.
-    pub fn exchanged_input(&self, domain: &Domain) -> Option<String> {
-        let inputs = |execution: &Execution| -> BTreeSet<(Symbol, Term)> {
-            let in_memory = execution
-                .snapshot
-                .values()
-                .flat_map(|(_, it)| it.cells.values().map(|cell| cell.value.bits).chain([it.array]));
-            let in_events =
-                execution.record.events.iter().flat_map(|event| event.operands.iter().map(|operand| operand.0.bits));
-            let input = |term| match domain.terms.node(term)? {
-                Node { operation: Operation::Apply(symbol), operands, .. } if let [address] = operands[..] => {
-                    let object = self.interfaces.iter().find_map(|interface| interface.object_named(*symbol))?;
-                    let address = if address.value().is_some() { address } else { TRUE };
-                    matches!(object.role, Role::Input | Role::Buffer).then_some((*symbol, address))
-                }
-                _ => None,
-            };
-            domain.terms.cone(in_memory.chain(in_events), |_| false).into_iter().filter_map(input).collect()
-        };
-        let (old, new) = (inputs(self.old.first()?), inputs(self.new.as_ref()?));
-        let (lost, _) = old.difference(&new).next().filter(|_| !new.is_subset(&old))?;
-        Some(format!("the effects depend on other parts of {}", domain.terms.name(*lost)))
-    }
-
     fn sizes_as_in_runs(&self, domain: &mut Domain) -> Vec<Term> {
         let has_size = |(buffer, size): (Symbol, u64)| {
             let unknown = domain.size_of(buffer, Term::constant(0, 32));
@@ -145,7 +120,8 @@ impl<'a> Prover<'a> {
             Machine::new(self.pairing, side, &self.interfaces[side as usize], domain, FUEL[0] + FUEL[1] * size);
         (machine.most_work, machine.takes_usual_values) = (most_work, takes_usual_values);
         let results = machine.run()?;
-        let snapshot = machine.snapshot(|object| matches!(object.role, Role::Output | Role::Buffer | Role::Payload));
+        let snapshot = machine
+            .snapshot(|object| object.is_shared || matches!(object.role, Role::Output | Role::Buffer | Role::Payload));
         self.reached[side as usize].extend(machine.record.steps.iter().map(|(position, _)| *position));
         Ok(Execution { ends: machine.state.path, record: machine.record, snapshot, results })
     }

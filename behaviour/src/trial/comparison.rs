@@ -98,7 +98,7 @@ pub fn compare(namer: &Namer, domain: &mut Domain, [old, new]: [&Finished; 2]) -
         (Some((strength, text)), None) => Comparison::Differs(strength, text),
         (Some(_), Some(comparison)) => comparison,
         (None, _) if let Some(doubt) = found.doubt => Comparison::Doubtful(doubt),
-        (None, _) if found.is_unsure => Comparison::Unsure("the results depend on a device's precision".to_owned()),
+        (None, _) if found.is_unsure => Comparison::Unsure("the results may differ between devices".to_owned()),
         (None, _) if found.is_absorbed => Comparison::Void("each run gives a NaN or an infinity".to_owned()),
         (None, _) => Comparison::Agree,
     }

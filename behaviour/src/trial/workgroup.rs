@@ -74,7 +74,7 @@ pub fn run(
                 Err(Stop::Endless) => return unmodelled("a loop that waits for another invocation"),
                 Err(stop) => return Err(stop),
             }
-            if outcome.is_ok() && machine.state.path != TRUE {
+            if outcome.is_ok() && (machine.state.path != TRUE || machine.record.is_demoted) {
                 finished.ending = Ending::IsTerminated;
             }
             finished.snapshot =

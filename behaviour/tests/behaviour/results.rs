@@ -197,3 +197,19 @@ fn the_assertion_fails_with_the_example() {
     assert_behaves_alike(Shader::of(BRANCHING).text(), Shader::of("%r = OpExtInst %uint %glsl UMin %a %b").text());
     assert_behaves_alike(Shader::of(BRANCHING).text(), Shader::of("%r = OpExtInst %uint %glsl SMin %a %b").text());
 }
+
+/// Each file has its result on its first line, and then both modules as a diff.
+#[test]
+fn effects_that_one_invocations_values_do_not_show_are_not_overlooked() {
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pairs")).unwrap() {
+        let path = entry.unwrap().path();
+        let text = std::fs::read_to_string(&path).unwrap();
+        let side = |sign: char| {
+            String::from_iter(
+                text.lines().filter_map(|line| line.strip_prefix([' ', sign])).flat_map(|line| [line, "\n"]),
+            )
+        };
+        let found = behaviour(&side('-'), &side('+'));
+        assert_eq!(Some(found.result.name()), text.lines().next(), "{}: {}", path.display(), found.details());
+    }
+}
