@@ -103,8 +103,10 @@ fn binary(module: &Module, grammar: &Grammar) -> Result<Binary, AssemblyError> {
             let names = render::Names::of(module, grammar, true);
             let opcode = render::Printer::new(module, grammar, &names).opcode_name(position).into_owned();
             // Nothing that is newer can be a module's last instruction, so that is half a word.
-            let kind = if position + 1 == module.len() && !module.format.has_words() { Damaged } else { Unknown };
-            AssemblyError::new(kind, format!("Op{opcode} on line {} {cause}", module.at(position).line))
+            if position + 1 == module.len() && !module.format.has_words() {
+                return AssemblyError::new(Damaged, "it is cut short");
+            }
+            AssemblyError::new(Unknown, format!("Op{opcode} on line {} {cause}", module.at(position).line))
         })?;
     }
     Ok(Binary { words, roles, lines: module.instructions.iter().map(|instruction| instruction.line).collect() })

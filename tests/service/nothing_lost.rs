@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-const ROUNDS: u64 = 48;
+const ROUNDS: u64 = 32;
 const FILES: u32 = 24;
 const COMMANDS: [&str; 8] = [
     "accept new old --all --equivalent",

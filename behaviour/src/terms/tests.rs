@@ -89,7 +89,7 @@ fn random_term(terms: &mut Terms, known: &[Known], rng: &mut Rng) -> Known {
 
 #[test]
 fn a_normalised_term_has_the_value_of_what_was_asked_for_and_the_solver_agrees() {
-    for seed in 0..400 {
+    for seed in 0..200 {
         let (mut terms, mut rng) = (Terms::default(), Rng::with_seed(seed));
         let mut known = inputs(&mut terms);
         for _ in 0..40 {

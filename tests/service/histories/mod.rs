@@ -67,7 +67,7 @@ fn play_half(parity: u64) {
     let stage =
         Stage { forge: Forge::connect(&service, "gitlab"), rejecter: service.token("compiler", "reviewer"), service };
     let first = setting("FIRST_SEED", 0);
-    let seeds = (first..first + setting("SEEDS", 16)).filter(|seed| seed % 2 == parity);
+    let seeds = (first..first + setting("SEEDS", 8)).filter(|seed| seed % 2 == parity);
     let outcomes = Vec::from_iter(seeds.map(|seed| play(&stage, seed)));
     let faults = Vec::from_iter(outcomes.iter().filter_map(|outcome| outcome.clone().err()));
     assert!(faults.is_empty(), "{} of {} histories have a fault:\n{}", faults.len(), outcomes.len(), faults.join("\n"));

@@ -2,7 +2,9 @@
 
 use super::repository::{BRANCHES, CommitId, Expectations, FILES, Module, OPCODES, ROOT, Work};
 use super::world::{Act, Manner, PullRequest, Trigger, World};
+use crate::cluster::sql;
 use crate::mock_forge::TOKEN;
+use crate::support::eventually;
 use serde_json::Value;
 
 /// What a history has beyond pull requests that are reviewed and merged in turn. Each has only some, so that they occur
@@ -330,7 +332,12 @@ impl Play<'_> {
         forge.0.state().is_down = !was_down;
         self.world.log.push(format!("the forge is {}", if was_down { "back" } else { "down" }));
         match was_down {
-            true => drop(service.api("POST /projects/compiler/forge/resend", Value::Null)),
+            // A call that was under way may fail after the first resending, and would then wait for minutes.
+            true => eventually("the forge has been sent everything", || {
+                service.api("POST /projects/compiler/forge/resend", Value::Null);
+                std::thread::sleep(std::time::Duration::from_millis(200));
+                sql(service, "select id from jobs where is_backing_off").is_empty()
+            }),
             false => (0..2).for_each(|_| self.decide_late()),
         }
     }
