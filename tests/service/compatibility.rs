@@ -64,7 +64,7 @@ fn the_database_of_each_format_opens_and_reads_back_whole() {
         assert_eq!(service.api("POST /runs/1/decisions", decision("reject"))["run"]["status"], "rejected");
         assert_eq!(service.api("POST /runs/1/decisions", decision("approve"))["run"]["status"], "passed");
         // Only a decision on whole files carries over to another revision of the engine.
-        service.cli(&["approve", "1", "--all"]).exits(0);
+        service.cli(&["approve", "1", "--all", "--overrule"]).exits(0);
         assert_eq!(service.status(&upload_sample(&service, 90, &["--pull-request", "7"])), "passed");
     }
 }
