@@ -28,7 +28,7 @@ pub fn question(app: &App, run: &Run) -> Option<String> {
 
 /// Marks the changes of a run that has its diffs for examination, unless that has been done.
 pub async fn begin(app: &App, run: &Run) -> Result<Begun> {
-    if run.validating || app.tools.validator.is_err() && !run.checks.optimise {
+    if run.validating || examining::why_not_examined(app, run).is_some() {
         return Ok(Begun::NothingToWaitFor);
     }
     let ids = Vec::from_iter(store::evidence::examinable(&app.db, run.id).await?.into_iter().map(|change| change.id));
@@ -54,9 +54,7 @@ pub async fn hand_over(app: &App, db: &mut PgConnection, run: &Run) -> Result<()
         }
     }
     let mut summary = store::evidence::sum_up(&mut *db, run.id).await?;
-    if let Err(reason) = &app.tools.validator
-        && !run.checks.optimise
-    {
+    if let Some(reason) = examining::why_not_examined(app, run) {
         let mut changes = store::evidence::examinable(&mut *db, run.id).await?;
         changes.retain(|change| change.needs_review);
         let (validation, marked) = (Validation::NotValidated, summary.validation.values().sum());

@@ -15,6 +15,11 @@ use std::time::{Duration, Instant};
 /// A validator that takes this long to fail may do so on each file, so the rest of the job is put off.
 const SLOW_FAILURE: Duration = Duration::from_secs(10);
 
+/// Why there is no validator, if the run asks for nothing else that needs a tool.
+pub fn why_not_examined<'a>(app: &'a App, run: &Run) -> Option<&'a String> {
+    app.tools.validator.as_ref().err().filter(|_| !run.checks.optimise)
+}
+
 pub fn all_failed(ids: &[ChangeId], reason: &str) -> Vec<(ChangeId, Evidence)> {
     ids.iter().map(|&id| (id, failed(reason))).collect()
 }
@@ -32,9 +37,7 @@ fn failed(reason: &str) -> Evidence {
 /// The evidence on these changes, or on the first of them if the validator hangs.
 pub async fn examine(app: &App, run: &Run, ids: &[ChangeId]) -> Result<Vec<(ChangeId, Evidence)>> {
     // The process that asked for this had a validator.
-    if let Err(reason) = &app.tools.validator
-        && !run.checks.optimise
-    {
+    if let Some(reason) = why_not_examined(app, run) {
         return Ok(all_failed(ids, reason));
     }
     let (mut found, mut learnt) = (Vec::new(), BTreeMap::<ContentHash, Answers>::new());
