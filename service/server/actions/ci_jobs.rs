@@ -50,9 +50,10 @@ pub async fn distrust(app: &App, access: &Access) -> Result<()> {
 pub async fn exchange(app: &App, id_token: &str) -> Result<JobToken> {
     let jobs = id_tokens::claims(id_token).as_ref().map(CiJob::from_claims).unwrap_or_default();
     let mut trusted = None;
-    for job in jobs.iter().rev() {
+    for job in &jobs {
         if store::ci_jobs::is_trusted_anywhere(&app.db, &job.repository).await? {
             trusted = Some(job);
+            break;
         }
     }
     let job = trusted.or(jobs.first());
