@@ -8,8 +8,9 @@ pub(super) fn of_lost_module(files: [Option<&[u8]>; 2], diff: &FileDiff, grammar
     let (old, new) = (files[0]?, files[1]?);
     // The engine makes a note of each of these, so most files need not be read again.
     let has_note = diff.notes.iter().any(|note| note.side != Some(Side::Old));
-    (diff.measures.old.instructions > 0 && has_note).then_some(())?;
-    damage(old, grammar).is_none().then_some(())?;
+    if diff.measures.old.instructions == 0 || !has_note || damage(old, grammar).is_some() {
+        return None;
+    }
     let cause = if new.trim_ascii().is_empty() { "it is empty".to_owned() } else { damage(new, grammar)? };
     let message = format!("it held a module, and now {}", printable(&cause));
     Some(Evidence {

@@ -74,9 +74,10 @@ struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     fn new(file: &[u8], answers: &'a mut Answers, grammar: &Grammar) -> Subject<'a> {
+        let unknown = |error: AssemblyError| Answer::Unknown(format!("it cannot be assembled: {error}"));
         let answer = |error: AssemblyError| match error.kind() {
             AssemblyErrorKind::Damaged => Answer::Invalid { message: error.to_string(), line: None },
-            _ => Answer::Unknown(format!("it cannot be assembled: {error}")),
+            _ => unknown(error),
         };
         let modules = assemble(file, grammar);
         let is_fragment = |module: &Result<Binary, AssemblyError>| {
@@ -89,7 +90,7 @@ impl<'a> Subject<'a> {
             Ok(modules) => Ok(modules.into_iter().map(|module| module.map_err(answer)).collect()),
             Err(error) if is_binary => Err(answer(error)),
             // Text that cannot be read may never have been meant for a module.
-            Err(error) => Err(Answer::Unknown(format!("it cannot be assembled: {error}"))),
+            Err(error) => Err(unknown(error)),
         };
         Subject { modules, fragments, answers }
     }
