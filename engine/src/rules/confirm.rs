@@ -110,14 +110,14 @@ impl<'a> Checker<'a> {
         lines.all(|(line, subject)| match subject {
             Some(site) => self.spells(claim, line, *site).is_some(),
             None => !line.starts_with(['-', '+']) || line[1..].starts_with(" …"),
-        }) && claim.bindings.values().all(|binding| self.is_one_thing(binding))
+        }) && claim.bindings.values().all(|binding| self.has_one_value(binding))
             && self.keeps_order(claim)
             && claim.followers.iter().all(|&(old, new)| self.follows(old, new))
-            && claim.supports.iter().all(|&site| self.may_go_unsaid(site))
+            && claim.supports.iter().all(|&site| self.is_one_sided_declaration(site))
     }
 
     /// Whether a hole that stands on both sides has one value.
-    fn is_one_thing(&self, binding: &Both<Vec<Operand>>) -> bool {
+    fn has_one_value(&self, binding: &Both<Vec<Operand>>) -> bool {
         let are_same = |(&old, &new): (&Operand, &Operand)| match old.id() {
             Some(id) => self.image(id) == new.id(),
             None => self.are_equal_literals(old, new),
@@ -241,7 +241,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Whether an instruction is a plain declaration that only one side has, or describes an ID that only one side has.
-    fn may_go_unsaid(&self, site: Site) -> bool {
+    fn is_one_sided_declaration(&self, site: Site) -> bool {
         let program = self.pair[site.side].program;
         let opcode = program.opcode(site.position);
         let subject = match opcode {

@@ -3,7 +3,7 @@
 //! One hole used twice means one value. Two constants are often equal by chance, so they share a hole only to say that
 //! the edit carries one over from the old code to the new.
 
-use super::scene::SharedId;
+use super::analysis::SharedId;
 use crate::model::{Both, Side};
 use crate::module::Operand;
 use rustc_hash::FxHashMap;

@@ -3,26 +3,28 @@
 //! Whoever approves a pattern has read its rule and nothing else, so a pattern's ID is the hash of its rule's lines. A
 //! variant adds the holes' values. For a pair of modules the steps are:
 //!
-//! 1. [`links`] finds the changed instructions that are really the same, apart from an operand that was replaced.
+//! 1. [`linking`] finds the changed instructions that are really the same, apart from an operand that was replaced.
 //! 2. [`grouping`] decides which of the others belong together.
 //! 3. [`outline`] puts a group's instructions in an order that owes nothing to chance.
 //! 4. [`wording`] writes them down, with the [`holes`] in place of what may vary.
 //! 5. [`confirm`] fills each rule in again, and what it does not get back is stated literally.
 
+mod analysis;
 pub(crate) mod code;
 mod confirm;
+mod effect_order;
 mod effects;
 mod grouping;
 mod holes;
+mod linking;
 mod links;
 mod outline;
+mod partners;
 mod redefinitions;
-mod scene;
 mod statement;
 #[cfg(test)]
 mod tests;
 mod text;
-mod timeline;
 mod title;
 mod values;
 mod wording;
@@ -31,9 +33,9 @@ use crate::model::{FileDiff, Hole, Reason, Side};
 use crate::module::spell_version;
 use crate::program::Program;
 use crate::render::{Pair, Site};
+use analysis::Analysis;
 use grouping::Group;
 use rustc_hash::FxHashMap;
-use scene::Scene;
 use statement::Statement;
 use wording::{Draft, Helpers};
 
@@ -66,9 +68,9 @@ pub(crate) fn add_module_edits(pair: &Pair, diff: &mut FileDiff) -> Owners {
     if pair.changed_sites().next().is_none() {
         return owners;
     }
-    let scene = Scene::new(pair);
-    let groups = grouping::group(&scene);
-    let drafts = draft_all(&scene, &groups);
+    let analysis = linking::analyse(pair);
+    let groups = grouping::group(&analysis);
+    let drafts = draft_all(&analysis, &groups);
     let claims: Vec<confirm::Claim> = groups.iter().zip(&drafts).map(|(group, draft)| draft.claim(group)).collect();
     let are_confirmed = confirm::confirm(pair, &claims);
     for ((group, draft), is_confirmed) in groups.iter().zip(drafts).zip(are_confirmed) {
@@ -81,12 +83,12 @@ pub(crate) fn add_module_edits(pair: &Pair, diff: &mut FileDiff) -> Owners {
 }
 
 /// Drafts a rule for each group. Whole functions come first, as their callers name them by their rules.
-fn draft_all(scene: &Scene, groups: &[Group]) -> Vec<Draft> {
+fn draft_all(analysis: &Analysis, groups: &[Group]) -> Vec<Draft> {
     let mut drafts: Vec<Option<Draft>> = groups.iter().map(|_| None).collect();
     let mut helpers = Helpers::default();
     for _ in 0..HELPER_DEPTH {
         let is_ready = |group: &Group| {
-            let mut callees = group.shown.iter().filter_map(|&site| scene.one_sided_callee(site));
+            let mut callees = group.shown.iter().filter_map(|&site| analysis.one_sided_callee(site));
             group.function.is_some() && callees.all(|callee| helpers.contains_key(&callee))
         };
         let ready: Vec<usize> = (0..groups.len()).filter(|&at| drafts[at].is_none() && is_ready(&groups[at])).collect();
@@ -94,12 +96,13 @@ fn draft_all(scene: &Scene, groups: &[Group]) -> Vec<Draft> {
             break;
         }
         for index in ready {
-            let draft = wording::draft(scene, &groups[index], &helpers);
+            let draft = wording::draft(analysis, &groups[index], &helpers);
             helpers.extend(groups[index].function.map(|function| (function, draft.statement.ids())));
             drafts[index] = Some(draft);
         }
     }
-    let finish = |(draft, group): (Option<Draft>, _)| draft.unwrap_or_else(|| wording::draft(scene, group, &helpers));
+    let finish =
+        |(draft, group): (Option<Draft>, _)| draft.unwrap_or_else(|| wording::draft(analysis, group, &helpers));
     drafts.into_iter().zip(groups).map(finish).collect()
 }
 

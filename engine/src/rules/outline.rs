@@ -3,10 +3,10 @@
 //! Effects keep their order. An instruction without one comes just before its first user, wherever the compiler put it.
 //! Untouched effects between the edit's own become a gap, which says what they are if the edit moves something past them.
 
+use super::analysis::Analysis;
+use super::effect_order::Rank;
 use super::effects::{self, Effect};
 use super::grouping::Group;
-use super::scene::Scene;
-use super::timeline::Rank;
 use crate::grammar::op;
 use crate::hash::mix;
 use crate::model::{Both, Side};
@@ -25,15 +25,16 @@ pub(super) enum Step {
     OtherEdit(Side),
 }
 
-/// A stretch between fences, as its shared block and its fence.
+/// A stretch between kept effects, as its shared block and its kept effect.
 type Stretch = (Rank, Rank);
 
-pub(super) fn outline(scene: &Scene, group: &Group) -> Vec<Step> {
-    let outliner = Outliner::new(scene, group);
-    let is_declaration =
-        |site: &Site| !scene.is_in_function(*site) || op::is_variable(scene.opcode(*site)) && group.function.is_none();
+pub(super) fn outline(analysis: &Analysis, group: &Group) -> Vec<Step> {
+    let outliner = Outliner::new(analysis, group);
+    let is_declaration = |site: &Site| {
+        !analysis.is_in_function(*site) || op::is_variable(analysis.opcode(*site)) && group.function.is_none()
+    };
     let (mut declarations, code): (Vec<Site>, Vec<Site>) = group.shown.iter().copied().partition(is_declaration);
-    let decorations: Vec<Site> = declarations.extract_if(.., |site| scene.result(*site).is_none()).collect();
+    let decorations: Vec<Site> = declarations.extract_if(.., |site| analysis.result(*site).is_none()).collect();
 
     let stretches = outliner.stretches(&code);
     let mut steps = Vec::new();
@@ -48,7 +49,7 @@ pub(super) fn outline(scene: &Scene, group: &Group) -> Vec<Step> {
     // Declarations have no order of their own, so they take that of their first uses.
     let mut turns: FxHashMap<Site, usize> = FxHashMap::default();
     for site in steps.iter().filter_map(Step::site) {
-        for named in scene.uses(site).filter_map(|id| scene.definition(site.side, id)).chain([site]) {
+        for named in analysis.uses(site).filter_map(|id| analysis.definition(site.side, id)).chain([site]) {
             let turn = turns.len();
             turns.entry(named).or_insert(turn);
         }
@@ -56,10 +57,10 @@ pub(super) fn outline(scene: &Scene, group: &Group) -> Vec<Step> {
     declarations.sort_by_key(|site| (site.side, turns.get(site).copied(), outliner.structures[site]));
     let mut decorations = decorations;
     decorations.sort_by_key(|&site| {
-        let target = scene.uses(site).next().and_then(|id| scene.definition(site.side, id));
+        let target = analysis.uses(site).next().and_then(|id| analysis.definition(site.side, id));
         let enumerants: Vec<u32> =
-            scene.program(site.side).operands(site.position).iter().filter_map(|operand| operand.word()).collect();
-        (site.side, target.and_then(|target| turns.get(&target).copied()), scene.opcode(site), enumerants)
+            analysis.program(site.side).operands(site.position).iter().filter_map(|operand| operand.word()).collect();
+        (site.side, target.and_then(|target| turns.get(&target).copied()), analysis.opcode(site), enumerants)
     });
     let declared = declarations.into_iter().map(Step::Instruction);
     declared.chain(steps).chain(decorations.into_iter().map(Step::Instruction)).collect()
@@ -75,69 +76,73 @@ impl Step {
 }
 
 struct Outliner<'a> {
-    scene: &'a Scene<'a>,
+    analysis: &'a Analysis<'a>,
     group: &'a Group,
     /// For each shown instruction, a hash of its opcode and those that it is computed from in the edit.
     structures: FxHashMap<Site, u64>,
 }
 
 impl<'a> Outliner<'a> {
-    fn new(scene: &'a Scene<'a>, group: &'a Group) -> Outliner<'a> {
+    fn new(analysis: &'a Analysis<'a>, group: &'a Group) -> Outliner<'a> {
         let mut structures: FxHashMap<Site, u64> = FxHashMap::default();
         for &site in &group.shown {
-            let operand = |id| scene.definition(site.side, id).and_then(|at| structures.get(&at).copied()).unwrap_or(0);
-            let extended =
-                scene.program(site.side).word_operand(site.position, 2).filter(|_| op::is_ext_inst(scene.opcode(site)));
-            let start = mix(scene.opcode(site).into(), extended.unwrap_or(0).into());
-            let structure = match scene.opcode(site) {
+            let operand =
+                |id| analysis.definition(site.side, id).and_then(|at| structures.get(&at).copied()).unwrap_or(0);
+            let extended = analysis
+                .program(site.side)
+                .word_operand(site.position, 2)
+                .filter(|_| op::is_ext_inst(analysis.opcode(site)));
+            let start = mix(analysis.opcode(site).into(), extended.unwrap_or(0).into());
+            let structure = match analysis.opcode(site) {
                 op::PHI => start,
-                _ => scene.uses(site).map(operand).fold(start, mix),
+                _ => analysis.uses(site).map(operand).fold(start, mix),
             };
             structures.insert(site, structure);
         }
-        Outliner { scene, group, structures }
+        Outliner { analysis, group, structures }
     }
 
     /// Whether an instruction stays where it is in the rule.
     fn is_fixed(&self, site: Site) -> bool {
-        let program = self.scene.program(site.side);
-        self.scene.timeline[site].effect.is_ordered()
-            || self.scene.is_debug(site)
+        let program = self.analysis.program(site.side);
+        self.analysis.order[site].effect.is_ordered()
+            || self.analysis.is_debug(site)
             || program.place(site.position).floats
     }
 
     /// The code by stretch and side, each in the order to show it in.
     fn stretches(&self, code: &[Site]) -> BTreeMap<Stretch, Both<Vec<Site>>> {
-        let timeline = &self.scene.timeline;
-        let mut first_fences: FxHashMap<Rank, Rank> = FxHashMap::default();
-        for moment in code.iter().filter(|&&site| self.is_fixed(site)).map(|&site| timeline[site]) {
-            first_fences
-                .entry(moment.shared_block)
-                .and_modify(|first| *first = moment.fence.min(*first))
-                .or_insert(moment.fence);
+        let order = &self.analysis.order;
+        let mut first_kept_effects: FxHashMap<Rank, Rank> = FxHashMap::default();
+        for point in code.iter().filter(|&&site| self.is_fixed(site)).map(|&site| order[site]) {
+            first_kept_effects
+                .entry(point.shared_block)
+                .and_modify(|first| *first = point.kept_effect.min(*first))
+                .or_insert(point.kept_effect);
         }
         let mut stretches: BTreeMap<Stretch, Both<Vec<Site>>> = BTreeMap::new();
-        for block in code.chunk_by(|&a, &b| a.side == b.side && timeline[a].label == timeline[b].label) {
+        for block in code.chunk_by(|&a, &b| a.side == b.side && order[a].label == order[b].label) {
             let (mut fixed, free): (Vec<Site>, Vec<Site>) = block.iter().partition(|&&site| self.is_fixed(site));
-            let floats = |site: Site| self.scene.program(site.side).place(site.position).floats;
+            let floats = |site: Site| self.analysis.program(site.side).place(site.position).floats;
             for floating in fixed.chunk_by_mut(|&a, &b| floats(a) && floats(b)) {
                 self.sort_by_first_use(floating, code);
             }
             let mut waiting: FxHashSet<Site> = free.iter().copied().collect();
-            let start = timeline[block[0]].shared_block;
-            let mut stretch = (start, first_fences.get(&start).copied().unwrap_or(start));
+            let start = order[block[0]].shared_block;
+            let mut stretch = (start, first_kept_effects.get(&start).copied().unwrap_or(start));
             // What only another block or another edit uses comes last, but before the end of its block.
-            let ending = fixed.iter().position(|&site| op::ends_block(self.scene.opcode(site))).unwrap_or(fixed.len());
+            let ending =
+                fixed.iter().position(|&site| op::ends_block(self.analysis.opcode(site))).unwrap_or(fixed.len());
             let mut results = self.results_among(&free, block);
-            let conditions = fixed[ending..].iter().flat_map(|&site| self.scene.uses(site));
+            let conditions = fixed[ending..].iter().flat_map(|&site| self.analysis.uses(site));
             results.extend(
                 conditions
-                    .filter_map(|id| self.scene.definition(block[0].side, id))
+                    .filter_map(|id| self.analysis.definition(block[0].side, id))
                     .filter(|site| waiting.contains(site)),
             );
             for &site in fixed[..ending].iter().chain(&results).chain(&fixed[ending..]) {
                 if self.is_fixed(site) {
-                    stretch = (timeline[site].shared_block, timeline[site].fence);
+                    stretch = (order[site].shared_block, order[site].kept_effect);
                 } else if !waiting.contains(&site) {
                     continue;
                 }
@@ -157,27 +162,28 @@ impl<'a> Outliner<'a> {
         }
         let side = floating[0].side;
         let after = code.partition_point(|&site| {
-            (site.side, self.scene.timeline[site].rank)
-                <= (side, self.scene.timeline[floating[floating.len() - 1]].rank)
+            (site.side, self.analysis.order[site].rank)
+                <= (side, self.analysis.order[floating[floating.len() - 1]].rank)
         });
         let users = code[after..].iter().take(LONGEST_MOVE as usize).take_while(|site| site.side == side);
         let mut turns: FxHashMap<_, usize> = FxHashMap::default();
         for (turn, id) in users
-            .filter(|&&site| self.scene.opcode(site) != op::PHI)
-            .flat_map(|&site| self.scene.uses(site))
+            .filter(|&&site| self.analysis.opcode(site) != op::PHI)
+            .flat_map(|&site| self.analysis.uses(site))
             .enumerate()
         {
             turns.entry(id).or_insert(turn);
         }
-        floating
-            .sort_by_key(|&site| self.scene.result(site).and_then(|id| turns.get(&id)).copied().unwrap_or(usize::MAX));
+        floating.sort_by_key(|&site| {
+            self.analysis.result(site).and_then(|id| turns.get(&id)).copied().unwrap_or(usize::MAX)
+        });
     }
 
     /// Those of `free` that nothing in their block uses.
     fn results_among(&self, free: &[Site], block: &[Site]) -> Vec<Site> {
-        let users = block.iter().filter(|&&site| self.scene.opcode(site) != op::PHI);
-        let used: FxHashSet<_> = users.flat_map(|&site| self.scene.uses(site)).collect();
-        let is_result = |site: &Site| self.scene.result(*site).is_none_or(|id| !used.contains(&id));
+        let users = block.iter().filter(|&&site| self.analysis.opcode(site) != op::PHI);
+        let used: FxHashSet<_> = users.flat_map(|&site| self.analysis.uses(site)).collect();
+        let is_result = |site: &Site| self.analysis.result(*site).is_none_or(|id| !used.contains(&id));
         let mut results: Vec<Site> = free.iter().copied().filter(is_result).collect();
         results.sort_by_key(|site| self.structures[site]);
         results
@@ -186,12 +192,12 @@ impl<'a> Outliner<'a> {
     /// Lists an instruction after those that it needs and that are still waiting.
     fn emit(&self, site: Site, waiting: &mut FxHashSet<Site>, listed: &mut Vec<Site>) {
         waiting.remove(&site);
-        let mut stack = vec![(site, self.scene.uses(site))];
+        let mut stack = vec![(site, self.analysis.uses(site))];
         while let Some((top, operands)) = stack.last_mut() {
-            let (top, is_phi) = (*top, self.scene.opcode(*top) == op::PHI);
-            let mut definitions = operands.filter_map(|id| self.scene.definition(top.side, id));
+            let (top, is_phi) = (*top, self.analysis.opcode(*top) == op::PHI);
+            let mut definitions = operands.filter_map(|id| self.analysis.definition(top.side, id));
             match definitions.find(|definition| !is_phi && waiting.remove(definition)) {
-                Some(needed) => stack.push((needed, self.scene.uses(needed))),
+                Some(needed) => stack.push((needed, self.analysis.uses(needed))),
                 None => {
                     listed.push(top);
                     stack.pop();
@@ -204,12 +210,12 @@ impl<'a> Outliner<'a> {
     fn list(&self, sites: &[Site], steps: &mut Vec<Step>) {
         let mut previous: Option<Site> = None;
         for &site in sites {
-            let moment = self.scene.timeline[site];
-            if moment.effect.is_ordered()
-                && let Some(earlier) = previous.replace(site).map(|previous| self.scene.timeline[previous])
+            let point = self.analysis.order[site];
+            if point.effect.is_ordered()
+                && let Some(earlier) = previous.replace(site).map(|previous| self.analysis.order[previous])
             {
                 let own = u32::from(!matches!(earlier.effect, Effect::Load | Effect::Control));
-                if earlier.label == moment.label && moment.earlier_effects > earlier.earlier_effects + own {
+                if earlier.label == point.label && point.earlier_effects > earlier.earlier_effects + own {
                     steps.push(Step::OtherEdit(site.side));
                 }
             }
@@ -221,11 +227,11 @@ impl<'a> Outliner<'a> {
     fn moves_an_effect(&self, stretches: &BTreeMap<Stretch, Both<Vec<Site>>>) -> bool {
         // A block's border that moves takes effects from one block to another.
         let is_moved_label = |site: Site| {
-            self.scene.opcode(site) == op::LABEL
-                && self.scene.result(site).is_some_and(|id| !self.scene.is_one_sided(site.side, id))
+            self.analysis.opcode(site) == op::LABEL
+                && self.analysis.result(site).is_some_and(|id| !self.analysis.is_one_sided(site.side, id))
         };
         let is_effect = |site: &Site| {
-            !matches!(self.scene.timeline[*site].effect, Effect::None | Effect::Control) || is_moved_label(*site)
+            !matches!(self.analysis.order[*site].effect, Effect::None | Effect::Control) || is_moved_label(*site)
         };
         let places =
             Both::from_fn(|side| Vec::from_iter(stretches.values().map(|sites| sites[side].iter().any(is_effect))));
@@ -240,25 +246,25 @@ impl<'a> Outliner<'a> {
         if to.1.abs_diff(from.1) > LONGEST_MOVE {
             return format!("…{block}, past more than {LONGEST_MOVE} instructions");
         }
-        let scene = self.scene;
+        let analysis = self.analysis;
         let variable = |site: Site| {
-            let variable = effects::accessed_variable(scene.program(site.side), site.position)?;
-            Some(scene.shared_id(site.side, variable))
+            let variable = effects::accessed_variable(analysis.program(site.side), site.position)?;
+            Some(analysis.shared_id(site.side, variable))
         };
         let own: FxHashSet<_> =
             self.group.shown.iter().take(LONGEST_MOVE as usize).filter_map(|&site| variable(site)).collect();
-        let fences = (from.1 + 1..=to.1).filter_map(|rank| scene.timeline.site_at(Side::New, rank));
-        let passed: BTreeSet<&str> = fences
-            .filter(|&site| scene.partner(site).is_some())
+        let kept_effects = (from.1 + 1..=to.1).filter_map(|rank| analysis.order.site_at(Side::New, rank));
+        let passed: BTreeSet<&str> = kept_effects
+            .filter(|&site| analysis.partner(site).is_some())
             .filter_map(|site| {
                 let is_own = variable(site).is_some_and(|variable| own.contains(&variable));
-                Some(match (scene.timeline[site].effect, is_own) {
+                Some(match (analysis.order[site].effect, is_own) {
                     (Effect::None | Effect::Control, _) => return None,
                     (Effect::Load, true) => "a load of the same variable",
                     (Effect::Store, true) => "a store to the same variable",
                     (Effect::Load | Effect::Read, _) => "reads",
                     (Effect::Store, _) => "stores to other variables",
-                    (Effect::Other, _) if scene.opcode(site) == op::FUNCTION_CALL => "calls",
+                    (Effect::Other, _) if analysis.opcode(site) == op::FUNCTION_CALL => "calls",
                     (Effect::Other, _) => "barriers, atomics or other effects",
                 })
             })

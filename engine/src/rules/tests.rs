@@ -29,9 +29,9 @@ fn verdict_on(tamper: impl Fn(&mut Vec<String>)) -> (bool, Vec<String>) {
         [0, 1].map(|side| Shown::new(&programs[side], Printer::new(&programs[side], grammar, &names[side])));
     let pair = Pair { old, new, script: &script };
 
-    let scene = Scene::new(&pair);
-    let [group] = &grouping::group(&scene)[..] else { panic!("there is more than one edit") };
-    let mut draft = wording::draft(&scene, group, &Helpers::default());
+    let analysis = linking::analyse(&pair);
+    let [group] = &grouping::group(&analysis)[..] else { panic!("there is more than one edit") };
+    let mut draft = wording::draft(&analysis, group, &Helpers::default());
     tamper(&mut draft.statement.rule);
     (confirm::confirm(&pair, &[draft.claim(group)]) == [true], literal_statement(&pair, group).rule)
 }

@@ -6,17 +6,17 @@ use crate::grammar::op;
 use crate::hash::mix;
 use crate::model::{Both, Side};
 use crate::render::Site;
+use crate::rules::analysis::{Analysis, SharedId, mix_id};
+use crate::rules::effect_order::Rank;
 use crate::rules::effects::{self, Effect};
-use crate::rules::scene::{Scene, SharedId, mix_id};
-use crate::rules::timeline::Rank;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
 
-pub(super) fn join(scene: &Scene, mut sites: Vec<Site>) -> Vec<Group> {
-    sites.sort_unstable_by_key(|&site| (site.side, scene.timeline[site].rank));
+pub(super) fn join(analysis: &Analysis, mut sites: Vec<Site>) -> Vec<Group> {
+    sites.sort_unstable_by_key(|&site| (site.side, analysis.order[site].rank));
     let nodes = sites.iter().copied().zip(0..).collect();
-    let parents = (0..sites.len() + scene.links.substitutions.len()).collect();
-    let mut joiner = Joiner { scene, sites: &sites, nodes, parents };
+    let parents = (0..sites.len() + analysis.links.substitutions.len()).collect();
+    let mut joiner = Joiner { analysis, sites: &sites, nodes, parents };
     joiner.join_by_subject();
     joiner.join_by_data_flow();
     joiner.join_new_blocks();
@@ -28,12 +28,12 @@ pub(super) fn join(scene: &Scene, mut sites: Vec<Site>) -> Vec<Group> {
     joiner.groups()
 }
 
-/// The code that stands after one fence, on each side and in order.
+/// The code that stands after one kept effect, on each side and in order.
 type Place = Both<Vec<Site>>;
 
 /// A union-find structure. Its nodes are the sites, and then the substitutions.
 struct Joiner<'a> {
-    scene: &'a Scene<'a>,
+    analysis: &'a Analysis<'a>,
     sites: &'a [Site],
     nodes: FxHashMap<Site, usize>,
     parents: Vec<usize>,
@@ -66,18 +66,18 @@ impl Joiner<'_> {
 
     /// The function that an instruction is in, if only this side has it.
     fn one_sided_function(&self, site: Site) -> Option<SharedId> {
-        let program = self.scene.program(site.side);
+        let program = self.analysis.program(site.side);
         let function = &program.functions[program.place(site.position).function? as usize];
         let id = program.result(function.range.start)?;
-        self.scene.is_one_sided(site.side, id).then_some((site.side, id))
+        self.analysis.is_one_sided(site.side, id).then_some((site.side, id))
     }
 
     /// Joins the old and new form of one thing, and all of a function that comes or goes.
     fn join_by_subject(&mut self) {
-        let (scene, mut first_with) = (self.scene, FxHashMap::default());
+        let (analysis, mut first_with) = (self.analysis, FxHashMap::default());
         for &site in self.sites {
-            let (program, opcode) = (scene.program(site.side), scene.opcode(site));
-            let operand = |index| program.id_operand(site.position, index).map(|id| scene.shared_id(site.side, id));
+            let (program, opcode) = (analysis.program(site.side), analysis.opcode(site));
+            let operand = |index| program.id_operand(site.position, index).map(|id| analysis.shared_id(site.side, id));
             let word = |index| program.word_operand(site.position, index);
             let subject = match (self.one_sided_function(site), opcode) {
                 (Some(function), _) => (Some(function), None, [None; 2]),
@@ -85,8 +85,8 @@ impl Joiner<'_> {
                 (_, op::ENTRY_POINT) => (operand(1), Some(opcode), [None; 2]),
                 _ if op::is_member_decoration(opcode) => (operand(0), Some(opcode), [word(1), word(2)]),
                 _ if op::is_annotation(opcode) => (operand(0), Some(opcode), [word(1), None]),
-                _ => match scene.result(site) {
-                    Some(id) => (Some(scene.shared_id(site.side, id)), None, [None; 2]),
+                _ => match analysis.result(site) {
+                    Some(id) => (Some(analysis.shared_id(site.side, id)), None, [None; 2]),
                     None => continue,
                 },
             };
@@ -98,14 +98,14 @@ impl Joiner<'_> {
     /// Joins a value that only one side has with its users. A value that both sides have is where edits are cut, but
     /// a changed label or variable is no value.
     fn join_by_data_flow(&mut self) {
-        let scene = self.scene;
-        for &site in self.sites.iter().filter(|&&site| !scene.is_debug(site)) {
-            let is_decoration = op::is_decoration(scene.opcode(site));
-            for id in scene.uses(site) {
-                let Some(definition) = scene.definition(site.side, id) else { continue };
-                let opcode = scene.opcode(definition);
-                let is_local = scene.program(site.side).owner(id).is_some();
-                let is_joined = match scene.is_one_sided(site.side, id) {
+        let analysis = self.analysis;
+        for &site in self.sites.iter().filter(|&&site| !analysis.is_debug(site)) {
+            let is_decoration = op::is_decoration(analysis.opcode(site));
+            for id in analysis.uses(site) {
+                let Some(definition) = analysis.definition(site.side, id) else { continue };
+                let opcode = analysis.opcode(definition);
+                let is_local = analysis.program(site.side).owner(id).is_some();
+                let is_joined = match analysis.is_one_sided(site.side, id) {
                     true => is_local || is_decoration && !op::is_type(opcode),
                     false => is_local && !is_decoration && (opcode == op::LABEL || op::is_variable(opcode)),
                 };
@@ -114,10 +114,10 @@ impl Joiner<'_> {
                 }
             }
         }
-        for (node, substitution) in (self.sites.len()..).zip(&scene.links.substitutions) {
+        for (node, substitution) in (self.sites.len()..).zip(&analysis.links.substitutions) {
             for (side, id) in [(Side::Old, substitution.old), (Side::New, substitution.new)] {
-                let is_value = scene.program(side).owner(id).is_some() && !scene.is_label(side, id);
-                let definition = scene.definition(side, id).filter(|_| is_value);
+                let is_value = analysis.program(side).owner(id).is_some() && !analysis.is_label(side, id);
+                let definition = analysis.definition(side, id).filter(|_| is_value);
                 if let Some(&definition) = definition.and_then(|site| self.nodes.get(&site)) {
                     self.join_nodes(definition, node);
                 }
@@ -127,15 +127,15 @@ impl Joiner<'_> {
 
     /// An edit that uses a redefined value on one side only does not use it as the same thing, so it cannot be cut there.
     fn join_lopsided_users(&mut self) {
-        let scene = self.scene;
+        let analysis = self.analysis;
         let mut uses: BTreeMap<(usize, SharedId), (Site, Site, Both<bool>)> = BTreeMap::new();
-        for &user in self.sites.iter().filter(|&&site| scene.is_in_function(site) && !scene.is_debug(site)) {
-            for id in scene.uses(user).filter(|&id| scene.program(user.side).owner(id).is_some()) {
-                let Some(definition) = scene.definition(user.side, id).filter(|site| self.nodes.contains_key(site))
+        for &user in self.sites.iter().filter(|&&site| analysis.is_in_function(site) && !analysis.is_debug(site)) {
+            for id in analysis.uses(user).filter(|&id| analysis.program(user.side).owner(id).is_some()) {
+                let Some(definition) = analysis.definition(user.side, id).filter(|site| self.nodes.contains_key(site))
                 else {
                     continue;
                 };
-                let key = (self.root_of(user), scene.shared_id(user.side, id));
+                let key = (self.root_of(user), analysis.shared_id(user.side, id));
                 uses.entry(key).or_insert((definition, user, Both::default())).2[user.side] = true;
             }
         }
@@ -145,14 +145,14 @@ impl Joiner<'_> {
 
     /// A block that holds nothing of the other side's belongs to one edit.
     fn join_new_blocks(&mut self) {
-        let scene = self.scene;
-        for &label in self.sites.iter().filter(|&&site| scene.opcode(site) == op::LABEL) {
-            let program = scene.program(label.side);
+        let analysis = self.analysis;
+        for &label in self.sites.iter().filter(|&&site| analysis.opcode(site) == op::LABEL) {
+            let program = analysis.program(label.side);
             let Some(function) = program.place(label.position).function else { continue };
             let function = &program.functions[function as usize];
             let Some(block) = function.block_starting_at(label.position) else { continue };
             let sites = function.blocks[block].clone().map(|position| Site { side: label.side, position });
-            let code: Vec<Site> = sites.filter(|&site| !scene.is_debug(site)).collect();
+            let code: Vec<Site> = sites.filter(|&site| !analysis.is_debug(site)).collect();
             if code.iter().all(|site| self.nodes.contains_key(site)) {
                 code.into_iter().for_each(|site| self.join(label, site));
             }
@@ -161,26 +161,27 @@ impl Joiner<'_> {
 
     /// Joins a removed instruction with an added one that is the same, and debug information with its like in its place.
     fn join_moves(&mut self) {
-        let scene = self.scene;
+        let analysis = self.analysis;
         let same = |site: Site| {
-            let program = scene.program(site.side);
+            let program = analysis.program(site.side);
             let function = program.place(site.position).function.map(|at| program.functions[at as usize].range.start);
-            let ids = scene.uses(site).chain(function.and_then(|start| program.result(start)));
-            let ids = ids.map(|id| scene.shared_id(site.side, id));
-            scene.result(site).is_none().then(|| ids.fold(program.shape(site.position), mix_id))
+            let ids = analysis.uses(site).chain(function.and_then(|start| program.result(start)));
+            let ids = ids.map(|id| analysis.shared_id(site.side, id));
+            analysis.result(site).is_none().then(|| ids.fold(program.shape(site.position), mix_id))
         };
         let debug_in_place = |site: Site| {
-            let kind = match scene.result(site) {
-                Some(_) => scene.program(site.side).shape(site.position),
-                None => scene.opcode(site).into(),
+            let kind = match analysis.result(site) {
+                Some(_) => analysis.program(site.side).shape(site.position),
+                None => analysis.opcode(site).into(),
             };
-            (scene.is_debug(site) && scene.is_in_function(site)).then(|| mix(kind, scene.timeline[site].fence.into()))
+            (analysis.is_debug(site) && analysis.is_in_function(site))
+                .then(|| mix(kind, analysis.order[site].kept_effect.into()))
         };
         let mut joined: FxHashSet<Site> = FxHashSet::default();
         for key in [&same as &dyn Fn(Site) -> Option<u64>, &debug_in_place] {
             let mut removed: FxHashMap<u64, VecDeque<Site>> = FxHashMap::default();
             for &site in self.sites {
-                let is_redefined = scene.result(site).is_some_and(|id| !scene.is_one_sided(site.side, id));
+                let is_redefined = analysis.result(site).is_some_and(|id| !analysis.is_one_sided(site.side, id));
                 let Some(key) = key(site).filter(|_| !is_redefined && !joined.contains(&site)) else { continue };
                 if site.side == Side::Old {
                     removed.entry(key).or_default().push_back(site);
@@ -193,12 +194,13 @@ impl Joiner<'_> {
     }
 
     fn places(&self) -> Vec<Place> {
-        let scene = self.scene;
+        let analysis = self.analysis;
         let mut places: BTreeMap<Rank, Place> = BTreeMap::new();
         for &site in self.sites {
-            let is_code = scene.is_in_function(site) && !scene.is_debug(site) && !op::is_variable(scene.opcode(site));
+            let is_code =
+                analysis.is_in_function(site) && !analysis.is_debug(site) && !op::is_variable(analysis.opcode(site));
             if is_code && self.one_sided_function(site).is_none() {
-                places.entry(scene.timeline[site].fence).or_default()[site.side].push(site);
+                places.entry(analysis.order[site].kept_effect).or_default()[site.side].push(site);
             }
         }
         places.into_values().collect()
@@ -216,7 +218,7 @@ impl Joiner<'_> {
     /// Joins code that only goes with the code that only comes in its place. Apart, they would be rules that let a
     /// store vanish anywhere.
     fn join_replacements(&mut self, places: &[Place]) {
-        let scene = self.scene;
+        let analysis = self.analysis;
         let mut sides = self.sides_of_groups(|_| true);
         for node in self.sites.len()..self.parents.len() {
             sides[self.root(node)] = Both { old: true, new: true };
@@ -227,8 +229,8 @@ impl Joiner<'_> {
             .collect();
         for place in alone.iter().filter(|place| !place.old.is_empty() && !place.new.is_empty()) {
             let inputs = |site: Site| {
-                let is_input = move |&id: &_| !scene.is_type(site.side, id) && !scene.is_constant(site.side, id);
-                scene.uses(site).filter(is_input).map(move |id| scene.shared_id(site.side, id))
+                let is_input = move |&id: &_| !analysis.is_type(site.side, id) && !analysis.is_constant(site.side, id);
+                analysis.uses(site).filter(is_input).map(move |id| analysis.shared_id(site.side, id))
             };
             let removed_users: FxHashMap<SharedId, Site> =
                 place.old.iter().flat_map(|&site| inputs(site).map(move |id| (id, site))).collect();
@@ -246,8 +248,8 @@ impl Joiner<'_> {
 
     /// Joins the effects whose order no separate rules would show.
     fn join_to_keep_order(&mut self, places: &[Place]) {
-        let scene = self.scene;
-        let effect = |site: Site| scene.timeline[site].effect;
+        let analysis = self.analysis;
+        let effect = |site: Site| analysis.order[site].effect;
         let places: Vec<Place> = (places.iter())
             .map(|place| {
                 Both::from_fn(|side| place[side].iter().copied().filter(|&at| effect(at).is_ordered()).collect())
@@ -266,7 +268,7 @@ impl Joiner<'_> {
                 effect(site) == Effect::Control || !sides[joiner.root_of(site)][site.side.other()]
             };
             let (first, second) = (neighbours[0], neighbours[1]);
-            if is_loose(self, first) && is_loose(self, second) && get_in_each_others_way(scene, first, second) {
+            if is_loose(self, first) && is_loose(self, second) && get_in_each_others_way(analysis, first, second) {
                 pairs.push((first, second));
             }
         }
@@ -276,7 +278,7 @@ impl Joiner<'_> {
 
     /// Joins the edits whose effects come in another order than they did.
     fn join_crossing(&mut self, place: &Place) {
-        if place.old.iter().chain(&place.new).all(|&site| self.scene.timeline[site].effect == Effect::Load) {
+        if place.old.iter().chain(&place.new).all(|&site| self.analysis.order[site].effect == Effect::Load) {
             return;
         }
         let roots = Both::from_fn(|side| Vec::from_iter(place[side].iter().map(|&site| self.root_of(site))));
@@ -312,9 +314,9 @@ impl Joiner<'_> {
 }
 
 /// Whether the order of two effects on one side can matter.
-fn get_in_each_others_way(scene: &Scene, first: Site, second: Site) -> bool {
-    let effects = [first, second].map(|site| scene.timeline[site].effect);
-    let variables = [first, second].map(|site| effects::accessed_variable(scene.program(site.side), site.position));
+fn get_in_each_others_way(analysis: &Analysis, first: Site, second: Site) -> bool {
+    let effects = [first, second].map(|site| analysis.order[site].effect);
+    let variables = [first, second].map(|site| effects::accessed_variable(analysis.program(site.side), site.position));
     match variables {
         _ if effects.iter().all(|effect| effect.only_reads()) => false,
         [Some(a), Some(b)] => a == b,

@@ -3,8 +3,8 @@
 mod joins;
 mod supports;
 
-use super::links;
-use super::scene::{Scene, SharedId};
+use super::analysis::{Analysis, SharedId};
+use super::partners;
 use crate::model::Side;
 use crate::module::{Id, Position};
 use crate::render::Site;
@@ -34,36 +34,37 @@ impl Group {
     }
 }
 
-pub(super) fn group(scene: &Scene) -> Vec<Group> {
+pub(super) fn group(analysis: &Analysis) -> Vec<Group> {
     let (followers, unlinked): (Vec<Site>, Vec<Site>) =
-        scene.changed_sites().partition(|&site| scene.partner(site).is_some());
+        analysis.changed_sites().partition(|&site| analysis.partner(site).is_some());
     let (candidates, shown): (Vec<Site>, Vec<Site>) =
-        unlinked.into_iter().partition(|&site| supports::could_support(scene, site));
-    let mut groups = joins::join(scene, shown);
-    place_followers(scene, &followers, &mut groups);
-    supports::hand_out(scene, &candidates, &mut groups);
-    let order: FxHashMap<Site, usize> = scene.changed_sites().zip(0..).collect();
+        unlinked.into_iter().partition(|&site| supports::could_support(analysis, site));
+    let mut groups = joins::join(analysis, shown);
+    place_followers(analysis, &followers, &mut groups);
+    supports::hand_out(analysis, &candidates, &mut groups);
+    let order: FxHashMap<Site, usize> = analysis.changed_sites().zip(0..).collect();
     groups.sort_by_cached_key(|group| group.sites().map(|site| order[&site]).min());
     groups
 }
 
 /// Gives each pair of partners to the edit that it follows from.
-fn place_followers(scene: &Scene, followers: &[Site], groups: &mut Vec<Group>) {
+fn place_followers(analysis: &Analysis, followers: &[Site], groups: &mut Vec<Group>) {
     let mut of_substitution: FxHashMap<(Id, Id), usize> = FxHashMap::default();
     let mut of_value: FxHashMap<(Side, Id), usize> = FxHashMap::default();
     for (index, group) in groups.iter().enumerate() {
-        for substitution in group.substitutions.iter().map(|&at| &scene.links.substitutions[at]) {
+        for substitution in group.substitutions.iter().map(|&at| &analysis.links.substitutions[at]) {
             of_substitution.insert((substitution.old, substitution.new), index);
             of_value.extend([((Side::Old, substitution.old), index), ((Side::New, substitution.new), index)]);
         }
-        of_value.extend(group.shown.iter().filter_map(|&site| Some(((site.side, scene.result(site)?), index))));
+        of_value.extend(group.shown.iter().filter_map(|&site| Some(((site.side, analysis.result(site)?), index))));
     }
-    let is_relabelled = |old: Id, new: Id| scene.pair.script.map.to_new(OldId(old)) != Some(NewId(new));
+    let is_relabelled = |old: Id, new: Id| analysis.pair.script.map.to_new(OldId(old)) != Some(NewId(new));
     let mut harmless = Group::default();
     for &new in followers.iter().filter(|site| site.side == Side::New) {
-        let Some(old) = scene.partner(new) else { continue };
-        let operands = || links::operand_pairs(scene, old.position, new.position).map(|pair| (pair.old, pair.new));
-        let results = scene.result(old).zip(scene.result(new));
+        let Some(old) = analysis.partner(new) else { continue };
+        let operands =
+            || partners::operand_pairs(analysis, old.position, new.position).map(|pair| (pair.old, pair.new));
+        let results = analysis.result(old).zip(analysis.result(new));
         let by_value = |(old, new): (Id, Id)| of_value.get(&(Side::Old, old)).or(of_value.get(&(Side::New, new)));
         let cause = operands()
             .find_map(|pair| of_substitution.get(&pair))

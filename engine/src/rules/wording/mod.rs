@@ -3,12 +3,12 @@
 mod operands;
 mod substitutions;
 
+use super::analysis::{Analysis, SharedId};
 use super::confirm::Claim;
 use super::effects::{self, Effect};
 use super::grouping::Group;
 use super::holes::{self, Occurrence};
 use super::outline::{self, Step};
-use super::scene::{Scene, SharedId};
 use super::statement::{Ids, Statement, shortened};
 use super::title;
 use crate::grammar::op;
@@ -58,7 +58,7 @@ struct Line {
 }
 
 struct Writer<'a> {
-    scene: &'a Scene<'a>,
+    analysis: &'a Analysis<'a>,
     helpers: &'a Helpers,
     /// The values that the rule's lines define, on the sides where they do.
     defined: FxHashSet<(Side, Id)>,
@@ -70,12 +70,12 @@ struct Writer<'a> {
     circumstances: Vec<Hole>,
 }
 
-pub(super) fn draft(scene: &Scene, group: &Group, helpers: &Helpers) -> Draft {
-    let steps = outline::outline(scene, group);
-    let defined = group.shown.iter().filter_map(|&site| Some((site.side, scene.result(site)?))).collect();
-    let carries_memory_operands = operands::carries_memory_operands(scene, &group.shown);
+pub(super) fn draft(analysis: &Analysis, group: &Group, helpers: &Helpers) -> Draft {
+    let steps = outline::outline(analysis, group);
+    let defined = group.shown.iter().filter_map(|&site| Some((site.side, analysis.result(site)?))).collect();
+    let carries_memory_operands = operands::carries_memory_operands(analysis, &group.shown);
     let (lines, occurrences, circumstances) = Default::default();
-    let mut writer = Writer { scene, helpers, defined, carries_memory_operands, lines, occurrences, circumstances };
+    let mut writer = Writer { analysis, helpers, defined, carries_memory_operands, lines, occurrences, circumstances };
     let substitutions = writer.order_substitutions(group, &steps);
     writer.write_context(group, &steps, &substitutions);
     for step in &steps {
@@ -89,13 +89,14 @@ pub(super) fn draft(scene: &Scene, group: &Group, helpers: &Helpers) -> Draft {
     if writer.lines.is_empty() {
         writer.write_text(HARMLESS.to_owned());
         summaries.push("Reorder independent instructions".to_owned());
-        let opcodes = group.followers.iter().map(|&(_, new)| format!("Op{}", scene.pair.new.printer.opcode_name(new)));
+        let opcodes =
+            group.followers.iter().map(|&(_, new)| format!("Op{}", analysis.pair.new.printer.opcode_name(new)));
         writer.circumstances.push(Hole::new("instructions", tally(opcodes)));
     }
     if group.function.is_none() {
         writer.note_insertions(&steps);
     }
-    let title = title::title(scene, group, &steps, summaries);
+    let title = title::title(analysis, group, &steps, summaries);
     writer.finish(title)
 }
 
@@ -116,14 +117,14 @@ impl Writer<'_> {
     }
 
     fn write_instruction(&mut self, sign: char, site: Site) {
-        let scene = self.scene;
+        let analysis = self.analysis;
         let mut words = vec![Word::Fixed(sign.to_string())];
-        if let Some(id) = scene.result(site) {
-            words.extend([Word::Result(scene.shared_id(site.side, id)), Word::Fixed("=".to_owned())]);
+        if let Some(id) = analysis.result(site) {
+            words.extend([Word::Result(analysis.shared_id(site.side, id)), Word::Fixed("=".to_owned())]);
         }
-        words.push(Word::Fixed(format!("Op{}", scene.pair[site.side].printer.opcode_name(site.position))));
+        words.push(Word::Fixed(format!("Op{}", analysis.pair[site.side].printer.opcode_name(site.position))));
         self.write_operands(site, &mut words);
-        for broken_rule in scene.program(site.side).place(site.position).broken.descriptions() {
+        for broken_rule in analysis.program(site.side).place(site.position).broken.descriptions() {
             words.push(Word::Fixed(format!("; {broken_rule}")));
         }
         self.lines.push(Line { subject: Some(site), words });
@@ -131,14 +132,14 @@ impl Writer<'_> {
 
     /// An effect that replaces none has nothing in its rule to hold it in place, so its variant says where it is.
     fn note_insertions(&mut self, steps: &[Step]) {
-        let scene = self.scene;
+        let analysis = self.analysis;
         let mut places = Vec::new();
         for stretch in steps.split(|step| matches!(step, Step::Gap(_))) {
-            let is_effect = |site: &Site| !matches!(scene.timeline[*site].effect, Effect::None | Effect::Control);
+            let is_effect = |site: &Site| !matches!(analysis.order[*site].effect, Effect::None | Effect::Control);
             let effects: Vec<Site> = stretch.iter().filter_map(Step::site).filter(is_effect).collect();
             let is_one_sided = effects.iter().all(|site| site.side == effects[0].side);
             let Some(&first) = effects.first().filter(|_| is_one_sided) else { continue };
-            let count = scene.timeline[first].earlier_effects;
+            let count = analysis.order[first].earlier_effects;
             places.push(format!(
                 "{count}{}",
                 if self.follows_its_store(first) { " (one to the same variable)" } else { "" }
@@ -150,7 +151,7 @@ impl Writer<'_> {
     }
 
     fn follows_its_store(&self, site: Site) -> bool {
-        let program = self.scene.program(site.side);
+        let program = self.analysis.program(site.side);
         let variable = |position| effects::accessed_variable(program, position);
         let previous = site.position.checked_sub(1).filter(|&previous| program.opcode(previous) == op::STORE);
         previous.is_some_and(|previous| variable(previous) == variable(site.position))
@@ -158,20 +159,21 @@ impl Writer<'_> {
 
     /// Numbers the results in the order of their definitions, names the holes, and joins the words.
     fn finish(self, title: String) -> Draft {
-        let scene = self.scene;
+        let analysis = self.analysis;
         let mut bindings: FxHashMap<String, Both<Vec<Operand>>> = FxHashMap::default();
         let mut result_names: FxHashMap<SharedId, String> = FxHashMap::default();
         let mut declared = Vec::new();
         for site in self.lines.iter().filter_map(|line| line.subject) {
-            let Some(id) = scene.result(site) else { continue };
+            let Some(id) = analysis.result(site) else { continue };
             let count = result_names.len();
-            let name = result_names.entry(scene.shared_id(site.side, id)).or_insert_with(|| format!("%{}", count + 1));
+            let name =
+                result_names.entry(analysis.shared_id(site.side, id)).or_insert_with(|| format!("%{}", count + 1));
             let binding = bindings.entry(name.clone()).or_default();
             binding[site.side] = vec![Operand { class: Class::Id, value: id.0 }];
-            if let Some(counterpart) = scene.links.ids.counterpart(site.side, id) {
+            if let Some(counterpart) = analysis.links.ids.counterpart(site.side, id) {
                 binding[site.side.other()] = vec![Operand { class: Class::Id, value: counterpart.0 }];
             }
-            let decorations = scene.values[site.side].decorations(id);
+            let decorations = analysis.values[site.side].decorations(id);
             if !decorations.is_empty() {
                 let side = if site.side == Side::Old { "old" } else { "new" };
                 declared.push(Hole::new(format!("decorations of {side} {name}"), shortened(decorations.join(", "))));

@@ -6,8 +6,8 @@ use crate::hash::{self, mix};
 use crate::model::Side;
 use crate::module::{Class, Id, Operand};
 use crate::render::Site;
+use crate::rules::analysis::{Analysis, mix_id};
 use crate::rules::holes::{Identity, Kind, ListPlace, Occurrence};
-use crate::rules::scene::{Scene, mix_id};
 use rspirv::spirv::Op;
 use rustc_hash::FxHashSet;
 
@@ -20,10 +20,10 @@ fn first_memory_operand(opcode: u32) -> Option<usize> {
 }
 
 /// Whether there are loads or stores on both sides, and all have the same memory operands.
-pub(super) fn carries_memory_operands(scene: &Scene, sites: &[Site]) -> bool {
+pub(super) fn carries_memory_operands(analysis: &Analysis, sites: &[Site]) -> bool {
     let memory_operands = |site: &Site| {
         let operands =
-            scene.program(site.side).operands(site.position).get(first_memory_operand(scene.opcode(*site))?..)?;
+            analysis.program(site.side).operands(site.position).get(first_memory_operand(analysis.opcode(*site))?..)?;
         Some((site.side, Vec::from_iter(operands.iter().map(|operand| operand.word()))))
     };
     let all: Vec<(Side, Vec<Option<u32>>)> = sites.iter().filter_map(memory_operands).collect();
@@ -49,8 +49,8 @@ fn is_number(operand: &Operand) -> bool {
 
 impl Writer<'_> {
     pub(super) fn write_operands(&mut self, site: Site, words: &mut Vec<Word>) {
-        let (scene, opcode) = (self.scene, self.scene.opcode(site));
-        let (program, printer) = (scene.program(site.side), &scene.pair[site.side].printer);
+        let (analysis, opcode) = (self.analysis, self.analysis.opcode(site));
+        let (program, printer) = (analysis.program(site.side), &analysis.pair[site.side].printer);
         let operands = program.operands(site.position);
         let unordered =
             program.unordered_operands(site.position).filter(|_| matches!(opcode, op::PHI | op::ENTRY_POINT));
@@ -104,8 +104,8 @@ impl Writer<'_> {
     }
 
     fn id_operand(&mut self, site: Site, index: usize, follows_hole: bool) -> Word {
-        let (scene, opcode) = (self.scene, self.scene.opcode(site));
-        let program = scene.program(site.side);
+        let (analysis, opcode) = (self.analysis, self.analysis.opcode(site));
+        let program = analysis.program(site.side);
         let id = Id(program.operands(site.position)[index].value);
         if let Some(set) = program.import_of(site.position).filter(|_| index == 1) {
             return Word::Fixed(crate::render::escape_invalid(set).into_owned());
@@ -119,32 +119,33 @@ impl Writer<'_> {
             .map(|first| if index > first && follows_hole { ListPlace::AfterPrevious } else { ListPlace::First });
         if occurrence.kind == Kind::Type {
             // A type is the same before and after only as the type of the same thing.
-            let subject = scene.result(site).map(|result| scene.shared_id(site.side, result));
-            let place = subject.into_iter().chain([scene.shared_id(site.side, id)]).fold(index as u64, mix_id);
+            let subject = analysis.result(site).map(|result| analysis.shared_id(site.side, result));
+            let place = subject.into_iter().chain([analysis.shared_id(site.side, id)]).fold(index as u64, mix_id);
             occurrence.identity = Identity::InPlace(place);
         } else if index == 0 && op::is_decoration(opcode) && occurrence.kind == Kind::Value {
-            occurrence.kind = Kind::Named(target_kind(scene, site.side, id).to_owned());
-            occurrence.value = scene.type_of(site.side, id).map(|of| scene.values[site.side].describe(of).to_owned());
+            occurrence.kind = Kind::Named(target_kind(analysis, site.side, id).to_owned());
+            occurrence.value =
+                analysis.type_of(site.side, id).map(|of| analysis.values[site.side].describe(of).to_owned());
         }
         if op::is_name(opcode) {
             // What is named does not matter to a name, so it is not told apart.
             (occurrence.kind, occurrence.value) = (Kind::Value, None);
-            occurrence.identity = Identity::Always(scene.shared_id(site.side, id));
+            occurrence.identity = Identity::Always(analysis.shared_id(site.side, id));
         }
         word
     }
 
     /// The word for an ID that an instruction or a substitution uses.
     pub(super) fn value(&mut self, side: Side, id: Id, place: (u32, usize)) -> Word {
-        let scene = self.scene;
-        let shared = scene.shared_id(side, id);
-        let counterpart = scene.links.ids.counterpart(side, id).map(|other| (side.other(), other));
+        let analysis = self.analysis;
+        let shared = analysis.shared_id(side, id);
+        let counterpart = analysis.links.ids.counterpart(side, id).map(|other| (side.other(), other));
         if self.defined.contains(&(side, id)) || counterpart.is_some_and(|other| self.defined.contains(&other)) {
             return Word::Result(shared);
         }
-        let description = || Some(scene.values[side].describe(id).to_owned());
+        let description = || Some(analysis.values[side].describe(id).to_owned());
         let named = |name: &str| Kind::Named(name.to_owned());
-        let (kind, identity, value) = match scene.program(side).defining_opcode(id) {
+        let (kind, identity, value) = match analysis.program(side).defining_opcode(id) {
             Some(opcode) if op::is_type(opcode) => (Kind::Type, Identity::Unique, description()),
             Some(opcode) if op::is_plain_constant(opcode) => (Kind::Constant, Identity::Carried(shared), description()),
             Some(op::STRING) => (Kind::String, Identity::Carried(shared), description()),
@@ -163,9 +164,9 @@ impl Writer<'_> {
 
     /// The name and value of something that another edit adds or removes.
     fn one_sided(&self, side: Side, id: Id) -> (String, Option<String>) {
-        let (scene, age) = (self.scene, if side == Side::Old { "old" } else { "new" });
-        let Some(definition) = scene.definition(side, id) else {
-            return (format!("{age}_undefined"), Some(scene.program(side).spelling(id).to_string()));
+        let (analysis, age) = (self.analysis, if side == Side::Old { "old" } else { "new" });
+        let Some(definition) = analysis.definition(side, id) else {
+            return (format!("{age}_undefined"), Some(analysis.program(side).spelling(id).to_string()));
         };
         if let Some(helper) = self.helpers.get(&(side, id)) {
             return (
@@ -173,23 +174,23 @@ impl Writer<'_> {
                 Some(format!("variant {}", helper.variant)),
             );
         }
-        let kind = match scene.opcode(definition) {
+        let kind = match analysis.opcode(definition) {
             op::FUNCTION => "function".to_owned(),
             opcode if op::is_variable(opcode) => "variable".to_owned(),
-            _ if scene.is_in_function(definition) => "value".to_owned(),
-            _ => scene.pair[side].printer.operation(definition.position),
+            _ if analysis.is_in_function(definition) => "value".to_owned(),
+            _ => analysis.pair[side].printer.operation(definition.position),
         };
-        let value = (!scene.is_in_function(definition)).then(|| scene.values[side].describe(id).to_owned());
+        let value = (!analysis.is_in_function(definition)).then(|| analysis.values[side].describe(id).to_owned());
         (format!("{age}_{kind}"), value)
     }
 
     /// A phi's pairs have no order, so they take that of their blocks.
     fn write_phi_pairs(&mut self, site: Site, start: usize, words: &mut Vec<Word>) {
-        let (scene, program) = (self.scene, self.scene.program(site.side));
+        let (analysis, program) = (self.analysis, self.analysis.program(site.side));
         let mut pairs: Vec<usize> = (start..program.operands(site.position).len()).step_by(2).collect();
         pairs.sort_by_key(|&index| {
-            let label = scene.definition(site.side, program.id_operand(site.position, index + 1)?)?;
-            Some(scene.timeline[label].rank)
+            let label = analysis.definition(site.side, program.id_operand(site.position, index + 1)?)?;
+            Some(analysis.order[label].rank)
         });
         for index in pairs.into_iter().flat_map(|index| [index, index + 1]) {
             words.push(self.id_operand(site, index, false));
@@ -198,22 +199,22 @@ impl Writer<'_> {
 
     /// An entry point's interface as two lists: the variables that its counterpart lists too, and the others.
     fn write_interface(&mut self, site: Site, start: usize, words: &mut Vec<Word>) {
-        let (scene, side) = (self.scene, site.side);
+        let (analysis, side) = (self.analysis, site.side);
         let function_of =
-            |site: Site| Some(scene.shared_id(site.side, scene.program(site.side).id_operand(site.position, 1)?));
-        let mut entry_points = (scene.program(side.other()).globals.iter())
+            |site: Site| Some(analysis.shared_id(site.side, analysis.program(site.side).id_operand(site.position, 1)?));
+        let mut entry_points = (analysis.program(side.other()).globals.iter())
             .map(|&position| Site { side: side.other(), position })
-            .filter(|&other| scene.opcode(other) == op::ENTRY_POINT && scene.partner(other).is_none());
+            .filter(|&other| analysis.opcode(other) == op::ENTRY_POINT && analysis.partner(other).is_none());
         let counterpart = entry_points.find(|&other| function_of(other) == function_of(site));
         let mut others: FxHashSet<_> = counterpart
             .into_iter()
-            .flat_map(|other| scene.uses(other).skip(1))
-            .map(|id| scene.shared_id(side.other(), id))
+            .flat_map(|other| analysis.uses(other).skip(1))
+            .map(|id| analysis.shared_id(side.other(), id))
             .collect();
-        let mut listed = scene.program(side).operands(site.position)[start..].to_vec();
-        listed.sort_by_key(|operand| scene.shared_id(side, Id(operand.value)));
+        let mut listed = analysis.program(side).operands(site.position)[start..].to_vec();
+        listed.sort_by_key(|operand| analysis.shared_id(side, Id(operand.value)));
         let (common, own): (Vec<Operand>, Vec<Operand>) =
-            listed.into_iter().partition(|operand| others.remove(&scene.shared_id(side, Id(operand.value))));
+            listed.into_iter().partition(|operand| others.remove(&analysis.shared_id(side, Id(operand.value))));
         let occurrence = |name: &str, identity, operands, value| {
             let (kind, list) = (Kind::Named(name.to_owned()), Some(ListPlace::First));
             Occurrence { side, kind, identity, operands, value, place: (op::ENTRY_POINT, start), list }
@@ -222,15 +223,15 @@ impl Writer<'_> {
             words.push(self.hole(occurrence("interface", Identity::Kind, common, None)));
         }
         if !own.is_empty() || counterpart.is_none() {
-            let value = tally(own.iter().map(|operand| scene.values[side].describe(Id(operand.value)).to_owned()));
+            let value = tally(own.iter().map(|operand| analysis.values[side].describe(Id(operand.value)).to_owned()));
             let name = if side == Side::Old { "no_longer_listed" } else { "now_listed" };
             words.push(self.hole(occurrence(name, Identity::Unique, own, Some(value))));
         }
     }
 }
 
-fn target_kind(scene: &Scene, side: Side, id: Id) -> &'static str {
-    match scene.program(side).defining_opcode(id) {
+fn target_kind(analysis: &Analysis, side: Side, id: Id) -> &'static str {
+    match analysis.program(side).defining_opcode(id) {
         Some(opcode) if op::is_variable(opcode) => "variable",
         _ => "value",
     }

@@ -1,7 +1,7 @@
 //! All that is known about a pair of modules by the time that its edits are made.
 
-use super::links::{self, Links};
-use super::timeline::Timeline;
+use super::effect_order::EffectOrder;
+use super::links::Links;
 use super::values::Values;
 use crate::grammar::op;
 use crate::model::{Both, Side};
@@ -17,19 +17,18 @@ pub(super) fn mix_id(state: u64, (side, id): SharedId) -> u64 {
     crate::hash::mix(state, u64::from(id.0) << 1 | side as u64)
 }
 
-pub(super) struct Scene<'a> {
+pub(super) struct Analysis<'a> {
     pub pair: &'a Pair<'a>,
     pub values: Both<Values>,
-    pub timeline: Timeline,
+    pub order: EffectOrder,
     pub links: Links,
 }
 
-impl<'a> Scene<'a> {
-    pub fn new(pair: &'a Pair<'a>) -> Scene<'a> {
+impl<'a> Analysis<'a> {
+    /// Only the instructions that the diff keeps have partners yet.
+    pub fn unlinked(pair: &'a Pair<'a>) -> Analysis<'a> {
         let values = Both::from_fn(|side| Values::new(&pair[side]));
-        let mut scene = Scene { pair, values, timeline: Timeline::new(pair), links: Links::of_script(pair) };
-        links::find(&mut scene);
-        scene
+        Analysis { pair, values, order: EffectOrder::new(pair), links: Links::of_script(pair) }
     }
 
     pub fn program(&self, side: Side) -> &'a Program<'a> {

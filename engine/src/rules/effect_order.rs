@@ -1,7 +1,7 @@
 //! Where each instruction stands among the effects that both modules share.
 //!
-//! A *fence* is an instruction with an effect that is on both sides. Two instructions stand in the same place, whichever
-//! side each is on, if they follow the same fence. Blocks count in structured order, as their order in a file means nothing.
+//! A *kept effect* is one that both sides have. Two instructions stand in the same place, whichever
+//! side each is on, if they follow the same kept effect. Blocks count in structured order, as their order in a file means nothing.
 
 use super::effects::{self, Effect};
 use crate::grammar::op;
@@ -16,13 +16,14 @@ use std::ops::Index;
 /// An instruction's place in its module, when the blocks are in structured order.
 pub(super) type Rank = u32;
 
+/// An instruction's point in the order.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Moment {
+pub(super) struct Point {
     pub effect: Effect,
     pub rank: Rank,
-    /// The new side's rank of the last fence before it.
-    pub fence: Rank,
-    /// The same for the last label that is a fence.
+    /// The new side's rank of the last kept effect before it.
+    pub kept_effect: Rank,
+    /// The same for the last label that both sides have.
     pub shared_block: Rank,
     /// The position of its own block's label, or of its function before the first.
     pub label: Position,
@@ -30,21 +31,21 @@ pub(super) struct Moment {
     pub earlier_effects: u32,
 }
 
-pub(super) struct Timeline {
-    moments: Both<Vec<Moment>>,
+pub(super) struct EffectOrder {
+    points: Both<Vec<Point>>,
     /// The position of each rank.
-    order: Both<Vec<Position>>,
+    positions: Both<Vec<Position>>,
 }
 
-impl Index<Site> for Timeline {
-    type Output = Moment;
-    fn index(&self, site: Site) -> &Moment {
-        &self.moments[site.side][site.position as usize]
+impl Index<Site> for EffectOrder {
+    type Output = Point;
+    fn index(&self, site: Site) -> &Point {
+        &self.points[site.side][site.position as usize]
     }
 }
 
-impl Timeline {
-    pub fn new(pair: &Pair) -> Timeline {
+impl EffectOrder {
+    pub fn new(pair: &Pair) -> EffectOrder {
         let order = Both::from_fn(|side| {
             let program = pair[side].program;
             let mut order: Vec<Position> = (0..program.len()).collect();
@@ -55,43 +56,43 @@ impl Timeline {
             }
             order
         });
-        let moments = Both::from_fn(|side| {
+        let points = Both::from_fn(|side| {
             let program = pair[side].program;
             let effects = effects::of_program(program);
-            let mut moments: Vec<Moment> =
-                effects.into_iter().map(|effect| Moment { effect, ..Moment::default() }).collect();
+            let mut points: Vec<Point> =
+                effects.into_iter().map(|effect| Point { effect, ..Point::default() }).collect();
             let (mut label, mut earlier_effects) = (0, 0);
             for (rank, &position) in (0..).zip(&order[side]) {
                 if matches!(program.opcode(position), op::LABEL | op::FUNCTION) {
                     (label, earlier_effects) = (position, 0);
                 }
-                let moment = &mut moments[position as usize];
-                *moment = Moment { rank, label, earlier_effects, ..*moment };
-                earlier_effects += u32::from(matches!(moment.effect, Effect::Read | Effect::Store | Effect::Other));
+                let point = &mut points[position as usize];
+                *point = Point { rank, label, earlier_effects, ..*point };
+                earlier_effects += u32::from(matches!(point.effect, Effect::Read | Effect::Store | Effect::Other));
             }
-            moments
+            points
         });
-        Timeline { moments, order }
+        EffectOrder { points, positions: order }
     }
 
-    /// Takes the instructions that have a partner and an effect for fences.
-    pub fn set_fences(&mut self, pair: &Pair, partners: &Both<Vec<Maybe>>) {
+    /// An effect is kept if it has a partner.
+    pub fn set_kept_effects(&mut self, pair: &Pair, partners: &Both<Vec<Maybe>>) {
         for side in Side::BOTH {
             let program = pair[side].program;
             for function in &program.functions {
                 let start = start_on_new_side(pair, side, function.range.start);
-                let (mut fence, mut shared_block) = (start, start);
+                let (mut kept_effect, mut shared_block) = (start, start);
                 for rank in function.range.clone() {
-                    let position = self.order[side][rank as usize];
-                    let moment = &mut self.moments[side][position as usize];
-                    (moment.fence, moment.shared_block) = (fence, shared_block);
+                    let position = self.positions[side][rank as usize];
+                    let point = &mut self.points[side][position as usize];
+                    (point.kept_effect, point.shared_block) = (kept_effect, shared_block);
                     let Some(partner) = partners[side][position as usize].get() else { continue };
-                    let on_new_side = self.moments.new[if side == Side::New { position } else { partner } as usize];
+                    let on_new_side = self.points.new[if side == Side::New { position } else { partner } as usize];
                     if on_new_side.effect.is_ordered() {
-                        fence = on_new_side.rank;
+                        kept_effect = on_new_side.rank;
                     }
                     if program.opcode(position) == op::LABEL {
-                        shared_block = fence;
+                        shared_block = kept_effect;
                     }
                 }
             }
@@ -99,7 +100,7 @@ impl Timeline {
     }
 
     pub fn site_at(&self, side: Side, rank: Rank) -> Option<Site> {
-        Some(Site { side, position: *self.order[side].get(rank as usize)? })
+        Some(Site { side, position: *self.positions[side].get(rank as usize)? })
     }
 }
 
