@@ -50,7 +50,7 @@ mod solver;
 mod terms;
 mod trial;
 
-pub use report::{Behaviour, Buffer, EditedLine, Example, Input, Outcome};
+pub use report::{Behaviour, Buffer, EditedLine, Example, Input, LineValue, Outcome};
 pub use trial::single::{Output, Run, RunError, run};
 
 use spirv_review_engine::{AssemblyErrorKind, Grammar, Options, assemble, lines_of};

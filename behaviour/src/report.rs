@@ -58,6 +58,21 @@ pub struct Example {
     /// The edited line at which the sides part.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edit: Option<EditedLine>,
+    /// What each side works out on the lines that lead to the difference.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<LineValue>,
+}
+
+/// The result of one instruction in a run of the example.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LineValue {
+    /// Whether the line is the old file's.
+    pub is_old: bool,
+    /// From 1.
+    pub line: u32,
+    /// As a number of its type, or a list of them.
+    pub value: String,
 }
 
 /// One scalar that a shader reads.
@@ -105,12 +120,13 @@ impl Behaviour {
         Behaviour { result, reason, remarks: Vec::new(), example: None }
     }
 
-    pub(crate) fn unknown(reason: impl Into<String>) -> Behaviour {
+    /// No answer, for this reason.
+    pub fn unknown(reason: impl Into<String>) -> Behaviour {
         Behaviour::new(Outcome::Unknown, Some(reason.into()))
     }
 
     /// The graver of the two, with the remarks of both.
-    pub(crate) fn and(self, other: Behaviour) -> Behaviour {
+    pub fn and(self, other: Behaviour) -> Behaviour {
         let (mut graver, lighter) = if other.result > self.result { (other, self) } else { (self, other) };
         graver.remarks.extend(lighter.remarks);
         graver.remarks.sort();

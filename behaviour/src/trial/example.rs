@@ -2,18 +2,15 @@
 
 use super::comparison::{Comparison, Strength};
 use super::naming::spell;
-use super::workgroup::Finished;
+use super::parting::Parting;
 use super::{RUNS, Trials};
 use crate::domain::Domain;
 use crate::domain::inputs::{Inputs, Style};
 use crate::interface::layout::OUTER_STRIDE;
 use crate::module::{Kind, Leaf};
-use crate::pairing::Side;
-use crate::report::{Behaviour, Buffer, EditedLine, Example, Input, Outcome};
+use crate::report::{Behaviour, Buffer, Example, Input, Outcome};
 use crate::terms::float::encode;
 use crate::terms::{Symbol, Term};
-use rustc_hash::FxHashMap;
-use spirv::Op;
 use std::collections::VecDeque;
 
 const MOST_TRIES: u32 = 300;
@@ -29,12 +26,14 @@ impl Trials<'_> {
         let (Comparison::Differs(_, difference), Some(runs), inputs) = self.run_both(domain, inputs) else {
             return None;
         };
+        let parting = Parting::of(&self.namer, &runs);
         let example = Example {
             entry_point: self.entry_point.to_owned(),
             inputs: inputs.values.iter().filter_map(|(&key, &value)| self.input(domain, &inputs, key, value)).collect(),
             buffers: self.buffers(&inputs),
             difference,
-            edit: self.parting(&runs),
+            edit: parting.edited_line(),
+            values: parting.values(),
         };
         Some(Behaviour { example: Some(example), ..Behaviour::new(Outcome::Differs, None) })
     }
@@ -105,44 +104,5 @@ impl Trials<'_> {
             })
         };
         inputs.sizes.iter().filter_map(buffer).collect()
-    }
-
-    /// The last edit before the first instruction that has another value than its counterpart had.
-    fn parting(&self, [old, new]: &[Finished; 2]) -> Option<EditedLine> {
-        let pairing = self.namer.pairing;
-        let instruction = |side, position: u32| &pairing.module(side).instructions[position as usize];
-        let [old, new] = [old, new].map(|run| run.records.first().map_or(&[][..], |record| &record.steps));
-        let mut earlier: FxHashMap<u32, VecDeque<_>> = FxHashMap::default();
-        old.iter()
-            .for_each(|(at, value)| earlier.entry(instruction(Side::Old, *at).result).or_default().push_back(value));
-        let has_parted = |(at, value): &(u32, Option<std::rc::Rc<[crate::domain::Scalar]>>)| {
-            let before = pairing
-                .partner(Side::New, instruction(Side::New, *at).result)
-                .and_then(|id| earlier.get_mut(&id)?.pop_front());
-            before
-                .and_then(Option::as_ref)
-                .zip(value.as_ref())
-                .is_some_and(|(old, new)| !old.iter().map(|it| it.bits).eq(new.iter().map(|it| it.bits)))
-        };
-        let parted = new.iter().position(has_parted);
-        let is_edit = |side, at: u32| {
-            pairing.is_edited(side, at)
-                && !matches!(instruction(side, at).op, Some(Op::Branch | Op::Variable | Op::Return))
-        };
-        let edits =
-            |side, steps: &[(u32, _)]| Vec::from_iter(steps.iter().map(|step| step.0).filter(|&at| is_edit(side, at)));
-        let added = edits(Side::New, &new[..parted.map_or(new.len(), |index| index + 1)]);
-        let in_declarations = || {
-            (0..pairing.module(Side::New).instructions.len() as u32).find(|&at| {
-                is_edit(Side::New, at) && !matches!(instruction(Side::New, at).op, Some(Op::Name | Op::MemberName))
-            })
-        };
-        let (side, position) =
-            match (if parted.is_some() { added.last() } else { added.first() }, edits(Side::Old, old).first()) {
-                (Some(&position), _) => (Side::New, position),
-                (None, Some(&position)) => (Side::Old, position),
-                (None, None) => (Side::New, in_declarations()?),
-            };
-        Some(EditedLine { is_removed: side == Side::Old, line: self.namer.line(side, position), text: String::new() })
     }
 }

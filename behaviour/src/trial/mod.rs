@@ -3,6 +3,7 @@
 mod comparison;
 mod example;
 mod naming;
+mod parting;
 pub mod single;
 mod workgroup;
 
