@@ -188,11 +188,12 @@ impl Machine<'_> {
             cell.value = value;
         }
         // Without a store of what is there already, the old side's memory is often the very same term as the new side's.
-        if !pointer.steps.is_empty()
-            && self.is_at_removed_store()
-            && self.load_cell(pointer, contents, distances, start, cell.leaf()).bits == cell.value.bits
-        {
-            return;
+        if !pointer.steps.is_empty() && self.is_at_removed_store() {
+            let there = self.load_cell(pointer, contents, distances, start, cell.leaf());
+            // The usual bits of an undefined value are not that value.
+            if there.bits == cell.value.bits && [FALSE, cell.value.undefined].contains(&there.undefined) {
+                return;
+            }
         }
         let Some(distances) = distances else {
             let address = self.address(pointer, start);

@@ -55,12 +55,17 @@ impl Machine<'_> {
                     ..*definition
                 };
                 // A constant is worked out once, and not where it is first used.
-                let (hazards, path) =
-                    (self.record.hazards.len(), std::mem::replace(&mut self.state.path, Term::boolean(true)));
+                let earlier = std::mem::take(&mut self.record.hazards);
+                let path = std::mem::replace(&mut self.state.path, Term::boolean(true));
                 let value = self.compute(&inner);
                 self.state.path = path;
-                self.record.hazards.truncate(hazards);
-                return value;
+                let hazards = std::mem::replace(&mut self.record.hazards, earlier);
+                let Value::Data(scalars) = value? else { return Err(Stop::Invalid) };
+                // What would be undefined behaviour in code, such as a division by 0, leaves it without a value.
+                let fails =
+                    hazards.iter().fold(Term::boolean(false), |any, it| self.domain.terms.or(any, it.condition));
+                let result = |&scalar: &Scalar| self.undefined_if(fails, Op::SpecConstantOp, &[scalar], scalar);
+                return Ok(Value::Data(scalars.iter().map(result).collect()));
             }
             _ => return self.compute(definition),
         };

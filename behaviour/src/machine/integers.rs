@@ -28,7 +28,13 @@ impl Machine<'_> {
                     |[a]: [Scalar; 1]| self.wrapping(instruction, Terms::subtract, [Scalar::exact(a.bits.like(0)), a]);
                 operands.alike()?.into_iter().map(negate).collect()
             }
-            _ if let Some(meaning) = binary(op) => self.each(operands.alike()?, |terms, [a, b]| meaning(terms, a, b)),
+            _ if let Some(meaning) = binary(op) => {
+                let result = |pair: [Scalar; 2]| {
+                    let bits = self.without_cancelling(op, meaning, pair);
+                    self.domain.derived(bits, &pair)
+                };
+                operands.alike()?.into_iter().map(result).collect()
+            }
             Op::Not | Op::LogicalNot => self.each(operands.alike()?, |terms, [a]| terms.not(a)),
             Op::UConvert => self.each(operands.alike()?, |terms, [a]| terms.resize(a, width)),
             Op::SConvert => self.each(operands.alike()?, |terms, [a]| terms.resize_signed(a, width)),
@@ -79,10 +85,17 @@ impl Machine<'_> {
         components.into_iter().map(result).collect()
     }
 
+    /// Each use of an undefined value may see other bits, so in a proof `u - u` is not 0.
+    fn without_cancelling(&mut self, what: impl std::fmt::Debug, meaning: Binary, [a, b]: [Scalar; 2]) -> Term {
+        let usual = meaning(&mut self.domain.terms, a.bits, b.bits);
+        let both = if self.domain.is_run() { FALSE } else { self.domain.terms.and(a.undefined, b.undefined) };
+        self.undefined_if(both, what, &[a, b], Scalar::exact(usual)).bits
+    }
+
     /// A sum, difference or product, which a decoration may forbid to wrap.
     fn wrapping(&mut self, instruction: &Instruction, meaning: Binary, operands: [Scalar; 2]) -> Scalar {
         let [a, b] = operands.map(|operand| operand.bits);
-        let bits = meaning(&mut self.domain.terms, a, b);
+        let bits = self.without_cancelling(instruction.op, meaning, operands);
         self.forbid_wrapping(instruction, bits, |terms, widen| {
             let (a, b) = (widen(terms, a), widen(terms, b));
             meaning(terms, a, b)
