@@ -130,10 +130,20 @@ impl Machine<'_> {
     }
 
     fn initialise(&mut self, variable: &Instruction, pointer: &Pointer) -> Result<()> {
-        let is_small = self.module.size(pointer.place.of_type)? <= MOST_ZEROS;
+        let (object, is_small) = (self.objects[pointer.object], self.module.size(pointer.place.of_type)? <= MOST_ZEROS);
         let value: Rc<[Scalar]> = match variable.operands.get(1) {
+            // No invocation makes this write, so it must not excuse one that races.
+            Some(&initialiser) if object.is_shared && !self.domain.is_run() => {
+                let Some(signature) = self.module.signature(initialiser).filter(|_| object.role == Role::Workgroup)
+                else {
+                    return unmodelled("the initial value of a shared output");
+                };
+                let array = self.domain.terms.apply(object.symbol, ARRAY, &[Term::constant(signature, ADDRESS)]);
+                self.state.memory.insert(pointer.object, Rc::new(Contents::of(array)));
+                return Ok(());
+            }
             Some(&initialiser) => self.data(initialiser)?,
-            None if self.takes_usual_values && is_small && self.objects[pointer.object].role == Role::Private => {
+            None if self.takes_usual_values && is_small && object.role == Role::Private => {
                 let zero = |leaf: &Leaf| Scalar {
                     undefined: Term::boolean(true),
                     ..Scalar::exact(Term::constant(0, leaf.width))

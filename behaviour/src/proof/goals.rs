@@ -112,7 +112,16 @@ impl<'a> Goals<'a> {
     fn same_objects(&mut self, when: Term, [old, new]: [&Snapshot; 2], is_end: bool) {
         for (symbol, (object, contents)) in old.iter().chain(new.iter().filter(|(symbol, _)| !old.contains_key(symbol)))
         {
-            let aspects = if is_end && object.role == Role::Workgroup { Aspects::Writes } else { Aspects::Both };
+            // An array that a loop carries does not say where it was written, so it has to be the old side's.
+            let shows_writes = || {
+                let steps = [Operation::Select, Operation::Store];
+                new.get(symbol).is_none_or(|(_, after)| self.is_built_from(object, after, &steps))
+            };
+            let aspects = if is_end && object.role == Role::Workgroup && shows_writes() {
+                Aspects::Writes
+            } else {
+                Aspects::Both
+            };
             match (old.get(symbol), new.get(symbol)) {
                 (Some((_, before)), Some((_, after))) => self.same_contents(when, object, [before, after], aspects),
                 (Some(_), None) if aspects == Aspects::Writes => {}
@@ -151,16 +160,21 @@ impl<'a> Goals<'a> {
         }
     }
 
-    /// An object that only one side has must not be written.
-    fn untouched(&mut self, when: Term, object: &Object, contents: &Contents, is_old: bool) {
+    /// Whether an array is made of the object's own by these operations alone.
+    fn is_built_from(&self, object: &Object, contents: &Contents, steps: &[Operation]) -> bool {
         let terms = &self.domain.terms;
-        let is_as_given = |&array: &Term| {
+        let is_allowed = |&array: &Term| {
             terms
                 .node(array)
-                .is_some_and(|it| [Operation::Select, Operation::Apply(object.symbol)].contains(&it.operation))
+                .is_some_and(|it| it.operation == Operation::Apply(object.symbol) || steps.contains(&it.operation))
         };
-        let has_own_array = terms.cone([contents.array], |term| term.width != ARRAY).iter().all(is_as_given);
-        let doubt = format!("only one side writes {}", terms.name(object.symbol));
+        terms.cone([contents.array], |term| term.width != ARRAY).iter().all(is_allowed)
+    }
+
+    /// An object that only one side has must not be written.
+    fn untouched(&mut self, when: Term, object: &Object, contents: &Contents, is_old: bool) {
+        let has_own_array = self.is_built_from(object, contents, &[Operation::Select]);
+        let doubt = format!("only one side writes {}", self.domain.terms.name(object.symbol));
         self.require(Term::boolean(has_own_array), || doubt.clone());
         for cell in contents.cells.values() {
             let excused = if is_old && object.role == Role::Output { cell.value.undefined } else { FALSE };
