@@ -30,7 +30,9 @@ impl Machine<'_> {
             Op::QuantizeToF16 if operands.are_floats() => {
                 let quantise = |[a]: [Scalar; 1]| {
                     let half = self.domain.float(Convert, 16, &[a]);
-                    self.domain.float(Convert, a.bits.width, &[half])
+                    let result = self.domain.float(Convert, a.bits.width, &[half]);
+                    // It must flush a denormal to 0, which two conversions need not.
+                    if result.bits.value().is_some() { result } else { self.tagged("quantised", result) }
                 };
                 return Ok(Some(operands.alike()?.into_iter().map(quantise).collect()));
             }

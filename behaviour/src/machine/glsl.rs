@@ -3,13 +3,13 @@
 use super::Machine;
 use super::floats::number;
 use super::instructions::Operands;
-use super::integers::negated_if;
+use super::integers::{WRAPS, negated_if};
 use super::matrices::require_like_floats;
 use crate::domain::Scalar;
 use crate::module::{Instruction, Kind, Result, Stop};
 use crate::terms::float::FloatOperation::{self, *};
 use crate::terms::{FALSE, Term, Terms};
-use spirv::GlslStd450Op as Glsl;
+use spirv::{Decoration, GlslStd450Op as Glsl};
 use std::f64::consts::PI;
 
 impl Machine<'_> {
@@ -18,6 +18,12 @@ impl Machine<'_> {
         let Some(op) = Glsl::from_u32(instruction.operand(1)?) else { return Ok(None) };
         if let Some(operation) = primitive(op) {
             return self.each_float(operation, operands).map(Some);
+        }
+        if op == Glsl::SAbs && self.module.has(instruction.result, Decoration::NoSignedWrap) {
+            for [a] in operands.alike()? {
+                let is_lowest = self.domain.terms.equal(a.bits, a.bits.like(1 << (a.bits.width - 1)));
+                self.forbid(is_lowest, WRAPS);
+            }
         }
         for meaning in [Machine::on_integers, Machine::packing, Machine::in_two_parts, Machine::by_formula] {
             if let Some(result) = meaning(self, op, operands)? {

@@ -7,6 +7,8 @@ use crate::module::{Instruction, Kind, Leaf, Result, Stop};
 use crate::terms::{FALSE, Operation, TRUE, Term, Terms};
 use spirv::{Decoration, Op};
 
+pub(super) const WRAPS: &str = "an integer wraps";
+
 type Binary = fn(&mut Terms, Term, Term) -> Term;
 
 impl Machine<'_> {
@@ -96,7 +98,7 @@ impl Machine<'_> {
     fn wrapping(&mut self, instruction: &Instruction, meaning: Binary, operands: [Scalar; 2]) -> Scalar {
         let [a, b] = operands.map(|operand| operand.bits);
         let bits = self.without_cancelling(instruction.op, meaning, operands);
-        self.forbid_wrapping(instruction, bits, |terms, widen| {
+        self.forbid_wrapping(instruction, [a, b], bits, |terms, widen| {
             let (a, b) = (widen(terms, a), widen(terms, b));
             meaning(terms, a, b)
         });
@@ -111,6 +113,7 @@ impl Machine<'_> {
     fn forbid_wrapping(
         &mut self,
         instruction: &Instruction,
+        operands: [Term; 2],
         result: Term,
         wide: impl Fn(&mut Terms, &dyn Fn(&mut Terms, Term) -> Term) -> Term,
     ) {
@@ -125,14 +128,13 @@ impl Machine<'_> {
                 (64, true) => TRUE,
                 // There is no wider type, so when it wraps is unknown.
                 (64, false) => {
-                    let symbol = terms
-                        .symbol(&format!("{decoration:?} {}", self.pairing.identity(self.side, instruction.result)));
-                    terms.apply(symbol, 1, &[result])
+                    let symbol = terms.symbol(&format!("{decoration:?} {}", instruction.name()));
+                    terms.apply(symbol, 1, &operands)
                 }
                 _ => terms.equal(exact, widened),
             };
             let wraps = self.domain.terms.not(fits);
-            self.forbid(wraps, "an integer wraps");
+            self.forbid(wraps, WRAPS);
         }
     }
 
@@ -169,7 +171,7 @@ impl Machine<'_> {
         let (is_too_far, count) = (terms.less(by.like(u64::from(a.width) - 1), by), terms.resize(by, a.width));
         let count = terms.and(count, a.like(u64::from(a.width) - 1));
         let bits = terms.shift(operation, a, count);
-        self.forbid_wrapping(instruction, bits, |terms, widen| {
+        self.forbid_wrapping(instruction, [a, count], bits, |terms, widen| {
             let (a, count) = (widen(terms, a), terms.resize(count, 64));
             terms.shift(operation, a, count)
         });

@@ -277,6 +277,12 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// For a proof, an unknown function of a scalar, which equals only one with the same tag.
+    fn tagged(&mut self, tag: &str, scalar: Scalar) -> Scalar {
+        let symbol = self.domain.terms.symbol(tag);
+        Scalar { bits: self.domain.terms.apply(symbol, scalar.bits.width, &[scalar.bits]), ..scalar }
+    }
+
     /// Notes that what a run does next depends on this scalar.
     fn steer_by(&mut self, scalar: Scalar) {
         self.record.has_used_undefined |= self.domain.is_run() && scalar.undefined == TRUE;
