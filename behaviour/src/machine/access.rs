@@ -32,16 +32,14 @@ impl Machine<'_> {
             _ if instruction.operands.len() > 3 => return unmodelled("OpCopyMemory with operands"),
             _ => {
                 let source = self.pointer(instruction.operand(1)?)?;
-                if source.is_volatile {
+                if self.is_volatile(&source) {
                     self.event(instruction, EventKind::Other, true)?;
                 }
                 Some(self.load(&source)?)
             }
         };
-        // Others may look or write at such an access, so its place among the events counts.
         let is_private = self.objects[target.object].role == Role::Private;
-        let is_ordered =
-            (orders || target.is_volatile || !is_load && self.objects[target.object].may_alias) && !is_private;
+        let is_ordered = (orders || self.is_watched(&target, is_load)) && !is_private;
         if is_ordered && !self.domain.is_run() {
             let result = self.event(instruction, EventKind::Other, true)?;
             self.require_in_bounds(&target);
@@ -147,7 +145,7 @@ impl Machine<'_> {
         {
             return Err(Stop::Invalid);
         }
-        self.forbid(Term::boolean(pointer.is_read_only), NOT_WRITABLE);
+        self.forbid(Term::boolean(self.is_read_only(pointer)), NOT_WRITABLE);
         if !self.require_in_bounds(pointer) || self.record.is_demoted && object.role == Role::Buffer {
             return Ok(());
         }

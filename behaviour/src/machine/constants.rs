@@ -18,16 +18,7 @@ impl Machine<'_> {
     pub(super) fn global(&mut self, id: Id) -> Result<Value> {
         let definition = self.module.definition(id)?;
         let value = match self.interface.variables.get(&id) {
-            Some(variable) => {
-                let is_read_only =
-                    self.module.has(id, Decoration::NonWritable) && self.objects[variable.object].role == Role::Buffer;
-                let is_volatile = self.module.has(id, Decoration::Volatile);
-                Value::Pointer(Rc::new(Pointer {
-                    is_read_only,
-                    is_volatile,
-                    ..Pointer::to(variable.object, variable.place)
-                }))
-            }
+            Some(variable) => self.marked(id, Pointer::to(variable.object, variable.place)),
             None if self.module.signature(id).is_some() => self.nested(|machine| machine.constant(definition))?,
             None if definition.op == Some(Op::UntypedVariableKHR) => return unmodelled(definition.name()),
             None => return Err(Stop::Invalid),
@@ -194,7 +185,7 @@ impl Machine<'_> {
         let pointer = self.add_object(object, contents, self.module.pointee(variable.result_type)?);
         self.frame.locals.push((variable.result, pointer.object));
         self.initialise(variable, &pointer)?;
-        Ok(Value::Pointer(Rc::new(pointer)))
+        Ok(self.marked(variable.result, pointer))
     }
 
     fn add_object(&mut self, object: Object, contents: Contents, of_type: Id) -> Pointer {

@@ -25,6 +25,9 @@ impl Machine<'_> {
         else {
             return self.opaque(instruction);
         };
+        if self.is_watched(&start, is_load) {
+            return self.opaque(instruction);
+        }
         let (line_count, length) = if is_by_rows { (rows, columns) } else { (columns, rows) };
         let position =
             |line: u32, index: u32| if is_by_rows { line * columns + index } else { index * columns + line } as usize;

@@ -23,7 +23,11 @@ impl<'a> Machine<'a> {
         let mut frame = Frame { function: id, ..Frame::default() };
         for (&parameter, argument) in function.parameters.iter().zip(arguments) {
             self.check(self.module.type_of(parameter)?, argument)?;
-            frame.values.insert(parameter, argument.clone());
+            let argument = match argument {
+                Value::Pointer(pointer) => self.marked(parameter, (**pointer).clone()),
+                data => data.clone(),
+            };
+            frame.values.insert(parameter, argument);
         }
         let (caller, registers) =
             (std::mem::replace(&mut self.frame, frame), std::mem::take(&mut self.state.registers));

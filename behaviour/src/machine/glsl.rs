@@ -41,6 +41,9 @@ impl Machine<'_> {
             _ => return Ok(None),
         };
         let (value, pointer) = (self.data(instruction.operand(2)?)?, self.pointer(instruction.operand(3)?)?);
+        if self.is_watched(&pointer, false) {
+            return Ok(None);
+        }
         let leaves = self.module.leaves(self.module.type_of(instruction.operand(2)?)?)?;
         let result = [leaves.clone(), self.module.leaves(pointer.place.of_type)?].concat().into();
         let count = value.len();

@@ -9,7 +9,7 @@ use crate::interface::blockers::is_modelled;
 use crate::interface::{Object, Role};
 use crate::module::{Instruction, Kind, Leaf, Result, Stop, Type, unmodelled};
 use crate::terms::{ARRAY, Operation, Symbol, Term};
-use spirv::{ExecutionModel, Op};
+use spirv::{Decoration, ExecutionModel, GlslStd450Op, ImageOperands, Op};
 use spirv_review_engine::WordRole;
 use std::rc::Rc;
 
@@ -44,7 +44,15 @@ impl Machine<'_> {
         let name = instruction.name();
         let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         let event = |kind, shares_memory| Nature::Event { kind, shares_memory };
+        // Where a handle or a physical pointer comes from is not followed, so any mark may be its own.
+        let may_be_volatile = self.module.has_anywhere(Decoration::Volatile);
+        let ordering = (ImageOperands::VOLATILE_TEXEL | ImageOperands::MAKE_TEXEL_VISIBLE).bits();
+        let stores_a_part =
+            |number| matches!(GlslStd450Op::from_u32(number), Some(GlslStd450Op::Modf | GlslStd450Op::Frexp));
         match (instruction.op, self.module.set_of(instruction).as_deref()) {
+            (_, Some("GLSL.std.450")) if instruction.operand(1).is_ok_and(stores_a_part) => {
+                event(EventKind::Other, true)
+            }
             (_, Some("GLSL.std.450")) if instruction.operand(1).is_ok_and(|it| INTERPOLATIONS.contains(&it)) => {
                 Nature::Pure
             }
@@ -56,6 +64,12 @@ impl Machine<'_> {
             (Some(Op::ImageWrite), _) => event(EventKind::Visible, false),
             // What is stored before it counts, and what is stored after it does not.
             (Some(Op::DemoteToHelperInvocation), _) => event(EventKind::Visible, true),
+            (Some(Op::ImageRead | Op::ImageSparseRead), _)
+                if may_be_volatile || instruction.operand(2).is_ok_and(|mask| mask & ordering != 0) =>
+            {
+                event(EventKind::Other, false)
+            }
+            (Some(Op::Load), _) if may_be_volatile => event(EventKind::Other, true),
             (Some(Op::ImageRead | Op::ImageSparseRead | Op::IsHelperInvocationEXT), _) => Nature::Reading,
             (Some(Op::Load), _) if instruction.operands.get(1).is_none_or(|mask| mask & !2 == 0) => Nature::Reading,
             _ if has_any(&[
@@ -204,7 +218,7 @@ impl Machine<'_> {
         let mut signature = module.signature_with_layout(instruction.result_type);
         let mut annotations =
             Vec::from_iter(module.annotations(instruction.result).iter().filter(|it| !is_modelled(it)));
-        annotations.retain(|annotation| annotation.known() != Some(spirv::Decoration::NonUniform));
+        annotations.retain(|annotation| annotation.known() != Some(Decoration::NonUniform));
         annotations.sort();
         for (&word, &role) in instruction.operands.iter().zip(&instruction.roles) {
             let of_type = if role == WordRole::Id { module.type_of(word)? } else { 0 };
@@ -226,9 +240,11 @@ impl Machine<'_> {
                     }
                     Value::Pointer(pointer) => {
                         self.require_in_bounds(&pointer);
-                        let only_reads =
-                            matches!(instruction.op, Some(Op::Load | Op::AtomicLoad | Op::CooperativeMatrixLoadKHR));
-                        self.forbid(Term::boolean(pointer.is_read_only && !only_reads), super::access::NOT_WRITABLE);
+                        match (self.is_read_only(&pointer), writes(instruction, operands.is_empty())) {
+                            (true, Some(true)) => self.forbid(Term::boolean(true), super::access::NOT_WRITABLE),
+                            (true, None) => signature = hash::mix(signature, Decoration::NonWritable as u64),
+                            _ => {}
+                        }
                         operands.extend(self.identity_of(&pointer)?.map(|bits| (Scalar::exact(bits), HANDLE)));
                         objects.push(pointer.object);
                         let scalars = pointer.place.moved_by(pointer.place.address.wrapping_neg()).scalars(module);
@@ -260,7 +276,7 @@ impl Machine<'_> {
             let given = match self.nature(instruction) {
                 _ if !reads_image => hash::of_words(operands.iter().filter_map(|it| it.value())),
                 // The same texel is made up anew after each event.
-                Nature::Reading => self.record.events.len() as u64,
+                Nature::Reading | Nature::Event { .. } => self.record.events.len() as u64,
                 _ => 0,
             };
             self.record.made_up.insert((call.signature, given));
@@ -276,5 +292,14 @@ impl Machine<'_> {
             self.domain.derived(bits, &scalars)
         };
         Ok(Some(Value::Data((0..).zip(leaves.iter()).map(result).collect())))
+    }
+}
+
+/// Whether an instruction writes through a pointer among its operands, if that is known.
+fn writes(instruction: &Instruction, is_first_operand: bool) -> Option<bool> {
+    match instruction.op? {
+        Op::Load | Op::AtomicLoad | Op::CooperativeMatrixLoadKHR => Some(false),
+        Op::Store | Op::CopyMemory | Op::CooperativeMatrixStoreKHR => Some(is_first_operand),
+        _ => instruction.is_atomic().then_some(true),
     }
 }

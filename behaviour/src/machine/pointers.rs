@@ -5,7 +5,7 @@ use crate::domain::Scalar;
 use crate::domain::memory::ADDRESS;
 use crate::interface::layout::{OUTER_STRIDE, Place};
 use crate::interface::{RUNTIME_LENGTH, Role};
-use crate::module::{Instruction, Result, Stop, Type, unmodelled};
+use crate::module::{Id, Instruction, Result, Stop, Type, unmodelled};
 use crate::terms::{TRUE, Term};
 use spirv::Decoration;
 use std::rc::Rc;
@@ -48,6 +48,30 @@ impl Pointer {
 }
 
 impl Machine<'_> {
+    /// A pointer with what the decorations of a variable or a parameter say of it.
+    pub(super) fn marked(&self, id: Id, mut pointer: Pointer) -> Value {
+        let role = self.objects[pointer.object].role;
+        pointer.is_read_only |= self.module.has(id, Decoration::NonWritable) && role != Role::Input;
+        pointer.is_volatile |= self.module.has(id, Decoration::Volatile);
+        Value::Pointer(Rc::new(pointer))
+    }
+
+    /// Whether any part of what it points to is.
+    pub(super) fn is_read_only(&self, pointer: &Pointer) -> bool {
+        let is_buffer = self.objects[pointer.object].role == Role::Buffer;
+        pointer.is_read_only || is_buffer && self.module.has_within(pointer.place.of_type, Decoration::NonWritable)
+    }
+
+    /// Whether any part of what it points to is.
+    pub(super) fn is_volatile(&self, pointer: &Pointer) -> bool {
+        pointer.is_volatile || self.module.has_within(pointer.place.of_type, Decoration::Volatile)
+    }
+
+    /// Whether the place of an access among the events counts, as others may look or write at it.
+    pub(super) fn is_watched(&self, pointer: &Pointer, is_load: bool) -> bool {
+        self.is_volatile(pointer) || !is_load && self.objects[pointer.object].may_alias
+    }
+
     pub(super) fn access_chain(&mut self, instruction: &Instruction) -> Result<Value> {
         let mut pointer = Pointer::clone(&*self.pointer(instruction.operand(0)?)?);
         for &id in instruction.operands_from(1) {

@@ -107,6 +107,8 @@ pub struct Module {
     definitions: FxHashMap<Id, usize>,
     types: FxHashMap<Id, types::Declared>,
     annotations: FxHashMap<Id, Vec<Annotation>>,
+    /// Each that anything has.
+    decorations: FxHashSet<u32>,
     names: FxHashMap<(Id, Option<u32>), String>,
     /// For each type and constant, a hash of all that it is, which is the same in another module.
     signatures: FxHashMap<Id, u64>,
@@ -143,6 +145,28 @@ impl Module {
 
     pub fn has(&self, id: Id, decoration: Decoration) -> bool {
         self.decoration(id, None, decoration).is_some()
+    }
+
+    pub fn has_anywhere(&self, decoration: Decoration) -> bool {
+        self.decorations.contains(&(decoration as u32))
+    }
+
+    /// A type, and all that it is made of or points to.
+    pub fn within(&self, of_type: Id) -> BTreeSet<Id> {
+        let (mut found, mut stack) = (BTreeSet::from([of_type]), vec![of_type]);
+        while let Some(next) = stack.pop() {
+            stack.extend(
+                self.definition(next).into_iter().flat_map(Instruction::ids).filter(|&part| found.insert(part)),
+            );
+        }
+        found
+    }
+
+    /// Whether a member at any depth of a type has a decoration.
+    pub fn has_within(&self, of_type: Id, decoration: Decoration) -> bool {
+        let has_it = |id| self.annotations(id).iter().any(|it| it.decoration == decoration as u32);
+        let has_members = matches!(self.shape(of_type), Ok(Type::Struct(_) | Type::Array { .. }));
+        has_members && self.has_anywhere(decoration) && self.within(of_type).into_iter().any(has_it)
     }
 
     pub fn name(&self, id: Id, member: Option<u32>) -> Option<&str> {

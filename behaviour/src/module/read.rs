@@ -21,6 +21,7 @@ impl Module {
         let code = module.all(Op::Function).next().map_or(module.instructions.len(), |it| it.position as usize);
         (0..code).for_each(|position| module.declare(position));
         module.sign_annotations();
+        module.decorations = module.annotations.values().flatten().map(|it| it.decoration).collect();
         let starts = Vec::from_iter(module.all(Op::Function).map(|instruction| instruction.position as usize));
         for start in starts {
             let function = Function::read(&module, start, code)?;
