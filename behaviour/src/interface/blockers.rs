@@ -1,7 +1,7 @@
 //! Finds the changes whose meaning is not modelled. Neither a proof nor a run would see them.
 
-use super::layout::{Layout, address_in_stage, address_of_built_in};
-use super::{Interface, Role, Variable, workgroup_size_constant};
+use super::layout::{Layout, address_in_stage};
+use super::{Interface, Role, Variable, stage, workgroup_size_constant};
 use crate::module::{Annotation, Id, Instruction, Kind, Module, Type};
 use crate::pairing::{Pairing, SIDES, Side};
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemoryAccess, Op};
@@ -57,7 +57,7 @@ pub fn is_restriction(annotation: &Annotation) -> bool {
     matches!(annotation.known(), Some(NoContraction | Invariant | NonUniform | Coherent | Aliased | AliasedPointer))
 }
 
-const OTHER_VARIABLE: &str = "a change of a variable's type or storage class";
+pub(super) const OTHER_VARIABLE: &str = "a change of a variable's type or storage class";
 
 /// Whether two runs on the same inputs would not have been given the same.
 pub fn misleads_runs(change: &str) -> bool {
@@ -71,6 +71,7 @@ pub fn find(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
         settings[0].symmetric_difference(&settings[1]).next().map(|(name, _)| format!("a change of {name}"));
     of_settings
         .or_else(|| of_variables(pairing, interfaces))
+        .or_else(|| stage::change(pairing, interfaces))
         .or_else(|| of_code(pairing, interfaces))
         .or_else(|| of_accesses(pairing))
 }
@@ -97,20 +98,22 @@ fn settings(module: &Module, interface: &Interface) -> BTreeSet<(String, Vec<u64
     }
     let size = interface.workgroup_size.map(|size| size.map(u64::from).to_vec());
     let size = size.or_else(|| Some(vec![module.signature(workgroup_size_constant(module)?)?]));
-    let is_of_a_sample = |(&id, variable): (&Id, &Variable)| {
-        let built_ins = [BuiltIn::SampleId, BuiltIn::SamplePosition].map(|it| address_of_built_in(it as u64));
-        let is_sampled =
-            annotations_in(module, interface, id, variable).iter().any(|it| it.known() == Some(Decoration::Sample));
-        built_ins.contains(&variable.place.address) || is_sampled
+    let is_of_a_sample = |it: &Annotation| {
+        let built_ins = [BuiltIn::SampleId, BuiltIn::SamplePosition].map(|it| vec![it as u64]);
+        it.known() == Some(Decoration::Sample)
+            || it.known() == Some(Decoration::BuiltIn) && built_ins.contains(&it.operands)
     };
-    let runs_per_sample =
-        interface.model == Some(ExecutionModel::Fragment) && interface.variables.iter().any(is_of_a_sample);
+    // To be listed is enough.
+    let mut declared =
+        module.listed(interface.function).flat_map(|it| module.within(it.result_type).into_iter().chain([it.result]));
+    let runs_per_sample = interface.model == Some(ExecutionModel::Fragment)
+        && declared.any(|id| module.annotations(id).iter().any(is_of_a_sample));
     settings.extend(runs_per_sample.then(|| ("whether it runs for each sample".to_owned(), Vec::new())));
     settings.extend(size.map(|size| ("the workgroup's size".to_owned(), size)));
     settings
 }
 
-fn difference(old: &BTreeSet<Annotation>, new: &BTreeSet<Annotation>) -> Option<String> {
+pub(super) fn difference(old: &BTreeSet<Annotation>, new: &BTreeSet<Annotation>) -> Option<String> {
     let lost = old.difference(new).find(|annotation| !is_permission(annotation));
     let gained = || new.difference(old).find(|annotation| !is_restriction(annotation));
     lost.or_else(gained).map(|annotation| format!("a change of {}", annotation.name()))
@@ -167,45 +170,36 @@ fn annotations_in(module: &Module, interface: &Interface, id: Id, variable: &Var
 fn of_variables(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
     let [old, new] = SIDES.map(|side| {
         let interface = &interfaces[side as usize];
-        let key = |variable: &Variable| (interface.objects[variable.object].symbol, variable.place.address);
-        BTreeMap::from_iter(interface.variables.iter().map(|(&id, variable)| (key(variable), (id, variable))))
+        let whole = interface.variables.iter().filter(|(_, variable)| variable.place.layout != Layout::Locations);
+        BTreeMap::from_iter(whole.map(|(&id, variable)| (interface.objects[variable.object].symbol, (id, variable))))
     });
     let modules = SIDES.map(|side| pairing.module(side));
-    for key in old.keys().chain(new.keys()) {
-        let found = [old.get(key), new.get(key)];
-        let annotations = [0, 1].map(|side| {
-            found[side].map_or(BTreeSet::new(), |&(id, variable)| {
-                annotations_in(modules[side], &interfaces[side], id, variable)
-            })
-        });
-        let [Some(&(old_id, before)), Some(&(new_id, after))] = found else {
-            // The other side may have the same locations as parts of another variable.
-            let is_split = |variable: &Variable, side: usize| {
-                let mut others = interfaces[1 - side].variables_in(key.0);
-                variable.place.layout == Layout::Locations
-                    && others.any(|(_, place)| place.path_to(modules[1 - side], key.1).is_some())
-            };
-            let side = usize::from(found[0].is_none());
-            if !annotations[side].is_empty() && found[side].is_some_and(|it| is_split(it.1, side)) {
-                return Some("a change of how the interface is split into variables".to_owned());
-            }
-            continue;
-        };
+    for (symbol, &(old_id, before)) in &old {
+        let Some(&(new_id, after)) = new.get(symbol) else { continue };
+        let both = [(0, old_id, before), (1, new_id, after)];
+        let annotations =
+            both.map(|(side, id, variable)| annotations_in(modules[side], &interfaces[side], id, variable));
         let objects = [interfaces[0].objects[before.object], interfaces[1].objects[after.object]];
         let is_moved = |decoration| {
             let was = modules[0].decoration(old_id, None, decoration);
             let is_ignored = decoration == Decoration::Binding && objects[0].slot.is_none();
             was.is_some() && !is_ignored && was != modules[1].decoration(new_id, None, decoration)
         };
-        let scalars = [(0, before), (1, after)].map(|(side, variable)| {
+        let scalars = both.map(|(side, _, variable)| {
             let leaves = modules[side].leaves(variable.place.of_type).unwrap_or_default();
             Vec::from_iter(leaves.iter().map(|leaf| (leaf.width, leaf.kind == Kind::Float)))
         });
-        let has_other_scalars = match before.place.layout {
-            Layout::Explicit => false,
-            Layout::Locations => scalars[0].first() != scalars[1].first(),
-            Layout::Logical => objects[0].role != Role::Private && scalars[0] != scalars[1],
-        };
+        // An image's dimension, whether it is arrayed or multisampled, and whether it is for storage.
+        let images = both.map(|(side, _, variable)| {
+            let mut types = modules[side]
+                .within(variable.place.of_type)
+                .into_iter()
+                .filter_map(|id| modules[side].definition(id).ok());
+            types.find(|it| it.op == Some(Op::TypeImage)).map(|image| [1, 3, 4, 5].map(|index| image.operand(index)))
+        });
+        let has_other_scalars = before.place.layout == Layout::Logical
+            && objects[0].role != Role::Private
+            && (scalars[0] != scalars[1] || images[0] != images[1]);
         if objects[0].role != objects[1].role || objects[0].has_bytes != objects[1].has_bytes || has_other_scalars {
             return Some(OTHER_VARIABLE.to_owned());
         } else if [Decoration::Binding, Decoration::Location, Decoration::Component, Decoration::BuiltIn]

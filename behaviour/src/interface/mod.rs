@@ -4,10 +4,11 @@
 pub mod blockers;
 pub mod layout;
 mod sizes;
+mod stage;
 
 pub use sizes::{RUNTIME_LENGTH, buffer_sizes};
 
-use crate::module::{EntryPoint, Id, Module, Result, Stop, Type, unmodelled};
+use crate::module::{EntryPoint, Id, Instruction, Module, Result, Stop, Type, unmodelled};
 use crate::pairing::{Pairing, Side};
 use crate::terms::{Symbol, Terms};
 use layout::{Layout, OUTER_STRIDE, Place, address_in_stage};
@@ -145,13 +146,9 @@ fn claims(module: &Module, root: Root) -> Result<BTreeMap<Id, Claim>> {
     let model = root.entry_point.and_then(|entry| ExecutionModel::from_u32(entry.model));
     let mut used = module.reach(root.function);
     // An output's initial value is written even if no code names it.
-    let listed = module.all(Op::EntryPoint).filter(|it| it.operand(1) == Ok(root.function)).flat_map(|it| it.ids());
-    let is_initialised = |id: &Id| {
-        module
-            .definition(*id)
-            .is_ok_and(|it| matches!(it.operands[..], [class, _] if class == StorageClass::Output as u32))
-    };
-    used.extend(listed.filter(is_initialised));
+    let is_initialised =
+        |it: &&Instruction| matches!(it.operands[..], [class, _] if class == StorageClass::Output as u32);
+    used.extend(module.listed(root.function).filter(is_initialised).map(|it| it.result));
     let is_variable = |id: &Id| module.definition(*id).is_ok_and(|it| it.op == Some(Op::Variable));
     used.into_iter().filter(is_variable).map(|id| Ok((id, claim(module, id, model)?))).collect()
 }
