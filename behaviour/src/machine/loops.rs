@@ -123,7 +123,10 @@ impl<'a> Machine<'a> {
         );
         let start = self.with_carried_values(function, ranks.start, entry.clone(), changed, unknowns);
 
-        let Some(end) = self.round(function, ranks.clone(), start.clone())? else {
+        let outer = self.open_loop.replace(index);
+        let end = self.round(function, ranks.clone(), start.clone())?;
+        self.open_loop = outer;
+        let Some(end) = end else {
             // No round follows the first, so nothing was carried.
             self.mark_loop(Term::boolean(false));
             return if firsts.is_empty() { Ok(true) } else { unmodelled("a loop that never comes round") };

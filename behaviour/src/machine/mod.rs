@@ -142,6 +142,8 @@ pub struct Machine<'a> {
     globals: FxHashMap<Id, Value>,
     /// The headers of the loops that have proved too long to unroll.
     long_loops: FxHashSet<Id>,
+    /// The innermost of those that the invocation is in, by its index in the record.
+    open_loop: Option<usize>,
     position: u32,
 }
 
@@ -172,6 +174,7 @@ impl<'a> Machine<'a> {
             depth: 0,
             globals: FxHashMap::default(),
             long_loops: FxHashSet::default(),
+            open_loop: None,
             position: 0,
         }
     }

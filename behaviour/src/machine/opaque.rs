@@ -142,7 +142,10 @@ impl Machine<'_> {
             Nature::Across if !self.domain.is_run() => Some(self.state.path),
             _ => None,
         };
-        call.operands.extend(context.map(|bits| (Scalar::exact(bits), HANDLE)));
+        // The last round has the path of what follows the loop, but there the neighbours may be in other rounds.
+        let round =
+            self.open_loop.filter(|_| nature == Nature::Across).map(|index| Term::constant(index as u64, ADDRESS));
+        call.operands.extend(context.into_iter().chain(round).map(|bits| (Scalar::exact(bits), HANDLE)));
         self.result_of(instruction, &call, nature == Nature::Across)
     }
 
