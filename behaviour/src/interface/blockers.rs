@@ -218,7 +218,11 @@ fn of_variables(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String
 /// Values with a counterpart must agree with it. Of the rest, both sides must use the same decorations.
 fn of_code(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
     let unmodelled = |side: Side, id: Id| -> BTreeSet<Annotation> {
-        pairing.module(side).annotations(id).iter().filter(|it| !is_modelled(it)).cloned().collect()
+        let module = pairing.module(side);
+        // A local variable also has the decorations of its members.
+        let variable = module.definition(id).ok().filter(|it| it.op == Some(Op::Variable));
+        let ids = variable.into_iter().flat_map(|it| module.within(it.result_type)).chain([id]);
+        ids.flat_map(|id| module.annotations(id)).filter(|it| !is_modelled(it)).cloned().collect()
     };
     let (mut anywhere, mut unpaired) = ([BTreeSet::new(), BTreeSet::new()], [BTreeSet::new(), BTreeSet::new()]);
     let mut promises = [BTreeSet::new(), BTreeSet::new()];

@@ -145,6 +145,10 @@ impl Machine<'_> {
         {
             return Err(Stop::Invalid);
         }
+        let kept =
+            pointer.lossy_variable.map(|id| self.passed_through(id, pointer.place.of_type, Value::Data(value.into())));
+        let kept = kept.transpose()?;
+        let value = if let Some(Value::Data(kept)) = &kept { kept } else { value };
         self.forbid(Term::boolean(self.is_read_only(pointer)), NOT_WRITABLE);
         if !self.require_in_bounds(pointer) || self.record.is_demoted && object.role == Role::Buffer {
             return Ok(());

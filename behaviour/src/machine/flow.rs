@@ -25,7 +25,7 @@ impl<'a> Machine<'a> {
             self.check(self.module.type_of(parameter)?, argument)?;
             let argument = match argument {
                 Value::Pointer(pointer) => self.marked(parameter, (**pointer).clone()),
-                data => data.clone(),
+                data => self.passed_through(parameter, self.module.type_of(parameter)?, data.clone())?,
             };
             frame.values.insert(parameter, argument);
         }
@@ -47,7 +47,8 @@ impl<'a> Machine<'a> {
         }
         self.state.memory.split_off(&first_local);
         self.objects.truncate(first_local);
-        Ok(std::mem::replace(&mut self.state.registers, registers).remove(&RETURNED))
+        let result = std::mem::replace(&mut self.state.registers, registers).remove(&RETURNED);
+        result.map(|value| self.passed_through(id, self.module.type_of(id)?, value)).transpose()
     }
 
     pub(super) fn nested<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

@@ -2,10 +2,11 @@
 
 use super::{EventKind, Machine, Value};
 use crate::domain::Scalar;
-use crate::interface::blockers::is_modelled;
-use crate::module::{Instruction, Kind, Leaf, Result, Stop, Type};
+use crate::interface::blockers::{is_modelled, is_restriction};
+use crate::module::{Annotation, Id, Instruction, Kind, Leaf, Result, Stop, Type};
+use crate::pairing::Side;
 use crate::terms::float::Accuracy;
-use crate::terms::{Term, float};
+use crate::terms::{Operation, Term, float};
 use spirv::{Decoration, Op};
 use std::rc::Rc;
 
@@ -45,7 +46,7 @@ impl Operands {
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
     pub(super) fn execute(&mut self, instruction: &Instruction) -> Result<Option<Value>> {
         let Some(op) = instruction.op else { return self.event(instruction, EventKind::Other, true) };
         let is_pointer =
@@ -138,12 +139,6 @@ impl Machine<'_> {
     /// A decoration that is not modelled makes the result an unknown function of what it would be.
     fn decorated(&mut self, instruction: &Instruction, mut scalars: Vec<Scalar>) -> Result<Vec<Scalar>> {
         let (leaves, id) = (self.module.leaves(instruction.result_type)?, instruction.result);
-        // Where the sides have a counterpart, it has been checked that the new one promises no less.
-        let is_shared = |annotation| {
-            let partner = self.pairing.partner(self.side, id);
-            partner
-                .is_none_or(|partner| self.pairing.module(self.side.other()).annotations(partner).contains(annotation))
-        };
         for annotation in self
             .module
             .annotations(id)
@@ -153,9 +148,8 @@ impl Machine<'_> {
             let is_relaxed = annotation.known() == Some(Decoration::RelaxedPrecision);
             for (scalar, &leaf) in scalars.iter_mut().zip(leaves.iter()) {
                 match (self.domain.is_run(), leaf.kind) {
-                    (false, _) if is_shared(annotation) && !(is_relaxed && is_short(scalar.bits, leaf)) => {
-                        let symbol = self.domain.terms.symbol(&format!("{annotation:?}"));
-                        scalar.bits = self.domain.unknown(symbol, &[scalar.bits], leaf).bits;
+                    (false, _) if self.applies(id, annotation) && !(is_relaxed && is_short(scalar.bits, leaf)) => {
+                        *scalar = self.tagged(&format!("{annotation:?}"), *scalar);
                     }
                     (true, Kind::Float) if is_relaxed => {
                         let size = float::decode(scalar.bits.value().unwrap_or(0), leaf.width).abs();
@@ -177,6 +171,42 @@ impl Machine<'_> {
         Ok(scalars)
     }
 
+    /// The old side need not use a freedom that its counterpart lacks, and the new side need not heed a limit that it adds.
+    fn applies(&self, id: Id, annotation: &Annotation) -> bool {
+        let other = self.pairing.module(self.side.other());
+        let is_shared = self.pairing.partner(self.side, id).is_none_or(|it| other.annotations(it).contains(annotation));
+        is_shared || self.side == Side::New && !is_restriction(annotation)
+    }
+
+    /// In a proof, the decorations by which a value may change as it merely passes through an ID.
+    pub(super) fn losses(&self, id: Id) -> Vec<&'a Annotation> {
+        use Decoration::{FPFastMathMode, RelaxedPrecision, Uniform, UniformId};
+        let annotations = if self.domain.is_run() { &[] } else { self.module.annotations(id) };
+        let is_lossy =
+            |it: &&Annotation| matches!(it.known(), Some(RelaxedPrecision | FPFastMathMode | Uniform | UniformId));
+        annotations.iter().filter(is_lossy).filter(|it| self.applies(id, it)).collect()
+    }
+
+    /// A value after a load, a copy, a phi, a call or a variable. What has been lost once is not lost again.
+    pub(super) fn passed_through(&mut self, id: Id, of_type: Id, value: Value) -> Result<Value> {
+        let losses = self.losses(id);
+        let (Value::Data(scalars), false) = (&value, losses.is_empty()) else { return Ok(value) };
+        let (mut scalars, leaves) = (scalars.to_vec(), self.module.leaves(of_type)?);
+        for annotation in losses {
+            let (tag, is_relaxed) =
+                (format!("{annotation:?}"), annotation.known() == Some(Decoration::RelaxedPrecision));
+            let operation = Operation::Apply(self.domain.terms.symbol(&tag));
+            for (scalar, &leaf) in scalars.iter_mut().zip(leaves.iter()) {
+                let is_kept = is_relaxed
+                    && (leaf.kind == Kind::Opaque || is_short(scalar.bits, leaf) || is_half(scalar.bits, leaf));
+                if !is_kept && self.domain.terms.operands_of::<1>(scalar.bits, operation).is_none() {
+                    *scalar = self.tagged(&tag, *scalar);
+                }
+            }
+        }
+        Ok(Value::Data(scalars.into()))
+    }
+
     fn select(&mut self, instruction: &Instruction) -> Result<Value> {
         let conditions =
             Some(self.data(instruction.operand(0)?)?).filter(|it| it.iter().all(|scalar| scalar.bits.width == 1));
@@ -196,4 +226,13 @@ impl Machine<'_> {
 fn is_short(bits: Term, leaf: Leaf) -> bool {
     let fits = |value: u64| crate::terms::signed(value, leaf.width).unsigned_abs() < 1 << 15;
     leaf.kind == Kind::Bool || leaf.kind != Kind::Float && bits.value().is_some_and(fits)
+}
+
+/// The same for a float: 0, or a constant in the range of relaxed precision that 16 bits hold.
+fn is_half(bits: Term, leaf: Leaf) -> bool {
+    let fits = |value: f64| {
+        let is_in_range = value == 0.0 || (1.0 / 16384.0..16384.0).contains(&value.abs());
+        is_in_range && float::encode(value, 16).value().is_some_and(|half| float::decode(half, 16) == value)
+    };
+    leaf.kind == Kind::Float && bits.value().is_some_and(|bits| fits(float::decode(bits, leaf.width)))
 }

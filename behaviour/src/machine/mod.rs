@@ -244,6 +244,7 @@ impl<'a> Machine<'a> {
 
     fn define(&mut self, instruction: &Instruction, value: Value) -> Result<()> {
         self.check(instruction.result_type, &value)?;
+        let value = self.passed_through(instruction.result, instruction.result_type, value)?;
         let (id, scalars) =
             (instruction.result, if let Value::Data(scalars) = &value { Some(scalars.clone()) } else { None });
         self.fuel = self.fuel.saturating_sub(scalars.as_ref().map_or(0, |scalars| scalars.len() as u64 / 4));

@@ -22,6 +22,8 @@ pub struct Pointer {
     pub in_bounds: Term,
     pub is_read_only: bool,
     pub is_volatile: bool,
+    /// A variable of the shader's own whose decorations may change what is stored in it.
+    pub lossy_variable: Option<Id>,
     /// If it points to an element, the whole and its index in that.
     pub array: Option<(Rc<Pointer>, Term)>,
 }
@@ -42,6 +44,7 @@ impl Pointer {
             in_bounds: TRUE,
             is_read_only: false,
             is_volatile: false,
+            lossy_variable: None,
             array: None,
         }
     }
@@ -53,6 +56,9 @@ impl Machine<'_> {
         let role = self.objects[pointer.object].role;
         pointer.is_read_only |= self.module.has(id, Decoration::NonWritable) && role != Role::Input;
         pointer.is_volatile |= self.module.has(id, Decoration::Volatile);
+        if matches!(role, Role::Private | Role::Workgroup) && !self.losses(id).is_empty() {
+            pointer.lossy_variable.get_or_insert(id);
+        }
         Value::Pointer(Rc::new(pointer))
     }
 
