@@ -25,7 +25,7 @@ impl Machine<'_> {
         let is_load = instruction.op == Some(Op::Load);
         let target = self.pointer(instruction.operand(0)?)?;
 
-        let orders = instruction.operands.get(if is_load { 1 } else { 2 }).is_some_and(|&mask| is_ordering(mask));
+        let mask = instruction.operand(if is_load { 1 } else { 2 }).unwrap_or(0);
         let value = match instruction.op {
             Some(Op::Load) => None,
             Some(Op::Store) => Some(self.data(instruction.operand(1)?)?),
@@ -39,7 +39,7 @@ impl Machine<'_> {
             }
         };
         let is_private = self.objects[target.object].role == Role::Private;
-        let is_ordered = (orders || self.is_watched(&target, is_load)) && !is_private;
+        let is_ordered = (is_ordering(mask) || self.is_watched(&target, is_load)) && !is_private;
         if is_ordered && !self.domain.is_run() {
             let result = self.event(instruction, EventKind::Other, true)?;
             self.require_in_bounds(&target);
@@ -47,10 +47,14 @@ impl Machine<'_> {
         } else if is_ordered {
             self.note_event(instruction, EventKind::Other)?;
         }
-        match value {
-            Some(value) => self.store(&target, &value).map(|()| None),
-            None => Ok(Some(Value::Data(self.load(&target)?))),
+        let is_store = value.is_some();
+        let mut value = value.map_or_else(|| self.load(&target), Ok)?;
+        // Barriers order only such an access, so one without the mark must not stand in for it.
+        if mask & MemoryAccess::NON_PRIVATE_POINTER.bits() != 0 && !self.domain.is_run() {
+            let tag = if is_store { "stored for others" } else { "loaded from others" };
+            value = value.iter().map(|&scalar| self.tagged(tag, scalar)).collect();
         }
+        if is_store { self.store(&target, &value).map(|()| None) } else { Ok(Some(Value::Data(value))) }
     }
 
     /// Says whether the access may happen at all.

@@ -51,6 +51,7 @@ impl<'a> Machine<'a> {
         let Some(op) = instruction.op else { return self.event(instruction, EventKind::Other, true) };
         let is_pointer =
             |machine: &mut Self, index| Ok(matches!(machine.value(instruction.operand(index)?)?, Value::Pointer(_)));
+        self.require_uniform_descriptors(instruction, op)?;
         match op {
             Op::Variable => self.local_variable(instruction).map(Some),
             Op::Load | Op::Store if is_pointer(self, 0)? => self.access(instruction),

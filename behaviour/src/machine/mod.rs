@@ -18,6 +18,7 @@ pub mod synchronisation;
 
 pub use loops::Carried;
 pub use opaque::INVALID_POINTER;
+pub use pointers::NOT_UNIFORM;
 
 use crate::domain::memory::Contents;
 use crate::domain::{Domain, Scalar};

@@ -6,10 +6,12 @@ use crate::domain::memory::ADDRESS;
 use crate::interface::layout::{OUTER_STRIDE, Place};
 use crate::interface::{RUNTIME_LENGTH, Role};
 use crate::module::{Id, Instruction, Result, Stop, Type, unmodelled};
-use crate::terms::{TRUE, Term};
-use spirv::Decoration;
+use crate::pairing::Side;
+use crate::terms::{Operation, TRUE, Term};
+use spirv::{Decoration, Op};
 use std::rc::Rc;
 
+pub const NOT_UNIFORM: &str = "a descriptor without NonUniform is not uniform";
 /// With more places that a pointer may be at, its address is a term of its own.
 const MOST_PLACES: u64 = 64;
 
@@ -76,6 +78,47 @@ impl Machine<'_> {
     /// Whether the place of an access among the events counts, as others may look or write at it.
     pub(super) fn is_watched(&self, pointer: &Pointer, is_load: bool) -> bool {
         self.is_volatile(pointer) || !is_load && self.objects[pointer.object].may_alias
+    }
+
+    /// An access through an operand that is not marked `NonUniform` promises that all invocations pick one descriptor.
+    pub(super) fn require_uniform_descriptors(&mut self, instruction: &Instruction, op: Op) -> Result<()> {
+        // Without a mark on the old side there is none to lose.
+        if self.domain.is_run() || !self.pairing.module(Side::Old).has_anywhere(Decoration::NonUniform) {
+            return Ok(());
+        }
+        let takes_handle = instruction.is_atomic() || op != Op::Image && instruction.name().starts_with("OpImage");
+        let count = match op {
+            Op::CopyMemory => 2,
+            Op::Load | Op::Store | Op::ArrayLength | Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR => 1,
+            _ => usize::from(takes_handle),
+        };
+        for id in instruction.ids().take(count).filter(|&id| !self.module.has(id, Decoration::NonUniform)) {
+            let choice = match self.value(id)? {
+                Value::Pointer(pointer) if self.objects[pointer.object].has_bytes => {
+                    pointer.steps.iter().find(|step| step.stride == OUTER_STRIDE).map(|step| step.index)
+                }
+                Value::Data(handle) if takes_handle => {
+                    // A handle from a fixed place is made of unknown functions of constants.
+                    let terms = &self.domain.terms;
+                    let is_fixed = |term| {
+                        terms
+                            .node(term)
+                            .is_some_and(|it| matches!(it.operation, Operation::Apply(_)) && !it.operands.is_empty())
+                    };
+                    handle
+                        .first()
+                        .map(|it| it.bits)
+                        .filter(|&bits| !terms.cone([bits], |_| false).into_iter().all(is_fixed))
+                }
+                _ => None,
+            };
+            if let Some(choice) = choice {
+                let symbol = self.domain.terms.symbol(&format!("{} bits are not uniform", choice.width));
+                let varies = self.domain.terms.apply(symbol, 1, &[choice]);
+                self.forbid(varies, NOT_UNIFORM);
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn access_chain(&mut self, instruction: &Instruction) -> Result<Value> {
