@@ -8,7 +8,7 @@ use crate::proof::{Effort, Failure, Prover};
 use crate::report::{Behaviour, Outcome};
 use crate::trial::Trials;
 use rustc_hash::FxHashSet;
-use spirv::Op;
+use spirv::{Decoration, ExecutionModel, Op};
 use std::collections::BTreeSet;
 
 /// The positions of the instructions that a proof or a run has come to, on each side.
@@ -49,6 +49,12 @@ pub fn modules_by_running(pairing: &Pairing) -> Behaviour {
 
 fn entry_points(pairing: &Pairing) -> Result<Vec<[Root<'_>; 2]>, String> {
     let [old, new] = SIDES.map(|side| &pairing.module(side).entry_points);
+    // Their callers share memory with them in ways that the interface does not show.
+    if SIDES.into_iter().any(|side| pairing.module(side).has_anywhere(Decoration::LinkageAttributes)) {
+        return Err("linkage is not modelled".to_owned());
+    } else if old.iter().any(|entry| entry.model == ExecutionModel::Kernel as u32) {
+        return Err("an OpenCL kernel is not modelled".to_owned());
+    }
     let pairs = old.iter().map(|before| {
         let after = new.iter().find(|after| (after.model, &after.name) == (before.model, &before.name));
         let after = after.ok_or_else(|| format!("the entry point {} is gone", before.name))?;
@@ -176,7 +182,7 @@ fn declaration(module: &Module, variable: Id) -> Option<(u64, Vec<u64>, BTreeSet
     let is_private = definition.operand(0) == Ok(spirv::StorageClass::Private as u32)
         || definition.operand(0) == Ok(spirv::StorageClass::Workgroup as u32);
     let is_private =
-        is_private && !module.pointee(definition.result_type).is_ok_and(|it| module.has(it, spirv::Decoration::Block));
+        is_private && !module.pointee(definition.result_type).is_ok_and(|it| module.has(it, Decoration::Block));
     let of_type = if is_private {
         module.signature(definition.result_type)?
     } else {

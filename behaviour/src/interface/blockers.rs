@@ -10,6 +10,9 @@ use std::collections::{BTreeMap, BTreeSet};
 /// The bits of a loop's control that promise something, where the others are hints.
 const LOOP_PROMISES: u32 = 0x7c;
 
+/// The same for a function's: `Pure` and `Const`.
+const FUNCTION_PROMISES: u32 = 0xc;
+
 /// Whether the interpreter follows a decoration, or it has no effect.
 pub fn is_modelled(annotation: &Annotation) -> bool {
     use Decoration::*;
@@ -237,6 +240,12 @@ fn of_code(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
                 promises[side as usize]
                     .insert((pairing.identity(side, instruction.operands[0]), instruction.operands_from(2)));
             }
+            if instruction.op == Some(Op::Function)
+                && instruction.operand(0).is_ok_and(|mask| mask & FUNCTION_PROMISES != 0)
+            {
+                promises[side as usize]
+                    .insert((pairing.identity(side, instruction.result), &instruction.operands[..1]));
+            }
             let own = unmodelled(side, instruction.result);
             match pairing.partner(side, instruction.result) {
                 Some(partner) if side == Side::Old => {
@@ -250,9 +259,10 @@ fn of_code(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
             anywhere[side as usize].extend(own);
         }
     }
-    let of_loops = (!promises[1].is_subset(&promises[0])).then(|| "a change of what a loop promises".to_owned());
+    let of_promises =
+        (!promises[1].is_subset(&promises[0])).then(|| "a change of what a loop or function promises".to_owned());
     let [lost, gained] = [&unpaired[0] - &anywhere[1], &unpaired[1] - &anywhere[0]];
-    of_loops.or_else(|| difference(&lost, &gained))
+    of_promises.or_else(|| difference(&lost, &gained))
 }
 
 /// Barriers order only the accesses that are marked `NonPrivatePointer`, so none that is edited may lose the mark.
