@@ -1,6 +1,7 @@
 //! Compares two finished runs. It calls them different only if no device could make them agree.
 
 use super::naming::{Namer, spell};
+use super::texels;
 use super::workgroup::{Ending, Finished};
 use crate::domain::memory::{ADDRESS, Contents};
 use crate::domain::{Domain, Scalar};
@@ -8,7 +9,7 @@ use crate::interface::Role;
 use crate::interface::layout::is_built_in;
 use crate::machine::{Event, EventKind, Snapshot};
 use crate::module::Leaf;
-use crate::pairing::Side;
+use crate::pairing::{SIDES, Side};
 use crate::terms::float::{Accuracy, decode};
 use crate::terms::{FALSE, TRUE, Term};
 use std::collections::BTreeSet;
@@ -190,7 +191,21 @@ impl Findings {
     }
 
     fn of_events(&mut self, namer: &Namer, domain: &mut Domain, runs: [&Finished; 2]) {
-        let [old, new] = runs.map(|run| Vec::from_iter(run.records.iter().flat_map(|record| &record.events)));
+        let events = runs.map(|run| Vec::from_iter(run.records.iter().flat_map(|record| &record.events)));
+        self.of_events_in_order(namer, domain, events.clone());
+        if self.differences.is_empty() {
+            return;
+        }
+        let settled = SIDES.map(|side| texels::settled(namer.pairing.module(side), &events[side as usize]));
+        let mut lasting = Findings::default();
+        lasting.of_events_in_order(namer, domain, settled.each_ref().map(Vec::from_iter));
+        if lasting.differences.is_empty() {
+            self.differences.clear();
+            self.doubt = Some("other image writes leave the same texels".to_owned());
+        }
+    }
+
+    fn of_events_in_order(&mut self, namer: &Namer, domain: &mut Domain, [old, new]: [Vec<&Event>; 2]) {
         let name = |domain: &Domain, event: &Event| {
             domain.terms.name(event.signature).split(' ').next().unwrap_or_default().to_owned()
         };

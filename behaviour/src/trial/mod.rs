@@ -5,6 +5,7 @@ mod example;
 mod naming;
 mod parting;
 pub mod single;
+mod texels;
 mod workgroup;
 
 use crate::domain::Domain;
