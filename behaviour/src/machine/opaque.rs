@@ -161,11 +161,13 @@ impl Machine<'_> {
         let shares_memory = shares_memory || self.objects.iter().any(|object| object.may_alias);
         let has_shared_outputs =
             !matches!(self.interface.model, Some(ExecutionModel::Vertex | ExecutionModel::Fragment));
+        // A run must not show a difference that nobody can see, so there each event sees only what is meant for it.
+        let emits = matches!(instruction.op, Some(Op::EmitVertex | Op::EmitStreamVertex));
         let is_seen = |index: usize, object: &Object| match object.role {
             // A run has its own picture of these.
             Role::Buffer | Role::Workgroup => shares_memory && !is_run,
-            Role::Output => shares_memory && has_shared_outputs || call.objects.contains(&index),
-            Role::Payload => shares_memory,
+            Role::Output => shares_memory && has_shared_outputs && (emits || !is_run) || call.objects.contains(&index),
+            Role::Payload => shares_memory && (!is_run || call.objects.is_empty() || call.objects.contains(&index)),
             Role::Private => call.objects.contains(&index),
             Role::Input => object.may_alias && !is_run,
         };
@@ -173,7 +175,8 @@ impl Machine<'_> {
         let (number, mut snapshot) = (Term::constant(self.record.events.len() as u64, ADDRESS), super::Snapshot::new());
         for index in seen {
             let object = self.objects[index];
-            let after = Rc::new(Contents::of(self.domain.terms.apply(object.symbol, ARRAY, &[number, number])));
+            let array = self.domain.terms.apply(object.symbol, ARRAY, &[number, number]);
+            let after = Rc::new(Contents { is_undefined: is_run && emits, ..Contents::of(array) });
             snapshot.extend(self.state.memory.insert(index, after).map(|before| (object.symbol, (object, before))));
         }
         let operands = std::mem::replace(&mut call.operands, vec![(Scalar::exact(number), HANDLE)]);

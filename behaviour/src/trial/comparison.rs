@@ -12,6 +12,7 @@ use crate::module::Leaf;
 use crate::pairing::{SIDES, Side};
 use crate::terms::float::{Accuracy, decode};
 use crate::terms::{FALSE, TRUE, Term};
+use spirv::ExecutionModel;
 use std::collections::BTreeSet;
 
 /// Errors can add up until they excuse anything. Floats that are further apart than this share do not count as agreeing.
@@ -69,12 +70,18 @@ pub fn compare(namer: &Namer, domain: &mut Domain, [old, new]: [&Finished; 2]) -
         found.differences.push((Strength::Certain, "the old side ends and the new one never does".to_owned()));
     } else if hazard(new).is_none() || new.ending == Ending::Returns {
         found.of_events(namer, domain, [old, new]);
-        found.of_objects(
-            namer,
-            domain,
-            [&old.snapshot, &new.snapshot],
-            old.ending == Ending::Returns && new.ending == Ending::Returns,
-        );
+        // A geometry shader's outputs count as it emits them, and a payload of the shader's own as it is sent.
+        let has_outputs = old.ending == Ending::Returns
+            && new.ending == Ending::Returns
+            && namer.interfaces[0].model != Some(ExecutionModel::Geometry);
+        let left = [old, new].map(|run| {
+            let mut left = run.snapshot.clone();
+            left.retain(|&symbol, (object, _)| {
+                object.role != Role::Payload || !domain.terms.name(symbol).contains("variable")
+            });
+            left
+        });
+        found.of_objects(namer, domain, left.each_ref(), has_outputs);
     }
     let race = new.race.filter(|_| old.race.is_none()).map(|position| ("two invocations race", position));
     let undefined = hazard(new).map(|it| (it.cause, it.position)).or(race);
