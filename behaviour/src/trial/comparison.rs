@@ -1,8 +1,8 @@
 //! Compares two finished runs. It calls them different only if no device could make them agree.
 
 use super::naming::{Namer, spell};
-use super::texels;
 use super::workgroup::{Ending, Finished};
+use super::{related, texels};
 use crate::domain::memory::{ADDRESS, Contents};
 use crate::domain::{Domain, Scalar};
 use crate::interface::Role;
@@ -103,6 +103,7 @@ pub fn compare(namer: &Namer, domain: &mut Domain, [old, new]: [&Finished; 2]) -
         }
     };
     match (difference, why_incomparable(domain, [old, new])) {
+        (Some(_), None) if let Some(doubt) = related::doubt(namer) => Comparison::Doubtful(doubt.to_owned()),
         (Some((strength, text)), None) => Comparison::Differs(strength, text),
         (Some(_), Some(comparison)) => comparison,
         (None, _) if let Some(doubt) = found.doubt => Comparison::Doubtful(doubt),

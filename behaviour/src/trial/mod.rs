@@ -4,6 +4,7 @@ mod comparison;
 mod example;
 mod naming;
 mod parting;
+mod related;
 pub mod single;
 mod texels;
 mod workgroup;
