@@ -180,6 +180,10 @@ impl Machine<'_> {
             snapshot.extend(self.state.memory.insert(index, after).map(|before| (object.symbol, (object, before))));
         }
         let operands = std::mem::replace(&mut call.operands, vec![(Scalar::exact(number), HANDLE)]);
+        // In a run, a subgroup operation on the same operands must not seem to give something else each time.
+        if is_run && ["OpGroup", "OpSubgroup"].iter().any(|start| instruction.name().starts_with(start)) {
+            call.operands.clone_from(&operands);
+        }
         let (signature, condition, position) = (call.signature, self.state.path, instruction.position);
         let is_suppressed = self.record.is_demoted && kind == EventKind::Visible;
         self.record.events.extend((!is_suppressed).then_some(Event {

@@ -102,7 +102,7 @@ pub fn compare(namer: &Namer, domain: &mut Domain, [old, new]: [&Finished; 2]) -
             undefined.map(|it| (Strength::Undefined, format!("the old side is defined, and in the new one {it}")))
         }
     };
-    match (difference, why_incomparable(domain, [old, new])) {
+    match (difference, why_incomparable(namer, domain, [old, new])) {
         (Some(_), None) if let Some(doubt) = related::doubt(namer) => Comparison::Doubtful(doubt.to_owned()),
         (Some((strength, text)), None) => Comparison::Differs(strength, text),
         (Some(_), Some(comparison)) => comparison,
@@ -113,11 +113,29 @@ pub fn compare(namer: &Namer, domain: &mut Domain, [old, new]: [&Finished; 2]) -
     }
 }
 
-fn why_incomparable(domain: &Domain, [old, new]: [&Finished; 2]) -> Option<Comparison> {
+fn why_incomparable(namer: &Namer, domain: &Domain, [old, new]: [&Finished; 2]) -> Option<Comparison> {
     let made_up = [old, new].map(|run| BTreeSet::from_iter(run.records.iter().flat_map(|record| &record.made_up)));
     if let Some((symbol, _)) = made_up[0].symmetric_difference(&made_up[1]).next() {
         let name = domain.terms.name(*symbol).split(' ').next().unwrap_or_default();
         return Some(Comparison::Doubtful(format!("the runs differ around {name}, which is not modelled")));
+    }
+    // Such results are made up by their place in the order, so they would change places with it.
+    let mut calls = [(Side::Old, old), (Side::New, new)].map(|(side, run)| {
+        let has_result = |event: &&Event| namer.pairing.module(side).instructions[event.position as usize].result != 0;
+        let events = run
+            .records
+            .iter()
+            .flat_map(|record| &record.events)
+            .filter(has_result)
+            .filter(|it| !it.operands.is_empty());
+        Vec::from_iter(
+            events.map(|it| (it.signature, Vec::from_iter(it.operands.iter().map(|operand| operand.0.bits)))),
+        )
+    });
+    let is_in_order = calls[0] == calls[1];
+    calls.iter_mut().for_each(|calls| calls.sort_unstable());
+    if !is_in_order && calls[0] == calls[1] {
+        return Some(Comparison::Doubtful("instructions that are not modelled come in another order".to_owned()));
     }
     let reason = match () {
         () if old.records.iter().any(|record| record.has_used_undefined) => "the old side steers by an undefined value",
