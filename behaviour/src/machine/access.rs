@@ -1,14 +1,14 @@
 //! Loads and stores. A buffer is held in granules of one width, so that both sides may cut it up differently.
 
 use super::pointers::Pointer;
-use super::{EventKind, Machine, Value};
+use super::{Event, EventKind, Machine, Value};
 use crate::domain::Scalar;
 use crate::domain::memory::{ADDRESS, Cell, Contents};
 use crate::interface::Role;
 use crate::module::{Instruction, Leaf, Result, Stop, unmodelled};
 use crate::pairing::Side;
 use crate::terms::{FALSE, TRUE, Term};
-use spirv::{MemoryAccess, Op};
+use spirv::{ExecutionModel, MemoryAccess, Op};
 use std::rc::Rc;
 
 pub(super) const NOT_WRITABLE: &str = "it writes what is marked NonWritable";
@@ -41,9 +41,7 @@ impl Machine<'_> {
         let is_private = self.objects[target.object].role == Role::Private;
         let is_ordered = (is_ordering(mask) || self.is_watched(&target, is_load)) && !is_private;
         if is_ordered && !self.domain.is_run() {
-            let result = self.event(instruction, EventKind::Other, true)?;
-            self.require_in_bounds(&target);
-            return Ok(result);
+            return self.event(instruction, EventKind::Other, true);
         } else if is_ordered {
             self.note_event(instruction, EventKind::Other)?;
         }
@@ -58,8 +56,18 @@ impl Machine<'_> {
     }
 
     /// Says whether the access may happen at all.
-    pub(super) fn require_in_bounds(&mut self, pointer: &Pointer) -> bool {
-        let is_outside = self.domain.terms.not(pointer.in_bounds);
+    pub(super) fn require_in_bounds(&mut self, pointer: &Pointer, is_write: bool) -> bool {
+        let mut is_outside = self.domain.terms.not(pointer.in_bounds);
+        let is_of_a_fragment = self.interface.model == Some(ExecutionModel::Fragment);
+        // A helper's writes are dropped, so a demotion may be what guards one.
+        if is_write && is_of_a_fragment && is_outside != FALSE && self.objects[pointer.object].role == Role::Buffer {
+            let demotes = |event: &&Event| {
+                self.module.instructions[event.position as usize].op == Some(Op::DemoteToHelperInvocation)
+            };
+            for event in self.record.events.iter().filter(demotes) {
+                is_outside = self.domain.terms.select(event.condition, FALSE, is_outside);
+            }
+        }
         self.forbid(is_outside, OUT_OF_BOUNDS);
         pointer.in_bounds != FALSE
     }
@@ -84,7 +92,7 @@ impl Machine<'_> {
 
     pub(super) fn load(&mut self, pointer: &Pointer) -> Result<Rc<[Scalar]>> {
         let scalars = pointer.place.scalars(self.module)?;
-        if !self.require_in_bounds(pointer) {
+        if !self.require_in_bounds(pointer, false) {
             return Ok(scalars.iter().map(|(_, leaf)| Scalar::exact(Term::constant(0, leaf.width))).collect());
         }
         let (distances, contents) =
@@ -154,7 +162,7 @@ impl Machine<'_> {
         let kept = kept.transpose()?;
         let value = if let Some(Value::Data(kept)) = &kept { kept } else { value };
         self.forbid(Term::boolean(self.is_read_only(pointer)), NOT_WRITABLE);
-        if !self.require_in_bounds(pointer) || self.record.is_demoted && object.role == Role::Buffer {
+        if !self.require_in_bounds(pointer, true) || self.record.is_demoted && object.role == Role::Buffer {
             return Ok(());
         }
         let distances = self.distances(pointer);

@@ -249,8 +249,9 @@ impl Machine<'_> {
                         }
                     }
                     Value::Pointer(pointer) => {
-                        self.require_in_bounds(&pointer);
-                        match (self.is_read_only(&pointer), writes(instruction, operands.is_empty())) {
+                        let writes = writes(instruction, operands.is_empty());
+                        self.require_in_bounds(&pointer, writes == Some(true));
+                        match (self.is_read_only(&pointer), writes) {
                             (true, Some(true)) => self.forbid(Term::boolean(true), super::access::NOT_WRITABLE),
                             (true, None) => signature = hash::mix(signature, Decoration::NonWritable as u64),
                             _ => {}
