@@ -1,15 +1,39 @@
 //! Cooperative matrices. Each invocation is taken to hold the whole matrix, and in a run the first one stores it for all.
 
 use super::pointers::Pointer;
-use super::{Machine, Value};
+use super::{Hazard, Machine, Value};
 use crate::domain::Scalar;
+use crate::interface::Role;
 use crate::module::{Instruction, Kind, Result, Stop, unmodelled};
-use crate::terms::Term;
 use crate::terms::float::FloatOperation::{Add, Convert};
+use crate::terms::{FALSE, Operation, Term};
 use spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands, Op};
 use std::rc::Rc;
 
+pub const DIVERGENT: &str = "only some invocations reach a cooperative instruction";
+
 impl Machine<'_> {
+    /// All that share a matrix must load, store and multiply it together, so each condition for that is a promise.
+    pub(super) fn require_all_invocations(&mut self) {
+        let (terms, path) = (&mut self.domain.terms, self.state.path);
+        let may_vary = |term| match terms.node(term).map(|node| node.operation) {
+            Some(Operation::Apply(symbol)) => {
+                let is_uniform =
+                    self.interface.object_named(symbol).is_some_and(|it| it.role == Role::Input && it.has_bytes);
+                !is_uniform && !terms.is_size(symbol)
+            }
+            operation => matches!(operation, Some(Operation::ApplyAcross(_))),
+        };
+        if terms.cone([path], |_| false).into_iter().any(may_vary) {
+            let symbol = terms.symbol("others get here");
+            let round = Term::constant(self.open_loop.map_or(0, |index| index as u64 + 1), 32);
+            let others_do = terms.build(Operation::ApplyAcross(symbol), 1, &[path, round]);
+            // It is the one that stays away that is at fault, so a guard that always holds does no harm.
+            let condition = terms.select(path, FALSE, others_do);
+            self.record.hazards.push(Hazard { condition, cause: DIVERGENT, position: self.position });
+        }
+    }
+
     /// `OpCooperativeMatrixLoadKHR` or `OpCooperativeMatrixStoreKHR`. A line is a row or a column, as the layout says.
     pub(super) fn cooperative_access(&mut self, instruction: &Instruction) -> Result<Option<Value>> {
         let is_load = instruction.op == Some(Op::CooperativeMatrixLoadKHR);

@@ -52,6 +52,9 @@ impl<'a> Machine<'a> {
         let is_pointer =
             |machine: &mut Self, index| Ok(matches!(machine.value(instruction.operand(index)?)?, Value::Pointer(_)));
         self.require_uniform_descriptors(instruction, op)?;
+        if matches!(op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixMulAddKHR) {
+            self.require_all_invocations();
+        }
         match op {
             Op::Variable => self.local_variable(instruction).map(Some),
             Op::Load | Op::Store if is_pointer(self, 0)? => self.access(instruction),

@@ -16,6 +16,7 @@ mod opaque;
 mod pointers;
 pub mod synchronisation;
 
+pub use cooperative::DIVERGENT;
 pub use loops::Carried;
 pub use opaque::INVALID_POINTER;
 pub use pointers::NOT_UNIFORM;

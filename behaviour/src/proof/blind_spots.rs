@@ -3,7 +3,7 @@
 use super::{Execution, Prover};
 use crate::domain::Domain;
 use crate::interface::Role;
-use crate::machine::{INVALID_POINTER, NOT_UNIFORM};
+use crate::machine::{DIVERGENT, INVALID_POINTER, NOT_UNIFORM};
 use crate::terms::{Node, Operation, Symbol, TRUE, Term};
 use std::collections::BTreeSet;
 
@@ -24,12 +24,13 @@ impl Prover<'_> {
             let derivatives = BTreeSet::from_iter(values.map(|scalar| scalar.bits).filter(is_across));
             let hazards =
                 |cause| execution.record.hazards.iter().filter(|it| it.cause == cause).map(|it| it.condition).collect();
-            [derivatives, hazards(INVALID_POINTER), hazards(NOT_UNIFORM)]
+            [derivatives, hazards(INVALID_POINTER), hazards(NOT_UNIFORM), hazards(DIVERGENT)]
         });
         let reasons = [
             "a run has no neighbours to take a derivative from",
             "a run takes every physical pointer for valid",
             "a run takes every descriptor for uniform",
+            "a run does not see which invocations reach a cooperative instruction",
         ];
         let unmatched = (0..reasons.len()).find(|&kind| !new[kind].is_subset(&old[kind]));
         unmatched.map(|kind| reasons[kind].to_owned()).or_else(|| self.exchanged_input(domain))

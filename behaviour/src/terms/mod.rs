@@ -130,6 +130,11 @@ impl Terms {
         ["undefined ", "Private "].iter().any(|start| self.name(symbol).starts_with(start))
     }
 
+    /// Whether a symbol stands for the size of a buffer.
+    pub fn is_size(&self, symbol: Symbol) -> bool {
+        self.name(symbol).starts_with("the size of ")
+    }
+
     pub fn hash_of_name(&self, symbol: Symbol) -> u64 {
         self.names[symbol.0 as usize].1
     }
