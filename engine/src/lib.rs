@@ -47,7 +47,8 @@ pub use expectation::assert_equivalent;
 pub use grammar::{Grammar, GrammarError};
 pub use measure::{Measure, Measures, measure};
 pub use model::{
-    Change, Edit, FileDiff, Hole, Line, ModuleDiff, Note, Reason, Section, Side, Size, Token, TokenKind, Verdict,
+    Change, Edit, FileDiff, Form, Hole, Line, ModuleDiff, Note, Origin, Reason, Role, Rule, Section, Side, Size, Token,
+    TokenKind, Verdict,
 };
 pub use search::{Query, search};
 

@@ -8,12 +8,14 @@ mod scopes;
 mod tokens;
 pub(crate) mod tree;
 
-pub(crate) use tokens::{Kind, Token};
+pub(crate) use tokens::{Kind, Token, is_operand};
 
+#[derive(Clone)]
 pub(crate) struct Code<'a> {
     pub lines: Vec<CodeLine<'a>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct CodeLine<'a> {
     pub text: &'a str,
     pub tokens: Vec<Token<'a>>,

@@ -7,6 +7,11 @@ const OPERATORS: [&str; 24] = [
 /// The words after which a name is used and not declared.
 const BEFORE_USES: [&str; 9] = ["return", "else", "case", "goto", "do", "if", "while", "switch", "ret"];
 
+/// Qualifiers and address spaces, which may stand where a declared name could: `T first() const threadgroup`.
+const QUALIFIERS: &str = "const constant constexpr volatile coherent restrict readonly writeonly device thread threadgroup \
+    threadgroup_imageblock ray_data object_data private workgroup storage uniform buffer shared groupshared static inout \
+    highp mediump lowp precise invariant flat noperspective centroid nointerpolation noexcept override final";
+
 /// What follows an old name that a renaming gave to something else.
 pub(super) const PRIME: char = '′';
 
@@ -103,6 +108,9 @@ fn is_declared(tokens: &[Token], index: usize) -> bool {
     if token.kind != Kind::Name || token.is_comment {
         return false;
     }
+    if QUALIFIERS.split(' ').any(|word| word == token.text) && !matches!(after, "=" | ":") {
+        return false;
+    }
     let starts_item = before.is_none_or(|before| matches!(before.text, "(" | "," | "["));
     if token.text.starts_with(['%', '$']) {
         return starts_item && matches!(after, ":" | "=") || before.is_none() && after == "(";
@@ -119,4 +127,17 @@ fn is_declared(tokens: &[Token], index: usize) -> bool {
     let is_after_attribute = before.is_some_and(|before| before.text == ")") && tokens.iter().any(|it| it.text == "@");
     is_after_type && matches!(after, "" | "=" | ";" | "," | ")" | "(" | "[" | ":" | "{")
         || (starts_item || is_after_attribute) && after == ":"
+}
+
+/// Whether the expression has no operator outside its brackets, so that no neighbour can bind tighter.
+pub(crate) fn is_operand(expression: &[Token]) -> bool {
+    let mut depth = 0;
+    expression.iter().all(|token| {
+        match token.text {
+            "(" | "[" | "{" => depth += 1,
+            ")" | "]" | "}" => depth -= 1,
+            _ => return depth > 0 || token.kind != Kind::Sign,
+        }
+        true
+    })
 }

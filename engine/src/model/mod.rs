@@ -1,9 +1,13 @@
 //! The diff that every view shows. It is public and is printed as JSON, so fields may be added, with defaults, but never
 //! changed.
 
+mod edit;
 mod lines;
+pub(crate) mod rule;
 
+pub use edit::{Edit, Hole, Origin, Role};
 pub use lines::{Change, Line, Section, Token, TokenKind};
+pub use rule::{Form, Rule};
 
 use crate::measure::Measures;
 use serde::{Deserialize, Serialize};
@@ -132,9 +136,9 @@ pub struct FileDiff {
     pub sections: Vec<Section>,
     /// The edits that the changed lines make up, if asked for. Together they cover the whole difference.
     pub edits: Vec<Edit>,
-    /// The lines of each pattern's rule, by the pattern's ID.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub rules: BTreeMap<String, Vec<String>>,
+    /// Each pattern's rule, by the pattern's ID. It is serialised as its lines.
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "as_lines")]
+    pub rules: BTreeMap<String, Rule>,
     /// How many lines changed, whether or not they were asked for.
     #[serde(default)]
     pub size: Size,
@@ -305,41 +309,8 @@ pub struct ModuleDiff {
     pub id_map: Option<BTreeMap<String, String>>,
 }
 
-/// Changed lines that belong together.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Edit {
-    /// The hash of the edit's rule.
-    pub pattern: String,
-    /// The hash of the rule and the values of its holes.
-    pub variant: String,
-    /// What the rule does, in a few words.
-    pub title: String,
-    /// The types and values that set its variant apart.
-    pub detail: String,
-    /// The values of the rule's holes. One that stands for untouched code has none.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub holes: Vec<Hole>,
-    /// How large the instructions are that it removes, and those that it adds.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub measures: Measures,
-}
-
-/// What stands in one of a rule's holes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Hole {
-    /// As the rule spells it, or a few words for a circumstance that has no place in the rule's lines.
-    pub name: String,
-    /// A type, constant or literal, in words that owe nothing to IDs.
-    pub value: String,
-}
-
-impl Hole {
-    /// A hole with its value.
-    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Hole {
-        Hole { name: name.into(), value: value.into() }
-    }
+fn as_lines<S: serde::Serializer>(rules: &BTreeMap<String, Rule>, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_map(rules.iter().map(|(id, rule)| (id, rule.lines())))
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

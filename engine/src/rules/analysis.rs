@@ -2,6 +2,7 @@
 
 use super::effect_order::EffectOrder;
 use super::links::Links;
+use super::memory::{Footprint, Memory};
 use super::values::Values;
 use crate::grammar::op;
 use crate::model::{Both, Side};
@@ -22,13 +23,20 @@ pub(super) struct Analysis<'a> {
     pub values: Both<Values>,
     pub order: EffectOrder,
     pub links: Links,
+    memory: Memory<'a>,
 }
 
 impl<'a> Analysis<'a> {
     /// Only the instructions that the diff keeps have partners yet.
     pub fn unlinked(pair: &'a Pair<'a>) -> Analysis<'a> {
         let values = Both::from_fn(|side| Values::new(&pair[side]));
-        Analysis { pair, values, order: EffectOrder::new(pair), links: Links::of_script(pair) }
+        Analysis {
+            pair,
+            values,
+            order: EffectOrder::new(pair),
+            links: Links::of_script(pair),
+            memory: Memory::new(pair),
+        }
     }
 
     pub fn program(&self, side: Side) -> &'a Program<'a> {
@@ -38,6 +46,10 @@ impl<'a> Analysis<'a> {
     /// The instructions that the diff shows, and those that the rules show although it does not.
     pub fn changed_sites(&self) -> impl Iterator<Item = Site> {
         self.pair.changed_sites().chain(self.links.reopened.iter().copied())
+    }
+
+    pub fn footprint(&self, site: Site) -> Footprint {
+        self.memory.footprint(&self.order, site)
     }
 
     pub fn opcode(&self, site: Site) -> u32 {

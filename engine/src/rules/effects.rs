@@ -3,10 +3,11 @@
 use crate::grammar::op;
 use crate::module::{Id, Position};
 use crate::program::Program;
-use rspirv::spirv::{GlslStd450Op, Op};
+use rspirv::spirv::{Decoration, GlslStd450Op, MemoryAccess, Op};
+use rustc_hash::FxHashSet;
 
-/// How many access chains are followed to find the variable behind a pointer.
-const LONGEST_CHAIN: usize = 16;
+/// How many access chains and copies are followed to find the variable behind a pointer.
+const LONGEST_CHAIN: usize = 64;
 /// How deep calls are followed to learn that a function writes nothing.
 const CALL_DEPTH: usize = 3;
 
@@ -19,7 +20,7 @@ pub(super) enum Effect {
     /// Any other instruction that reads memory and writes none.
     Read,
     Store,
-    /// Whatever is not known to be harmless: calls, atomics, barriers, and instructions newer than the grammar.
+    /// Whatever is not known to be harmless: calls, atomics, barriers, volatile loads, and instructions newer than the grammar.
     Other,
     /// A label, merge or terminator, or a part of a function's frame.
     Control,
@@ -38,12 +39,14 @@ impl Effect {
 /// The effect of each instruction.
 pub(super) fn of_program(program: &Program) -> Vec<Effect> {
     let mut effects: Vec<Effect> = (0..program.len()).map(|position| own_effect(program, position)).collect();
+    mark_volatile_loads(program, &mut effects);
     let calls: Vec<Position> = (0..program.len()).filter(|&at| program.opcode(at) == op::FUNCTION_CALL).collect();
     for _ in 0..if calls.is_empty() { 0 } else { CALL_DEPTH } {
         let stays_inside = |position: Position| match effects[position as usize] {
             Effect::Store => accessed_variable(program, position)
                 .is_some_and(|id| program.owner(id).is_some() && program.defining_opcode(id) == Some(op::VARIABLE)),
             Effect::Other => false,
+            Effect::Control => !ends_invocation(program.opcode(position)),
             _ => true,
         };
         let writes_nothing: Vec<bool> = (program.functions.iter())
@@ -57,6 +60,46 @@ pub(super) fn of_program(program: &Program) -> Vec<Effect> {
         }
     }
     effects
+}
+
+/// A terminator such as `OpKill`, which a caller feels too.
+pub(super) fn ends_invocation(opcode: u32) -> bool {
+    let stays =
+        op::is_branch(opcode) || matches!(Op::from_u32(opcode), Some(Op::Return | Op::ReturnValue | Op::Unreachable));
+    op::is_terminator(opcode) && !stays
+}
+
+/// Such a load may not even pass another.
+fn mark_volatile_loads(program: &Program, effects: &mut [Effect]) {
+    let is_volatile = |&&position: &&Position| {
+        let member = usize::from(op::is_member_decoration(program.opcode(position)));
+        op::is_decoration(program.opcode(position))
+            && program.word_operand(position, 1 + member) == Some(Decoration::Volatile as u32)
+    };
+    let volatile: FxHashSet<Id> =
+        program.globals.iter().filter(is_volatile).filter_map(|&position| program.id_operand(position, 0)).collect();
+    for (position, effect) in (0..).zip(effects).filter(|(_, effect)| **effect == Effect::Load) {
+        let is_asked = program.word_operand(position, 2).is_some_and(|mask| mask & MemoryAccess::VOLATILE.bits() != 0);
+        let is_declared = || {
+            let variable = accessed_variable(program, position);
+            variable
+                .into_iter()
+                .flat_map(|id| [Some(id), block_of(program, id)])
+                .flatten()
+                .any(|id| volatile.contains(&id))
+        };
+        if is_asked || !volatile.is_empty() && is_declared() {
+            *effect = Effect::Other;
+        }
+    }
+}
+
+/// The type that a variable holds, or that of its elements if it is an array of blocks.
+pub(super) fn block_of(program: &Program, variable: Id) -> Option<Id> {
+    let part = |id: Id, index| program.id_operand(program.definition(id)?, index);
+    let held = part(part(variable, 0)?, 1)?;
+    let is_array = matches!(program.defining_opcode(held)?, op::TYPE_ARRAY | op::TYPE_RUNTIME_ARRAY);
+    if is_array { part(held, 0) } else { Some(held) }
 }
 
 fn own_effect(program: &Program, position: Position) -> Effect {
@@ -87,16 +130,20 @@ fn is_pure_glsl(program: &Program, position: Position) -> bool {
     program.import_of(position) == Some(op::GLSL_SET.as_bytes()) && !matches!(instruction, None | Some(Modf | Frexp))
 }
 
-/// The variable or parameter that a load or store reaches.
+/// The base of the pointer that a load or store goes through.
 pub(super) fn accessed_variable(program: &Program, position: Position) -> Option<Id> {
     let pointer = match program.opcode(position) {
         op::LOAD => program.id_operand(position, 1),
         op::STORE => program.id_operand(position, 0),
         _ => None,
     };
-    let base = |&pointer: &Id| {
-        let chain = program.definition(pointer).filter(|&chain| op::is_access_chain(program.opcode(chain)))?;
-        program.id_operand(chain, 1)
-    };
-    std::iter::successors(pointer, base).take(LONGEST_CHAIN).last()
+    pointer.map(|pointer| base_of(program, pointer))
+}
+
+/// What a pointer is derived from by access chains and copies: a variable, a parameter or any other value.
+pub(super) fn base_of(program: &Program, pointer: Id) -> Id {
+    let derives = |opcode| op::is_access_chain(opcode) || opcode == Op::CopyObject as u32;
+    let source =
+        |&pointer: &Id| program.id_operand(program.definition(pointer).filter(|&at| derives(program.opcode(at)))?, 1);
+    std::iter::successors(Some(pointer), source).take(LONGEST_CHAIN).last().unwrap_or(pointer)
 }

@@ -4,6 +4,7 @@
 //! the edit carries one over from the old code to the new.
 
 use super::analysis::SharedId;
+use crate::model::rule::{HoleKind, HoleName};
 use crate::model::{Both, Side};
 use crate::module::Operand;
 use rustc_hash::FxHashMap;
@@ -21,6 +22,18 @@ pub(super) enum Kind {
     Memory,
     /// Anything whose kind is part of the rule, such as `block` or `new_variable`.
     Named(String),
+}
+
+impl Kind {
+    fn in_rule(&self) -> HoleKind {
+        match self {
+            Kind::Value | Kind::Named(_) => HoleKind::Value,
+            Kind::Constant => HoleKind::Constant,
+            Kind::Type => HoleKind::Type,
+            Kind::Number | Kind::String => HoleKind::Literal,
+            Kind::Memory => HoleKind::List,
+        }
+    }
 }
 
 /// What makes occurrences share a hole.
@@ -44,11 +57,36 @@ pub(super) struct Occurrence {
     pub identity: Identity,
     pub operands: Vec<Operand>,
     /// What a variant says about it, if anything.
-    pub value: Option<String>,
+    pub value: Option<Value>,
     /// The opcode, and which of its arguments this is.
     pub place: (u32, usize),
     /// Whether it stands in a list of any length, and if so, whether the occurrence before it does too.
     pub list: Option<ListPlace>,
+}
+
+#[derive(Clone)]
+pub(super) struct Value {
+    pub text: String,
+    /// Only for a constant.
+    pub untyped: Option<String>,
+}
+
+impl From<String> for Value {
+    fn from(text: String) -> Value {
+        Value { text, untyped: None }
+    }
+}
+
+impl Value {
+    /// What a list says of this many members that have no value.
+    fn open(count: usize) -> Value {
+        vec!["_"; count].join(", ").into()
+    }
+
+    fn followed_by(self, next: Value) -> Value {
+        let [first, second] = [&self, &next].map(|value| value.untyped.as_ref().unwrap_or(&value.text));
+        Value { untyped: Some(format!("{first}, {second}")), text: format!("{}, {}", self.text, next.text) }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,9 +96,10 @@ pub(super) enum ListPlace {
 }
 
 pub(super) struct Filled {
-    pub name: String,
+    pub name: HoleName,
+    pub kind: Kind,
     pub operands: Both<Vec<Operand>>,
-    pub value: Option<String>,
+    pub value: Option<Value>,
 }
 
 /// The holes, and for each occurrence the one that is written there. A list is written where it starts.
@@ -96,10 +135,11 @@ pub(super) fn assign(occurrences: &[Occurrence]) -> (Vec<Filled>, Vec<Option<usi
                 let length = list.operands.old.len().max(list.operands.new.len());
                 list.value = match (list.value.take(), value) {
                     (None, None) => None,
-                    (earlier, value) => {
-                        let earlier = earlier.unwrap_or_else(|| vec!["_"; length].join(", "));
-                        Some(earlier + ", " + value.as_deref().unwrap_or("_"))
-                    }
+                    (earlier, next) => Some(
+                        earlier
+                            .unwrap_or_else(|| Value::open(length))
+                            .followed_by(next.unwrap_or_else(|| Value::open(1))),
+                    ),
                 };
                 Side::BOTH.into_iter().for_each(|side| list.operands[side].extend(&operands[side]));
             }
@@ -107,9 +147,13 @@ pub(super) fn assign(occurrences: &[Occurrence]) -> (Vec<Filled>, Vec<Option<usi
                 let count = counts.entry(kind_of(leader)).or_default();
                 *count += 1;
                 let is_list = members().all(|member| member.list.is_some());
-                let name = name(kind_of(leader), *count) + if is_list { "…" } else { "" };
+                let kind = kind_of(leader).clone();
+                let name = match is_list {
+                    true => HoleName(name(&kind, *count) + "…", HoleKind::List),
+                    false => HoleName(name(&kind, *count), kind.in_rule()),
+                };
                 sharing[leader].iter().for_each(|&index| hole_of[index] = Some(holes.len()));
-                holes.push(Filled { name, operands, value });
+                holes.push(Filled { name, kind, operands, value });
             }
         }
     }

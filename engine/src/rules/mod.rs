@@ -18,6 +18,8 @@ mod grouping;
 mod holes;
 mod linking;
 mod links;
+mod memory;
+mod moves;
 mod outline;
 mod partners;
 mod redefinitions;
@@ -29,6 +31,7 @@ mod title;
 mod values;
 mod wording;
 
+use crate::model::rule::Phrase;
 use crate::model::{FileDiff, Hole, Reason, Side};
 use crate::module::spell_version;
 use crate::program::Program;
@@ -43,6 +46,8 @@ pub(crate) use text::add_text_edits;
 
 /// How deep new functions may call each other and still be named by their rules.
 const HELPER_DEPTH: usize = 16;
+
+const UNCONFIRMED: &str = "An edit that no rule was confirmed for";
 
 /// The edit that a changed line belongs to.
 #[derive(Clone, Copy)]
@@ -72,7 +77,7 @@ pub(crate) fn add_module_edits(pair: &Pair, diff: &mut FileDiff) -> Owners {
     let groups = grouping::group(&analysis);
     let drafts = draft_all(&analysis, &groups);
     let claims: Vec<confirm::Claim> = groups.iter().zip(&drafts).map(|(group, draft)| draft.claim(group)).collect();
-    let are_confirmed = confirm::confirm(pair, &claims);
+    let are_confirmed = confirm::confirm(pair, &analysis.values, &claims);
     for ((group, draft), is_confirmed) in groups.iter().zip(drafts).zip(are_confirmed) {
         let statement = if is_confirmed { draft.statement } else { literal_statement(pair, group) };
         let edit = statement.add_to(diff);
@@ -83,7 +88,7 @@ pub(crate) fn add_module_edits(pair: &Pair, diff: &mut FileDiff) -> Owners {
 }
 
 /// Drafts a rule for each group. Whole functions come first, as their callers name them by their rules.
-fn draft_all(analysis: &Analysis, groups: &[Group]) -> Vec<Draft> {
+fn draft_all<'a>(analysis: &'a Analysis<'a>, groups: &[Group]) -> Vec<Draft> {
     let mut drafts: Vec<Option<Draft>> = groups.iter().map(|_| None).collect();
     let mut helpers = Helpers::default();
     for _ in 0..HELPER_DEPTH {
@@ -108,10 +113,10 @@ fn draft_all(analysis: &Analysis, groups: &[Group]) -> Vec<Draft> {
 
 fn version_statement(pair: &Pair) -> Statement {
     let [old, new] = Side::BOTH.map(|side| pair[side].program.header.version.map(spell_version));
-    let line = |sign, version: &Option<String>| version.as_ref().map(|version| format!("{sign} ; Version: {version}"));
-    let rule = [line('-', &old), line('+', &new)].into_iter().flatten().collect();
+    let line = |side, version: &Option<String>| Some(Phrase::from("; Version: ").word(version.as_ref()?).on(side));
+    let lines = [line(Side::Old, &old), line(Side::New, &new)].into_iter().flatten();
     let [old, new] = [old, new].map(|version| version.unwrap_or_else(|| "none".to_owned()));
-    Statement { title: format!("Change the SPIR-V version from {old} to {new}"), rule, holes: Vec::new() }
+    Statement::new(format!("Change the SPIR-V version from {old} to {new}"), lines, Vec::new())
 }
 
 /// An edit with no holes at all, for when its rule is not confirmed.
@@ -120,21 +125,20 @@ fn literal_statement(pair: &Pair, group: &Group) -> Statement {
     sites.sort_unstable();
     let line = |site: Site| {
         let text = pair[site.side].printer.instruction(site.position).replace('\n', "\\n");
-        format!("{} {text} ; line {}", site.side.sign(), pair[site.side].program.at(site.position).line)
+        Phrase::from(&*format!("{text} ; line {}", pair[site.side].program.at(site.position).line)).on(site.side)
     };
-    let rule = sites.into_iter().map(line).collect();
-    Statement { title: "An edit that no rule was confirmed for".to_owned(), rule, holes: Vec::new() }
+    Statement::new(UNCONFIRMED, sites.into_iter().map(line), Vec::new())
 }
 
 /// No rule can state a whole module, so all such edits are one pattern and each module is a variant.
 pub(crate) fn add_whole_module(pair: &Pair, side: Side, diff: &mut FileDiff) -> Owners {
     let program: &Program = pair[side].program;
     let meaning = hex::encode(&crate::canonical::module_hash(program)[..8]);
-    let statement = Statement {
-        title: format!("{} a whole module", side.verb()),
-        rule: vec![format!("{} M ; a whole module, which has to be read in its file", side.sign())],
-        holes: vec![Hole::new("M", format!("{} instructions, meaning {meaning}", program.len()))],
-    };
+    let statement = Statement::new(
+        format!("{} a whole module", side.verb()),
+        [Phrase::from("M ; a whole module, which has to be read in its file").on(side)],
+        vec![Hole::new("M", format!("{} instructions, meaning {meaning}", program.len()))],
+    );
     let owner = Owner { edit: statement.add_to(diff), is_supporting: false };
     Owners { version: Some(owner), instructions: pair.changed_sites().map(|site| (site, owner)).collect() }
 }
@@ -147,8 +151,8 @@ pub(crate) fn cover_the_rest(diff: &mut FileDiff, files: [Option<&[u8]>; 2]) {
         false => return,
     };
     let line = |(side, file): (Side, Option<&[u8]>)| {
-        Some(format!("{} a file of {} bytes, SHA-256 {}", side.sign(), file?.len(), statement::digest(file?, 16)))
+        let text = format!("a file of {} bytes, SHA-256 {}", file?.len(), statement::digest(file?, 16));
+        Some(Phrase::from(&*text).on(side))
     };
-    let rule = Side::BOTH.into_iter().zip(files).filter_map(line).collect();
-    Statement { title: title.to_owned(), rule, holes: Vec::new() }.add_to(diff);
+    Statement::new(title, Side::BOTH.into_iter().zip(files).filter_map(line), Vec::new()).add_to(diff);
 }

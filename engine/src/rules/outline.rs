@@ -5,22 +5,23 @@
 
 use super::analysis::Analysis;
 use super::effect_order::Rank;
-use super::effects::{self, Effect};
+use super::effects::Effect;
 use super::grouping::Group;
+use super::moves::Move;
 use crate::grammar::op;
 use crate::hash::mix;
+use crate::model::rule::Gap;
 use crate::model::{Both, Side};
 use crate::render::Site;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-/// How many instructions are looked at to say what a move passes.
-const LONGEST_MOVE: u32 = 2_000;
+/// How many users are looked at to put variables and phis in order.
+const MOST_USERS: usize = 2_000;
 
 pub(super) enum Step {
     Instruction(Site),
-    /// Untouched code on both sides, and what is said of it.
-    Gap(String),
+    Gap(Gap),
     /// Effects of another edit, on one side.
     OtherEdit(Side),
 }
@@ -28,7 +29,7 @@ pub(super) enum Step {
 /// A stretch between kept effects, as its shared block and its kept effect.
 type Stretch = (Rank, Rank);
 
-pub(super) fn outline(analysis: &Analysis, group: &Group) -> Vec<Step> {
+pub(super) fn outline<'a>(analysis: &'a Analysis<'a>, group: &'a Group) -> Vec<Step> {
     let outliner = Outliner::new(analysis, group);
     let is_declaration = |site: &Site| {
         !analysis.is_in_function(*site) || op::is_variable(analysis.opcode(*site)) && group.function.is_none()
@@ -38,10 +39,14 @@ pub(super) fn outline(analysis: &Analysis, group: &Group) -> Vec<Step> {
 
     let stretches = outliner.stretches(&code);
     let mut steps = Vec::new();
-    let moves = outliner.moves_an_effect(&stretches);
+    let moved = outliner.moves_an_effect(&stretches).then(|| Move::of(analysis, &code));
+    let gap = |from: Stretch, to: Stretch| match &moved {
+        Some(moved) => moved.across(from.1 + 1..to.1 + 1, from.0 != to.0),
+        None => Gap { leaves_block: from.0 != to.0, ..Gap::default() },
+    };
     let mut previous: Option<Stretch> = None;
     for (&stretch, sites) in &stretches {
-        steps.extend(previous.map(|previous| Step::Gap(outliner.gap(previous, stretch, moves))));
+        steps.extend(previous.map(|previous| Step::Gap(gap(previous, stretch))));
         previous = Some(stretch);
         Side::BOTH.into_iter().for_each(|side| outliner.list(&sites[side], &mut steps));
     }
@@ -77,7 +82,6 @@ impl Step {
 
 struct Outliner<'a> {
     analysis: &'a Analysis<'a>,
-    group: &'a Group,
     /// For each shown instruction, a hash of its opcode and those that it is computed from in the edit.
     structures: FxHashMap<Site, u64>,
 }
@@ -99,7 +103,7 @@ impl<'a> Outliner<'a> {
             };
             structures.insert(site, structure);
         }
-        Outliner { analysis, group, structures }
+        Outliner { analysis, structures }
     }
 
     /// Whether an instruction stays where it is in the rule.
@@ -165,7 +169,7 @@ impl<'a> Outliner<'a> {
             (site.side, self.analysis.order[site].rank)
                 <= (side, self.analysis.order[floating[floating.len() - 1]].rank)
         });
-        let users = code[after..].iter().take(LONGEST_MOVE as usize).take_while(|site| site.side == side);
+        let users = code[after..].iter().take(MOST_USERS).take_while(|site| site.side == side);
         let mut turns: FxHashMap<_, usize> = FxHashMap::default();
         for (turn, id) in users
             .filter(|&&site| self.analysis.opcode(site) != op::PHI)
@@ -236,46 +240,5 @@ impl<'a> Outliner<'a> {
         let places =
             Both::from_fn(|side| Vec::from_iter(stretches.values().map(|sites| sites[side].iter().any(is_effect))));
         places.old != places.new && places.old.contains(&true) && places.new.contains(&true)
-    }
-
-    fn gap(&self, from: Stretch, to: Stretch, moves: bool) -> String {
-        let block = if from.0 == to.0 { "" } else { " in a later block" };
-        if !moves {
-            return format!("…{block}");
-        }
-        if to.1.abs_diff(from.1) > LONGEST_MOVE {
-            return format!("…{block}, past more than {LONGEST_MOVE} instructions");
-        }
-        let analysis = self.analysis;
-        let variable = |site: Site| {
-            let variable = effects::accessed_variable(analysis.program(site.side), site.position)?;
-            Some(analysis.shared_id(site.side, variable))
-        };
-        let own: FxHashSet<_> =
-            self.group.shown.iter().take(LONGEST_MOVE as usize).filter_map(|&site| variable(site)).collect();
-        let kept_effects = (from.1 + 1..=to.1).filter_map(|rank| analysis.order.site_at(Side::New, rank));
-        let passed: BTreeSet<&str> = kept_effects
-            .filter(|&site| analysis.partner(site).is_some())
-            .filter_map(|site| {
-                let is_own = variable(site).is_some_and(|variable| own.contains(&variable));
-                Some(match (analysis.order[site].effect, is_own) {
-                    (Effect::None | Effect::Control, _) => return None,
-                    (Effect::Load, true) => "a load of the same variable",
-                    (Effect::Store, true) => "a store to the same variable",
-                    (Effect::Load | Effect::Read, _) => "reads",
-                    (Effect::Store, _) => "stores to other variables",
-                    (Effect::Other, _) if analysis.opcode(site) == op::FUNCTION_CALL => "calls",
-                    (Effect::Other, _) => "barriers, atomics or other effects",
-                })
-            })
-            .collect();
-        match passed.is_empty() {
-            true => format!("…{block}"),
-            false => format!(
-                "…{block}{} past {}",
-                if block.is_empty() { "" } else { "," },
-                Vec::from_iter(passed).join("; ")
-            ),
-        }
     }
 }

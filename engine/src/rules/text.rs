@@ -3,8 +3,9 @@
 //! A line that is edited in place is an edit of its own, and `…` stands for what it keeps. Other changed lines in a row
 //! are one edit, so that their order is part of the rule. Numbers and quoted names are holes.
 
-use super::statement::{Statement, shortened};
-use crate::model::{Both, Change, FileDiff, Hole, Line, Side};
+use super::statement::Statement;
+use crate::model::rule::Phrase;
+use crate::model::{Both, Change, FileDiff, Hole, Line, Role, Side};
 use similar::{Algorithm, DiffTag};
 use std::ops::Range;
 
@@ -12,6 +13,8 @@ use std::ops::Range;
 const QUOTED: usize = 40;
 /// A line with more tokens is not searched for what it keeps.
 const MOST_TOKENS: usize = 2_000;
+
+pub(super) const ONLY_WHITE_SPACE: &str = "; only the white space differs";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -72,21 +75,16 @@ struct Writer {
 }
 
 impl Writer {
-    fn write(&mut self, tokens: &[Token], text: &mut String) {
-        for token in tokens {
-            match token.kind {
-                Kind::Space => text.push(' '),
-                Kind::Number | Kind::Quoted => {
-                    let name =
-                        format!("‹{}{}›", if token.kind == Kind::Number { 'N' } else { 'S' }, self.holes.len() + 1);
-                    text.push_str(&name);
-                    self.holes.push(Hole::new(name, shortened(token.text.to_owned())));
-                }
-                // The rule's own signs are doubled where the text has them.
-                Kind::Punctuation if matches!(token.text, "…" | "‹") => text.extend([token.text; 2]),
-                Kind::Word | Kind::Punctuation => text.push_str(token.text),
+    fn write(&mut self, tokens: &[Token]) -> Phrase {
+        tokens.iter().fold(Phrase::default(), |phrase, token| match token.kind {
+            Kind::Space => phrase.word(" "),
+            Kind::Word | Kind::Punctuation => phrase.word(token.text),
+            Kind::Number | Kind::Quoted => {
+                let name = format!("‹{}{}›", if token.kind == Kind::Number { 'N' } else { 'S' }, self.holes.len() + 1);
+                self.holes.push(Hole::new(&name, token.text));
+                phrase.hole(&name)
             }
-        }
+        })
     }
 
     /// A rule shows any white space as one blank, so the variant says what it is.
@@ -97,7 +95,8 @@ impl Writer {
                 true => space.len().to_string(),
                 false => format!("{space:?}"),
             };
-            self.holes.push(Hole::new("spacing", shortened(Vec::from_iter(spaces.iter().map(describe)).join(" "))));
+            let spacing = Vec::from_iter(spaces.iter().map(describe)).join(" ");
+            self.holes.push(Hole::new("spacing", spacing).with_role(Role::Place));
         }
     }
 }
@@ -107,10 +106,9 @@ fn whole_lines(run: &[Line]) -> Statement {
     let lines: Vec<Vec<Token>> = run.iter().map(|line| tokens(&line.text)).collect();
     for (line, tokens) in run.iter().zip(&lines) {
         let side = if line.change == Change::Removed { Side::Old } else { Side::New };
-        let mut text = String::new();
-        writer.write(tokens, &mut text);
-        rule.push(format!("{} {text}", side.sign()));
-        sides[side].extend([&text, " "]);
+        let phrase = writer.write(tokens);
+        sides[side] += &format!("{phrase} ");
+        rule.push(phrase.on(side));
     }
     writer.note_spacing(lines.iter().flatten());
     let title = match title(&sides, "the text ") {
@@ -118,7 +116,7 @@ fn whole_lines(run: &[Line]) -> Statement {
         None if run.iter().all(|line| line.change == Change::Removed) => "Remove a blank line".to_owned(),
         title => title.unwrap_or_else(|| "Change blank lines".to_owned()),
     };
-    Statement { title, rule, holes: writer.holes }
+    Statement::new(title, rule, writer.holes)
 }
 
 /// The rule for a line that keeps at least half of its tokens.
@@ -153,19 +151,15 @@ fn edited_line(old: &str, new: &str) -> Option<Statement> {
     }
     let (mut writer, mut rule, mut sides) = (Writer::default(), Vec::new(), Both::<String>::default());
     for side in Side::BOTH {
-        let mut text = String::from("…");
+        let mut line = Phrase::default().rest();
         for change in &changes {
-            let start = text.len();
-            writer.write(&all[side][change[side].clone()], &mut text);
-            sides[side].extend([&text[start..], " "]);
-            text.push('…');
+            let phrase = writer.write(&all[side][change[side].clone()]);
+            sides[side] += &format!("{phrase} ");
+            line = line.then(phrase).rest();
         }
         // Two signs in a row would read as one that is part of the text.
-        rule.push(format!(
-            "{} {}",
-            side.sign(),
-            if changes.iter().all(|change| change[side].is_empty()) { "…" } else { &text }
-        ));
+        let has_nothing = changes.iter().all(|change| change[side].is_empty());
+        rule.push(if has_nothing { Phrase::default().rest() } else { line }.on(side));
     }
     // The rule does not say where in the line, so the variant does.
     let neighbours = |change: &Both<Range<usize>>| {
@@ -174,17 +168,18 @@ fn edited_line(old: &str, new: &str) -> Option<Statement> {
         format!("{before} ∙ {}", all.old[change.old.end..].iter().find(is_visible).map_or("", |token| token.text))
     };
     if !changes.is_empty() {
-        writer.holes.push(Hole::new("between", shortened(Vec::from_iter(changes.iter().map(neighbours)).join("; "))));
+        let between = Vec::from_iter(changes.iter().map(neighbours)).join("; ");
+        writer.holes.push(Hole::new("between", between).with_role(Role::Place));
     }
     writer.note_spacing(spacing.into_iter().chain(
         changes.iter().flat_map(|change| all.old[change.old.clone()].iter().chain(&all.new[change.new.clone()])),
     ));
     if changes.is_empty() {
-        rule.push("  ; only the white space differs".to_owned());
+        rule.push(Phrase::from(ONLY_WHITE_SPACE).unsigned());
     }
     let title = title(&sides, "the text ")
         .map_or_else(|| "Change the spacing of a line".to_owned(), |title| title + " within a line");
-    Some(Statement { title, rule, holes: writer.holes })
+    Some(Statement::new(title, rule, writer.holes))
 }
 
 /// `noun` is what to call the quoted words, such as `the text `.

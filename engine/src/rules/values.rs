@@ -4,8 +4,10 @@ use super::statement::shortened;
 use crate::grammar::op;
 use crate::hash::mix;
 use crate::module::{Class, Id, PerId, Position};
+use crate::program::Program;
 use crate::render::Shown;
-use rspirv::spirv::Op;
+use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
+use rspirv::spirv::{MemorySemantics, Op, Scope};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The number of a constant all of whose bits are clear.
@@ -13,6 +15,10 @@ const ZERO: u64 = 1;
 
 pub(super) struct Values {
     descriptions: FxHashMap<Id, String>,
+    /// Each plain constant without its type.
+    untyped: FxHashMap<Id, String>,
+    /// Where each ID is named.
+    names: FxHashMap<Id, Position>,
     /// The decorations of each ID that has any, sorted.
     decorations: FxHashMap<Id, Vec<String>>,
     /// A hash of a type without its signs and decorations, or of a constant's number.
@@ -24,12 +30,13 @@ pub(super) struct Values {
 impl Values {
     pub fn new(shown: &Shown) -> Values {
         let program = shown.program;
-        let (descriptions, decorations, announced) = Default::default();
-        let mut values = Values { descriptions, decorations, essences: program.per_id(0), announced };
+        let (descriptions, untyped, names, decorations, announced) = Default::default();
+        let mut values = Values { descriptions, untyped, names, decorations, essences: program.per_id(0), announced };
         for &position in &program.globals {
             let (opcode, target) = (program.opcode(position), program.id_operand(position, 0));
             match target {
                 Some(id) if opcode == op::TYPE_FORWARD_POINTER => drop(values.announced.insert(id)),
+                Some(id) if opcode == op::NAME => drop(values.names.insert(id, position)),
                 Some(id) if op::is_decoration(opcode) => {
                     let member = if op::is_member_decoration(opcode) { "member " } else { "" };
                     let text = values.operands(shown, position, 1).join(" ");
@@ -43,6 +50,7 @@ impl Values {
             if let Some(id) = program.result(position).filter(|&id| program.definition(id) == Some(position)) {
                 let description = values.with_decorations(values.spell(shown, position), id);
                 values.descriptions.insert(id, shortened(description));
+                values.untyped.extend(values.spell_untyped(shown, position).map(|text| (id, shortened(text))));
                 values.essences[id] = values.find_essence(shown, position);
             }
         }
@@ -56,6 +64,15 @@ impl Values {
             None if self.announced.contains(&id) => "ptr<…>",
             None => "…",
         }
+    }
+
+    pub fn untyped(&self, id: Id) -> Option<&str> {
+        self.untyped.get(&id).map(String::as_str)
+    }
+
+    pub fn name(&self, shown: &Shown, id: Id) -> Option<String> {
+        let name = shown.program.string_operand(*self.names.get(&id)?, 1).filter(|name| !name.is_empty())?;
+        Some(crate::render::escape_invalid(name).into_owned())
     }
 
     pub fn decorations(&self, id: Id) -> &[String] {
@@ -116,6 +133,23 @@ impl Values {
         }
     }
 
+    fn spell_untyped(&self, shown: &Shown, position: Position) -> Option<String> {
+        let program = shown.program;
+        Some(match program.opcode(position) {
+            op::CONSTANT_TRUE => "true".to_owned(),
+            op::CONSTANT_FALSE => "false".to_owned(),
+            op::CONSTANT_NULL => "0".to_owned(),
+            op::CONSTANT => shown.printer.operands(position, 1..usize::MAX),
+            op::CONSTANT_COMPOSITE => {
+                let parts: Vec<&str> =
+                    program.uses(position).skip(1).map(|part| self.untyped(part)).collect::<Option<_>>()?;
+                let is_splat = parts.iter().all(|part| *part == parts[0]);
+                if is_splat { (*parts.first()?).to_owned() } else { format!("({})", parts.join(", ")) }
+            }
+            _ => return None,
+        })
+    }
+
     fn find_essence(&self, shown: &Shown, position: Position) -> u64 {
         let program = shown.program;
         let words = || program.operands(position).iter().skip(1).filter_map(|operand| operand.word());
@@ -130,5 +164,28 @@ impl Values {
             op::CONSTANT => crate::hash::bytes(shown.printer.operands(position, 1..usize::MAX).as_bytes()),
             _ => program.uses(position).map(|part| self.essences[part]).fold(program.shape(position), mix),
         }
+    }
+}
+
+/// A constant by its name, where an instruction takes it as a scope or as memory semantics.
+pub(super) fn enumerant_name(program: &Program, position: Position, index: usize) -> Option<String> {
+    // No instruction before the barriers has either.
+    let opcode = Op::from_u32(program.opcode(position)).filter(|&opcode| opcode as u32 >= Op::ControlBarrier as u32)?;
+    let constant = program.definition(program.id_operand(position, index)?)?;
+    let number = match program.opcode(constant) {
+        op::CONSTANT => program.word_operand(constant, 1)?,
+        op::CONSTANT_NULL => 0,
+        _ => return None,
+    };
+    let syntax = INSTRUCTION_TABLE.iter().find(|syntax| syntax.opcode == opcode)?;
+    match syntax.operands.iter().filter(|operand| operand.kind != OperandKind::IdResult).nth(index)?.kind {
+        OperandKind::IdScope => Some(format!("{:?}", Scope::from_u32(number)?)),
+        OperandKind::IdMemorySemantics if number == 0 => Some("Relaxed".to_owned()),
+        OperandKind::IdMemorySemantics => {
+            let capitalised = |word: &str| word[..1].to_owned() + &word[1..].to_lowercase();
+            let names = MemorySemantics::from_bits(number)?.iter_names();
+            Some(Vec::from_iter(names.map(|(name, _)| String::from_iter(name.split('_').map(capitalised)))).join("|"))
+        }
+        _ => None,
     }
 }

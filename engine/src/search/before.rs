@@ -1,7 +1,9 @@
-//! Reads the removed lines of a rule back, and finds code that fills their holes.
+//! Finds code that fills the holes of a rule's removed lines.
 
 use super::Code;
 use crate::grammar::op;
+use crate::model::rule::{self, HoleKind, HoleName};
+use crate::model::{Change, Rule};
 use crate::module::{Class, Id, Position};
 use rustc_hash::FxHashMap;
 
@@ -36,26 +38,28 @@ enum Term {
 }
 
 impl Before {
-    pub fn of(rule: &[String]) -> Option<Before> {
+    pub fn of(rule: &Rule) -> Option<Before> {
         let mut holes: FxHashMap<&str, usize> = FxHashMap::default();
         let (mut steps, mut removes) = (Vec::new(), false);
-        for line in rule.iter().filter(|line| line.starts_with(['-', ' '])) {
+        for line in rule.instructions() {
+            // The untouched lines that follow the changed ones have the new operands.
+            if line.change == Change::Added || line.change == Change::Same && removes {
+                continue;
+            }
             let mut hole = |name| {
                 let next = holes.len();
                 *holes.entry(name).or_insert(next)
             };
-            let words: Vec<&str> = line[1..].split_whitespace().take_while(|&word| word != ";").collect();
-            let (result, opcode, operands) = match &words[..] {
-                [result, "=", opcode, operands @ ..] => (Some(hole(result)), opcode, operands),
-                [opcode, operands @ ..] => (None, opcode, operands),
-                [] => continue,
-            };
-            if opcode.starts_with("Op") {
-                let terms =
-                    operands.iter().map(|word| Term::of(word).unwrap_or_else(|| Term::Id(hole(word)))).collect();
-                steps.push(Step { result, opcode: (*opcode).to_owned(), terms });
-                removes |= line.starts_with('-');
-            }
+            let result = line.result.as_ref().map(|name| hole(&name.0));
+            let terms = line.operands.iter().map(|operand| match operand {
+                rule::Term::Word(word) => Term::Word(word.clone()),
+                rule::Term::Hole(HoleName(_, HoleKind::List)) => Term::Anything,
+                rule::Term::Hole(HoleName(_, HoleKind::Constant)) => Term::Constant,
+                rule::Term::Hole(HoleName(_, HoleKind::Literal)) => Term::Literals,
+                rule::Term::Hole(HoleName(name, _)) => Term::Id(hole(name)),
+            });
+            steps.push(Step { result, opcode: format!("Op{}", line.name), terms: terms.collect() });
+            removes |= line.change == Change::Removed;
         }
         steps.reverse();
         (removes && steps.len() <= MOST_STEPS).then_some(Before { steps, holes: holes.len() })
@@ -77,21 +81,6 @@ impl Before {
         let mut places = search.candidates[0].clone();
         places.retain(|&position| search.fits(position, &vec![None; self.holes]));
         places
-    }
-}
-
-impl Term {
-    /// `None` for a hole that stands for one ID.
-    fn of(word: &str) -> Option<Term> {
-        let is_numbered = word.len() > 1 && word.bytes().skip(1).all(|byte| byte.is_ascii_digit());
-        Some(match word.as_bytes()[0] {
-            _ if word.ends_with('…') || word == "M" => Term::Anything,
-            b'%' | b'$' => return None,
-            b'T' if is_numbered => return None,
-            b'C' if is_numbered => Term::Constant,
-            b'N' | b'S' if is_numbered => Term::Literals,
-            _ => Term::Word(word.to_owned()),
-        })
     }
 }
 

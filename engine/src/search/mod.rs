@@ -3,7 +3,7 @@
 mod before;
 
 use crate::grammar::{self, Grammar, op};
-use crate::model::Line;
+use crate::model::{Line, Rule};
 use crate::module::{Class, Module, Operand, Position};
 use crate::read::{Document, Source};
 use crate::render::{Names, Printer};
@@ -39,7 +39,7 @@ impl Query {
     }
 
     /// The code that a rule replaces, with anything in its holes. A rule that removes no instruction has none.
-    pub fn before(rule: &[String]) -> Option<Query> {
+    pub fn before(rule: &Rule) -> Option<Query> {
         Before::of(rule).map(|before| Query(Kind::Before(before)))
     }
 }

@@ -21,7 +21,7 @@ fn shifted(text: &str) -> String {
 }
 
 fn rules(diff: &FileDiff) -> Vec<String> {
-    diff.edits.iter().map(|edit| diff.rules[&edit.pattern].join("\n")).collect()
+    diff.edits.iter().map(|edit| diff.rules[&edit.pattern].lines().join("\n")).collect()
 }
 
 #[test]

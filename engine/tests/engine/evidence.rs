@@ -58,7 +58,8 @@ fn a_rule_finds_the_code_that_it_replaces_and_no_other() {
     let query = || Query::before(&rule).unwrap();
     assert_eq!(found(&old, query()), ["%r = OpFAdd %float %n %one"]);
     assert!(found(&with("%n = OpFNegate %float %v; %r = OpFAdd %float %v %one"), query()).is_empty());
-    assert!(Query::before(&["+ OpStore $a $b".to_owned()]).is_none());
+    let addition = diff(&old, old.replace("OpReturn", "OpStore %x %one\nOpReturn")).rules.into_values().next().unwrap();
+    assert!(Query::before(&addition).is_none());
 }
 
 #[test]

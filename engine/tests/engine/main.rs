@@ -1,5 +1,6 @@
 //! The engine, tested through its public functions.
 
+mod claims;
 mod code;
 mod damage;
 mod evidence;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 /// The rule of each edit, with `|` between its lines.
 fn rules(old: &str, new: &str) -> Vec<String> {
     let diff = diff(old, new);
-    diff.edits.iter().map(|edit| diff.rules[&edit.pattern].join("|")).collect()
+    diff.edits.iter().map(|edit| diff.rules[&edit.pattern].lines().join("|")).collect()
 }
 
 fn patterns(old: &str, new: &str) -> BTreeSet<String> {
@@ -43,7 +43,7 @@ fn a_patterns_id_is_the_hash_of_its_rule_and_a_variant_fills_its_holes() {
     let old = after_loads(&format!("{DOUBLES}; OpStore %y %r"));
     let diff = diff(&old, edited(&old, DOUBLES, ADDS));
     let [edit] = &diff.edits[..] else { panic!("{:#?}", diff.edits) };
-    assert_eq!(diff.rules[&edit.pattern].join("|"), DOUBLING_RULE);
+    assert_eq!(diff.rules[&edit.pattern].lines().join("|"), DOUBLING_RULE);
     assert_eq!(edit.pattern, hex::encode(&Sha256::digest(DOUBLING_RULE.replace('|', "\n"))[..6]));
     assert_eq!((edit.title.as_str(), edit.detail.as_str()), ("Replace FMul with FAdd", "T1 = f32; C1 = f32(2)"));
 
@@ -109,7 +109,7 @@ fn a_new_helper_is_its_own_edit_and_its_callers_name_it_by_its_rule() {
     let [helper, call] = &diff.edits[..] else { panic!("{:#?}", diff.edits) };
     assert_eq!(helper.title, "Add a function with FOrdEqual, Select, Store and FDiv");
     let expected = format!("+ %1 = OpFunctionCall T1 $new_function_{} $a $b", &helper.pattern[..6]);
-    assert_eq!(diff.rules[&call.pattern], ["- %1 = OpFDiv T1 $a $b", &expected]);
+    assert_eq!(diff.rules[&call.pattern].lines(), ["- %1 = OpFDiv T1 $a $b", &expected]);
 
     assert_fault_shows(&old, &new, "%safe %a %b", "%safe %b %a");
     assert_fault_shows(&old, &new, "OpFDiv %float %p %d", "OpFDiv %float %p %q");

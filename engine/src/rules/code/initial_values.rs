@@ -3,7 +3,8 @@
 use super::Work;
 use super::writer::{Writer, plain};
 use crate::code::Assignment;
-use crate::model::Side;
+use crate::model::rule::Phrase;
+use crate::model::{Role, Side};
 use crate::rules::statement::Statement;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -56,36 +57,46 @@ impl Work<'_, '_> {
             return None;
         }
         let mut writer = Writer::new(&self.names);
-        writer.note("‹declaration›", &plain(own.head));
-        writer.note("‹X1›", &value);
-        let (sign, mut places) = (side.sign(), vec![(side, line)]);
-        let mut rule = vec!["  ‹declaration› = ‹X1›;".to_owned()];
+        writer.note("‹declaration›", &plain(own.head), Role::Type);
+        writer.note("‹X1›", &value, Role::Value);
+        let assigned = |target: &str, value: &str| Phrase::default().hole(target).word(" = ").hole(value).word(";");
+        let mut places = vec![(side, line)];
+        let mut rule = vec![assigned("‹declaration›", "‹X1›").unsigned()];
         if own_lines[declared.line].text != other_lines[other_line].text {
-            let initial = if own.value.is_empty() { "" } else { " = ‹X2›" };
-            own.value.first().inspect(|_| writer.note("‹X2›", &plain(own.value)));
-            rule = vec![
-                format!("{sign} ‹declaration›{initial};"),
-                format!("{} ‹declaration› = ‹X1›;", side.other().sign()),
-            ];
+            let own_line = match own.value {
+                [] => Phrase::default().hole("‹declaration›").word(";"),
+                initial => {
+                    writer.note("‹X2›", &plain(initial), Role::Value);
+                    assigned("‹declaration›", "‹X2›")
+                }
+            };
+            rule = vec![own_line.on(side), assigned("‹declaration›", "‹X1›").on(side.other())];
             if side == Side::New {
                 rule.reverse();
             }
             places.extend([(side, declared.line), (side.other(), other_line)]);
         }
         let is_nested = own_lines[line].depth != own_lines[declared.line].depth;
-        rule.push(match (declared.is_mentioned, is_nested) {
-            (true, _) => "  … past a use of the variable".to_owned(),
-            (false, true) => "  … into a block, with no use of the variable".to_owned(),
-            (false, false) => "  … with no use of the variable".to_owned(),
-        });
-        rule.push(format!("{sign} ‹its name› = ‹X1›;"));
+        let way = match (declared.is_mentioned, is_nested) {
+            (true, _) => " past a use of the variable",
+            (false, true) => " into a block, with no use of the variable",
+            (false, false) => " with no use of the variable",
+        };
+        // An expression that is worked out later may come to another value.
+        let is_constant = assignment
+            .value
+            .iter()
+            .all(|token| self.names[side].usage(token.text).is_none_or(|usage| usage.declarations == 0));
+        let caveat = if is_constant { "" } else { "; the value names variables or functions of the file" };
+        rule.push(Phrase::default().rest().word(way).word(caveat).unsigned());
+        rule.push(assigned("‹its name›", "‹X1›").on(side));
         let title = match (side, places.len()) {
             (Side::Old, 1) => "Remove an assignment of a variable's initial value",
             (Side::New, 1) => "Assign a variable's initial value again",
             (Side::Old, _) => "Move an assignment into the variable's declaration",
             (Side::New, _) => "Move a variable's initial value into an assignment",
         };
-        self.add(Statement { title: title.to_owned(), rule, holes: writer.holes }, places);
+        self.add(Statement::new(title, rule, writer.holes), places);
         Some(if side == Side::New { declared.line } else { other_line })
     }
 }

@@ -2,9 +2,11 @@
 
 use super::Work;
 use super::writer::{Writer, plain};
-use crate::code::{Assignment, Kind, Token};
-use crate::model::{Both, Side};
+use crate::code::{Assignment, Token, is_operand};
+use crate::model::rule::Phrase;
+use crate::model::{Both, Role, Side};
 use crate::rules::statement::Statement;
+use rustc_hash::FxHashSet;
 
 /// How many temporaries one statement may take in.
 const MOST_TEMPORARIES: usize = 64;
@@ -22,11 +24,17 @@ pub(super) struct Expanded<'a> {
 
 impl<'a> Work<'_, 'a> {
     /// The statements of these changed lines, which follow each other.
-    pub(super) fn expand(&self, side: Side, lines: &[usize]) -> Vec<Expanded<'a>> {
+    pub(super) fn expand(&self, side: Side, changed: &Both<Vec<usize>>) -> Vec<Expanded<'a>> {
         let mut statements: Vec<Expanded> = Vec::new();
-        for &line in lines.iter().rev() {
+        let declarations =
+            changed[side.other()].iter().filter_map(|&line| self.subject.code[side.other()].lines[line].assignment());
+        // One that stands in the place of another with the same value only has another name.
+        let other_values: FxHashSet<String> =
+            declarations.filter(|it| self.is_temporary(side.other(), it)).map(|it| plain(it.value)).collect();
+        for &line in changed[side].iter().rev() {
             let code = &self.subject.code[side].lines[line];
-            let temporary = code.assignment().filter(|assignment| self.is_temporary(side, assignment));
+            let temporary =
+                code.assignment().filter(|it| self.is_temporary(side, it) && !other_values.contains(&plain(it.value)));
             if !temporary.zip(statements.last_mut()).is_some_and(|(temporary, user)| user.take_in(line, &temporary)) {
                 let (tokens, origins) = (code.tokens.clone(), vec![line; code.tokens.len()]);
                 statements.push(Expanded { line, tokens, origins, temporaries: Vec::new() });
@@ -38,8 +46,7 @@ impl<'a> Work<'_, 'a> {
 
     fn is_temporary(&self, side: Side, assignment: &Assignment) -> bool {
         let name = assignment.name;
-        let is_one_sided =
-            self.names[side.other()].usage(name).is_none() || self.subject.renaming.is_without_partner(side, name);
+        let is_one_sided = self.is_one_sided(side, name);
         let is_used_once =
             self.names[side].usage(name).is_some_and(|usage| usage.occurrences == 2 * usage.declarations);
         assignment.declares && !assignment.value.is_empty() && is_one_sided && is_used_once
@@ -50,20 +57,27 @@ impl<'a> Work<'_, 'a> {
             for &(line, user) in pair[side].temporaries.iter().rev() {
                 let Some(temporary) = self.subject.code[side].lines[line].assignment() else { continue };
                 let mut writer = Writer::new(&self.names);
-                writer.note("‹declaration›", &plain(temporary.head));
-                writer.note("‹X1›", &plain(temporary.value));
-                let (sign, other_sign) = (side.sign(), side.other().sign());
-                let mut rule = vec![
-                    format!("{sign} ‹declaration› = ‹X1›; // its only use is the next statement"),
-                    format!("{sign} …‹its name›…"),
-                ];
-                rule.insert(if side == Side::New { 0 } else { 2 }, format!("{other_sign} …‹X1›…"));
+                writer.note("‹declaration›", &plain(temporary.head), Role::Type);
+                writer.note("‹X1›", &plain(temporary.value), Role::Type);
+                let declaration = Phrase::default().hole("‹declaration›").word(" = ").hole("‹X1›").word(";");
+                let mut rule = vec![declaration.on(side), Phrase::default().hole("‹its name›").within_line().on(side)];
+                rule.insert(
+                    if side == Side::New { 0 } else { 2 },
+                    Phrase::default().hole("‹X1›").within_line().on(side.other()),
+                );
+                rule.push(
+                    Phrase::from("; that statement is its only use, and only other temporaries come between")
+                        .unsigned(),
+                );
                 let title = match side {
                     Side::New => "Work an expression out first, in a new temporary",
                     Side::Old => "Put a temporary's value where it is used",
                 };
-                let statement = Statement { title: title.to_owned(), rule, holes: writer.holes };
-                self.add(statement, [(side, line), (side, user), (side.other(), pair[side.other()].line)]);
+                // The other file has the value as the statement's other edits leave it.
+                let mut text = Both::from_fn(|_| plain(temporary.value));
+                text[side] = plain(&self.subject.code[side].lines[line].tokens);
+                let places = [(side, line), (side, user), (side.other(), pair[side.other()].line)];
+                self.add_as_in(text, Statement::new(title, rule, writer.holes), places);
             }
         }
     }
@@ -96,17 +110,4 @@ impl<'a> Expanded<'a> {
         self.origins.splice(at..=at, temporary.value.iter().map(|_| line));
         true
     }
-}
-
-/// Whether the expression has no operator outside its brackets, so that no neighbour can bind tighter.
-fn is_operand(expression: &[Token]) -> bool {
-    let mut depth = 0;
-    expression.iter().all(|token| {
-        match token.text {
-            "(" | "[" | "{" => depth += 1,
-            ")" | "]" | "}" => depth -= 1,
-            _ => return depth > 0 || token.kind != Kind::Sign,
-        }
-        true
-    })
 }

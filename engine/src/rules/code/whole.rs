@@ -4,7 +4,8 @@
 use super::Work;
 use super::writer::{Writer, plain};
 use crate::code::CodeLine;
-use crate::model::{Both, Side};
+use crate::model::rule::Phrase;
+use crate::model::{Both, Role, Side};
 use crate::rules::statement::Statement;
 use crate::rules::text::title;
 use std::ops::Range;
@@ -37,24 +38,18 @@ impl Work<'_, '_> {
             let depth = line.depth.saturating_sub(outermost + usize::from(line.tokens[0].text == "}"));
             "  ".repeat(depth.min(DEEPEST_INDENT))
         };
-        let texts: Vec<String> = written().map(|line| indented(line) + &writer.write(&line.tokens)).collect();
+        let phrases =
+            Vec::from_iter(written().map(|line| Phrase::from(&*indented(line)).then(writer.write(&line.tokens))));
+        self.note_definitions(&mut writer, side, range.start, written().flat_map(|line| &line.tokens));
         // The rule does not say where, so the variant does. A function means the same anywhere.
         if lines[range.start].depth > 0 {
-            writer.note("after", &plain(&lines[range.start - 1].tokens));
+            writer.note("after", &plain(&lines[range.start - 1].tokens), Role::Place);
         }
         let mut sides = Both::<String>::default();
-        sides[side] = texts.join(" ");
+        sides[side] = Vec::from_iter(phrases.iter().map(Phrase::to_string)).join(" ");
         match title(&sides, "") {
-            Some(title) => Statement {
-                title,
-                rule: texts.iter().map(|text| format!("{} {text}", side.sign())).collect(),
-                holes: writer.holes,
-            },
-            None => Statement {
-                title: format!("{} a blank line", side.verb()),
-                rule: vec![format!("{} ", side.sign())],
-                holes: writer.holes,
-            },
+            Some(title) => Statement::new(title, phrases.into_iter().map(|phrase| phrase.on(side)), writer.holes),
+            None => Statement::new(format!("{} a blank line", side.verb()), [Phrase::default().on(side)], writer.holes),
         }
     }
 }

@@ -5,13 +5,14 @@ use super::temporaries::Expanded;
 use super::writer::{Writer, plain};
 use crate::code::Token;
 use crate::code::tree::{self, Alignment};
-use crate::model::{Both, Side};
+use crate::model::rule::Phrase;
+use crate::model::{Both, Role, Side};
 use crate::rules::statement::Statement;
-use crate::rules::text::title;
+use crate::rules::text::{ONLY_WHITE_SPACE, title};
 use std::ops::Range;
 
 /// Tokens that are replaced. Either side may have none.
-type Stretch = Both<Range<usize>>;
+pub(super) type Stretch = Both<Range<usize>>;
 
 impl<'a> Work<'_, 'a> {
     pub(super) fn add_edits_within(&mut self, pair: &Both<Expanded<'a>>) {
@@ -26,9 +27,11 @@ impl<'a> Work<'_, 'a> {
                 let lines = edit.iter().flat_map(move |stretch| &pair[side].origins[stretch[side].clone()]);
                 lines.map(move |&line| (side, line))
             };
-            self.add(self.statement(pair, edit), Side::BOTH.into_iter().flat_map(origins).chain(both_lines));
+            let statement = self.held_by_name(pair, edit).unwrap_or_else(|| self.statement(pair, edit));
+            let places = Side::BOTH.into_iter().flat_map(origins).chain(both_lines);
+            self.add_as_in(Both::from_fn(|side| plain(&pair[side].tokens)), statement, places);
         }
-        if both_lines.iter().any(|place| !self.owners.edits.contains_key(place)) {
+        if both_lines.iter().any(|place| !self.owners.edits.contains_key(place)) && !self.is_only_renamed(pair) {
             self.add(self.spacing(pair), both_lines);
         }
     }
@@ -36,37 +39,32 @@ impl<'a> Work<'_, 'a> {
     fn statement(&self, pair: &Both<Expanded<'a>>, edit: &[Stretch]) -> Statement {
         let mut writer = Writer::new(&self.names);
         let between = |two: &[Stretch]| plain(&pair.new.tokens[two[0].new.end..two[1].new.start]);
-        let kept: Vec<String> = edit.windows(2).map(|two| writer.hole("X", &between(two))).collect();
+        let kept: Vec<String> = edit.windows(2).map(|two| writer.hole("X", &between(two), Role::Type)).collect();
         let sides = Both::from_fn(|side| {
             let tokens = &pair[side].tokens;
             let blank = |at: usize| if tokens.get(at).is_some_and(|token| token.is_after_blank) { " " } else { "" };
-            let mut text = String::new();
+            let mut phrase = Phrase::default();
             for (index, range) in edit.iter().map(|stretch| stretch[side].clone()).enumerate() {
                 let has_tokens = !range.is_empty();
-                text.extend([
-                    if index > 0 && has_tokens { blank(range.start) } else { "" },
-                    &writer.write(&tokens[range.clone()]),
-                ]);
+                phrase = phrase.word(if index > 0 && has_tokens { blank(range.start) } else { "" });
+                phrase = phrase.then(writer.write(&tokens[range.clone()]));
                 if let Some(kept) = kept.get(index) {
-                    text.extend([if has_tokens { blank(range.end) } else { "" }, kept]);
+                    phrase = phrase.word(if has_tokens { blank(range.end) } else { "" }).hole(kept);
                 }
             }
-            text
+            phrase
         });
+        for side in Side::BOTH {
+            let changed = edit.iter().flat_map(|stretch| &pair[side].tokens[stretch[side].clone()]);
+            self.note_definitions(&mut writer, side, pair[side].line, changed);
+        }
         // The rule does not say where in the statement, so the variant does.
         let text = |token: Option<&Token<'a>>| token.map_or("", |token| token.text);
         let before = text(pair.new.tokens[..edit[0].new.start].last());
         let after = text(pair.new.tokens.get(edit[edit.len() - 1].new.end));
-        writer.note("between", &format!("{before} ∙ {after}"));
-        let line = |side: Side| match sides[side].as_str() {
-            "" => format!("{} …", side.sign()),
-            text => format!("{} …{text}…", side.sign()),
-        };
-        Statement {
-            title: title(&sides, "").unwrap_or_default(),
-            rule: Side::BOTH.map(line).into(),
-            holes: writer.holes,
-        }
+        writer.note("between", &format!("{before} ∙ {after}"), Role::Place);
+        let title = title(&Both::from_fn(|side| sides[side].to_string()), "").unwrap_or_default();
+        Statement::new(title, Side::BOTH.map(|side| sides[side].clone().within_line().on(side)), writer.holes)
     }
 
     fn spacing(&self, pair: &Both<Expanded>) -> Statement {
@@ -74,11 +72,12 @@ impl<'a> Work<'_, 'a> {
         let [old, new] = Side::BOTH.map(|side| self.subject.code[side].lines[pair[side].line].text);
         let indent = |line: &str| line.len() - line.trim_start().len();
         match old.trim_start() == new.trim_start() {
-            true => writer.note("indent", &format!("{} → {}", indent(old), indent(new))),
-            false => writer.note("new line", &format!("{new:?}")),
+            true => writer.note("indent", &format!("{} → {}", indent(old), indent(new)), Role::Place),
+            false => writer.note("new line", &format!("{new:?}"), Role::Place),
         }
-        let rule = ["- …", "+ …", "  ; only the white space differs"].map(str::to_owned).into();
-        Statement { title: "Change the spacing of a line".to_owned(), rule, holes: writer.holes }
+        let lines = Side::BOTH.map(|side| Phrase::default().rest().on(side));
+        let remark = Phrase::from(ONLY_WHITE_SPACE).unsigned();
+        Statement::new("Change the spacing of a line", lines.into_iter().chain([remark]), writer.holes)
     }
 }
 

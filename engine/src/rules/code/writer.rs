@@ -2,8 +2,8 @@
 
 use crate::code::names::{Names, stem};
 use crate::code::{Kind, Token};
-use crate::model::{Both, Hole};
-use crate::rules::statement::shortened;
+use crate::model::rule::Phrase;
+use crate::model::{Both, Hole, Role};
 use rustc_hash::FxHashMap;
 
 const BUILT_IN_TYPES: &str = "bool char uchar short ushort int uint long ulong half float double f16 f32 f64 i32 u32 \
@@ -20,12 +20,11 @@ pub(super) struct Writer<'w, 'a> {
 
 /// The tokens as they are written, with one blank for any white space.
 pub(super) fn plain(tokens: &[Token]) -> String {
-    joined(tokens, |token| token.text.to_owned())
+    tokens.iter().enumerate().flat_map(|(index, token)| [blank_before(tokens, index), token.text]).collect()
 }
 
-fn joined<'a>(tokens: &[Token<'a>], mut spell: impl FnMut(&Token<'a>) -> String) -> String {
-    let blank = |index: usize| if index > 0 && tokens[index].is_after_blank { " " } else { "" };
-    tokens.iter().enumerate().map(|(index, token)| blank(index).to_owned() + &spell(token)).collect()
+fn blank_before(tokens: &[Token], index: usize) -> &'static str {
+    if index > 0 && tokens[index].is_after_blank { " " } else { "" }
 }
 
 impl<'w, 'a> Writer<'w, 'a> {
@@ -33,54 +32,62 @@ impl<'w, 'a> Writer<'w, 'a> {
         Writer { names, holes: Vec::new(), hole_of_name: FxHashMap::default(), counts: FxHashMap::default() }
     }
 
-    pub fn write(&mut self, tokens: &[Token<'a>]) -> String {
-        joined(tokens, |token| self.token(token))
+    pub fn write(&mut self, tokens: &[Token<'a>]) -> Phrase {
+        (0..tokens.len()).fold(Phrase::default(), |phrase, index| {
+            self.token(phrase.word(blank_before(tokens, index)), &tokens[index])
+        })
     }
 
-    fn token(&mut self, token: &Token<'a>) -> String {
+    fn token(&mut self, phrase: Phrase, token: &Token<'a>) -> Phrase {
         let usage = [&self.names.new, &self.names.old].map(|names| names.usage(token.text));
         let own = usage.into_iter().flatten().find(|usage| usage.declarations > 0).filter(|_| !token.is_comment);
         match (token.kind, token.text) {
-            (Kind::Number, number) => self.hole("N", number),
-            (Kind::Name, name) if is_built_in_type(name) => self.hole("T", name),
+            (Kind::Number, number) => phrase.hole(&self.hole("N", number, Role::Value)),
+            (Kind::Name, name) if is_built_in_type(name) => phrase.hole(&self.hole("T", name, Role::Type)),
             (Kind::Member, member)
                 if let Some(name) = member.strip_prefix("::").filter(|name| is_built_in_type(name)) =>
             {
-                format!("::{}", self.hole("T", name))
+                phrase.word("::").hole(&self.hole("T", name, Role::Type))
             }
-            (Kind::Member, member) if is_swizzle(member) => format!(".{}", self.hole("W", &member[1..])),
+            (Kind::Member, member) if is_swizzle(member) => {
+                phrase.word(".").hole(&self.hole("W", &member[1..], Role::Value))
+            }
             // What a function does is in its name, so only its serial number may vary.
             (Kind::Name, name) if let Some(usage) = own => {
-                self.name(name, if usage.calls > 0 { stem(name) } else { "" })
+                phrase.hole(&self.name(name, if usage.calls > 0 { stem(name) } else { "" }))
             }
-            // The rule's own signs are doubled where the text has them.
-            (_, text) => text.replace('…', "……").replace('‹', "‹‹"),
+            (_, text) => phrase.word(text),
         }
     }
 
     /// A new hole, such as `‹N2›`.
-    pub fn hole(&mut self, letter: &'a str, value: &str) -> String {
+    pub fn hole(&mut self, letter: &'a str, value: &str, role: Role) -> String {
         let name = format!("‹{letter}{}›", self.count(letter));
-        self.note(&name, value);
+        self.note(&name, value, role);
         name
     }
 
-    fn name(&mut self, name: &'a str, function: &'a str) -> String {
+    pub fn name(&mut self, name: &'a str, function: &'a str) -> String {
         if !self.hole_of_name.contains_key(name) {
             let hole = match (function, self.count(function)) {
                 ("", count) => format!("‹name{count}›"),
                 (function, 1) => format!("‹{function}›"),
                 (function, count) => format!("‹{function}.{count}›"),
             };
-            self.note(&hole, name);
+            self.note(&hole, name, Role::Type);
             self.hole_of_name.insert(name, hole);
         }
         self.hole_of_name[name].clone()
     }
 
+    /// The hole that has been written for a name.
+    pub fn hole_of(&self, name: &str) -> Option<&str> {
+        self.hole_of_name.get(name).map(String::as_str)
+    }
+
     /// Adds something that only the variant says.
-    pub fn note(&mut self, name: &str, value: &str) {
-        self.holes.push(Hole::new(name, shortened(value.to_owned())));
+    pub fn note(&mut self, name: &str, value: &str, role: Role) {
+        self.holes.push(Hole::new(name, value).with_role(role));
     }
 
     fn count(&mut self, kind: &'a str) -> usize {

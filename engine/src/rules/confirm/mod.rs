@@ -1,8 +1,14 @@
-//! Confirms rules without trusting how they were made. It reads each rule's text as a reviewer would, fills its holes
-//! in, and must get the changed instructions back. It uses nothing else in this folder.
+//! Confirms rules without trusting how they were made. It fills each rule's holes in and must get the changed
+//! instructions back, and it checks all else that the rule says. Of this folder it uses only the words for values.
 
+mod gaps;
+mod remarks;
+
+use super::values::Values;
 use crate::grammar::op;
-use crate::model::{Both, Side};
+use crate::maybe::Maybe;
+use crate::model::rule::{Instruction, RuleLine, Term};
+use crate::model::{Both, Change, Hole, Rule, Side};
 use crate::module::{Class, Id, Operand, Position};
 use crate::render::{Pair, Site, escape_invalid};
 use crate::script::Row;
@@ -10,7 +16,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A rule, and what it is said to cover.
 pub(super) struct Claim<'a> {
-    pub rule: &'a [String],
+    pub rule: &'a Rule,
+    pub holes: &'a [Hole],
     /// For each line, the instruction that it stands for.
     pub subjects: &'a [Option<Site>],
     /// What each hole and each result stands for.
@@ -21,8 +28,8 @@ pub(super) struct Claim<'a> {
 }
 
 /// For each claim, whether it holds. None does unless together they cover each changed instruction once.
-pub(super) fn confirm(pair: &Pair, claims: &[Claim]) -> Vec<bool> {
-    let checker = Checker::new(pair, claims);
+pub(super) fn confirm<'a>(pair: &'a Pair<'a>, values: &'a Both<Values>, claims: &[Claim]) -> Vec<bool> {
+    let checker = Checker::new(pair, values, claims);
     let shown: FxHashSet<Site> = claims.iter().flat_map(shown_sites).collect();
     let mut to_cover: FxHashSet<Site> = pair.changed_sites().collect();
     let kept_stay_true = pair.script.rows.iter().all(|row| match *row {
@@ -38,9 +45,27 @@ pub(super) fn confirm(pair: &Pair, claims: &[Claim]) -> Vec<bool> {
     claims.iter().map(|claim| is_whole && checker.holds(claim)).collect()
 }
 
+impl<'a> Claim<'a> {
+    fn lines(&self) -> impl DoubleEndedIterator<Item = (&'a RuleLine, Option<Site>)> + ExactSizeIterator + use<'a> {
+        self.rule.0.iter().zip(self.subjects.iter().copied())
+    }
+
+    /// The one ID that a hole or a result stands for.
+    fn id(&self, name: &str, side: Side) -> Option<Id> {
+        match self.bindings.get(name)?[side][..] {
+            [operand] => operand.id(),
+            _ => None,
+        }
+    }
+}
+
+/// The instruction that a line removes or adds.
+fn changed((line, subject): (&RuleLine, Option<Site>)) -> Option<Site> {
+    subject.filter(|_| matches!(line, RuleLine::Instruction(instruction) if instruction.change != Change::Same))
+}
+
 fn shown_sites<'a>(claim: &Claim<'a>) -> impl Iterator<Item = Site> + use<'a> {
-    let changed_lines = claim.rule.iter().zip(claim.subjects).filter(|(line, _)| !line.starts_with(' '));
-    changed_lines.filter_map(|(_, subject)| *subject)
+    claim.lines().filter_map(changed)
 }
 
 fn sites_of((old, new): (Position, Position)) -> [Site; 2] {
@@ -58,6 +83,11 @@ fn covers_each_once(mut left: FxHashSet<Site>, claims: &[Claim]) -> bool {
 
 struct Checker<'a> {
     pair: &'a Pair<'a>,
+    values: &'a Both<Values>,
+    /// For each instruction that the diff keeps or that only follows an edit, its position on the new side.
+    stays_at: Both<Vec<Maybe>>,
+    /// The old IDs that code which stays still uses as it did.
+    still_used: FxHashSet<Id>,
     /// The old IDs whose definition is in the diff and inside a function, each with the new ID that the rules equate it with.
     equated: FxHashMap<Id, Option<Id>>,
     /// The pairs that some rule states a substitution for.
@@ -65,33 +95,52 @@ struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn new(pair: &'a Pair<'a>, claims: &[Claim]) -> Checker<'a> {
+    fn new(pair: &'a Pair<'a>, values: &'a Both<Values>, claims: &[Claim]) -> Checker<'a> {
         let (old, new) = (pair.old.program, pair.new.program);
         let removed =
             pair.changed_sites().filter(|site| site.side == Side::Old).filter_map(|site| old.result(site.position));
         let equated = removed.filter(|&id| old.owner(id).is_some()).map(|id| (id, None)).collect();
-        let mut checker = Checker { pair, equated, substituted: FxHashSet::default() };
+        let stays_at = Both::from_fn(|side| vec![Maybe::NONE; pair[side].program.instructions.len()]);
+        let (substituted, still_used) = Default::default();
+        let mut checker = Checker { pair, values, stays_at, still_used, equated, substituted };
         for claim in claims {
             let results = claim.followers.iter().filter_map(|&(a, b)| Some((old.result(a)?, new.result(b))));
             checker.equated.extend(results);
-            let id = |name: &str, side: Side| match claim.bindings.get(name)?[side][..] {
-                [operand] => operand.id(),
-                _ => None,
-            };
-            for (line, subject) in claim.rule.iter().zip(claim.subjects) {
-                let words: Vec<&str> = line.split_whitespace().take(7).collect();
-                match words[..] {
-                    ["-", name, "=", ..] if subject.is_some() => {
-                        checker.equated.extend(id(name, Side::Old).map(|defined| (defined, id(name, Side::New))));
+            for (line, _) in claim.lines() {
+                match line {
+                    RuleLine::Instruction(Instruction { change: Change::Removed, result: Some(name), .. }) => {
+                        let defined = claim.id(&name.0, Side::Old);
+                        checker.equated.extend(defined.map(|defined| (defined, claim.id(&name.0, Side::New))));
                     }
-                    ["uses", "of", from, "now", "use", to, ..] | ["some", "uses", "of", from, "now", "use", to] => {
-                        checker.substituted.extend(id(from, Side::Old).zip(id(to, Side::New)));
+                    RuleLine::Substitution(it) => {
+                        checker.substituted.extend(claim.id(&it.old.0, Side::Old).zip(claim.id(&it.new.0, Side::New)));
                     }
                     _ => {}
                 }
             }
         }
+        checker.find_what_stays(claims);
         checker
+    }
+
+    fn find_what_stays(&mut self, claims: &[Claim]) {
+        let (before, after) = (self.pair.old.program, self.pair.new.program);
+        let shown: FxHashSet<Site> = claims.iter().flat_map(shown_sites).collect();
+        let kept = self.pair.script.rows.iter().filter_map(|row| match *row {
+            Row::Kept(old, new) if !shown.contains(&Site::of(*row)) => Some((old, new)),
+            _ => None,
+        });
+        let replaced: FxHashSet<Id> = self.substituted.iter().map(|&(old, _)| old).collect();
+        for (old, new) in kept.chain(claims.iter().flat_map(|claim| claim.followers.iter().copied())) {
+            (self.stays_at.old[old as usize], self.stays_at.new[new as usize]) = (Some(new).into(), Some(new).into());
+            let opcode = before.opcode(old);
+            if !op::is_annotation(opcode) && opcode != op::ENTRY_POINT && !self.pair.old.is_debug[old as usize] {
+                let is_kept =
+                    |&id: &Id| replaced.contains(&id) && after.uses(new).any(|used| self.image(id) == Some(used));
+                let kept = Vec::from_iter(before.uses(old).filter(is_kept));
+                self.still_used.extend(kept);
+            }
+        }
     }
 
     fn image(&self, old: Id) -> Option<Id> {
@@ -106,11 +155,18 @@ impl<'a> Checker<'a> {
     }
 
     fn holds(&self, claim: &Claim) -> bool {
-        let mut lines = claim.rule.iter().zip(claim.subjects);
-        lines.all(|(line, subject)| match subject {
-            Some(site) => self.spells(claim, line, *site).is_some(),
-            None => !line.starts_with(['-', '+']) || line[1..].starts_with(" …"),
-        }) && claim.bindings.values().all(|binding| self.has_one_value(binding))
+        let is_true = |(index, line): (usize, (&RuleLine, Option<Site>))| match line {
+            (RuleLine::Instruction(instruction), Some(site)) => self.spells(claim, instruction, site).is_some(),
+            (RuleLine::Substitution(substitution), None) => self.has_extent(claim, substitution),
+            (RuleLine::Gap(gap), None) => self.describes_gap(claim, index, gap),
+            (RuleLine::Reordering, None) => claim.rule.0.len() == 1,
+            (RuleLine::OtherEdit(_), None) => true,
+            _ => false,
+        };
+        claim.rule.0.len() == claim.subjects.len()
+            && claim.lines().enumerate().all(is_true)
+            && claim.bindings.values().all(|binding| self.has_one_value(binding))
+            && self.has_true_values(claim)
             && self.keeps_order(claim)
             && claim.followers.iter().all(|&(old, new)| self.follows(old, new))
             && claim.supports.iter().all(|&site| self.is_one_sided_declaration(site))
@@ -135,46 +191,31 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Reads a line, and succeeds if filled in it is the instruction.
-    fn spells(&self, claim: &Claim, line: &str, site: Site) -> Option<()> {
+    /// Succeeds if the line, filled in, is the instruction.
+    fn spells(&self, claim: &Claim, line: &Instruction, site: Site) -> Option<()> {
         let (program, printer) = (self.pair[site.side].program, &self.pair[site.side].printer);
-        let mut rest = line.strip_prefix(site.side.sign()).or_else(|| line.strip_prefix(' '))?;
-        let fill = |rest: &mut &str| {
-            let word = rest.strip_prefix(' ')?.split(' ').next()?;
-            let operands = &claim.bindings.get(word)?[site.side];
-            *rest = &rest[1 + word.len()..];
-            Some(operands)
-        };
-        let expect = |rest: &mut &str, text: &str| {
-            *rest = rest
-                .strip_prefix(' ')?
-                .strip_prefix(text)
-                .filter(|after| after.is_empty() || after.starts_with(' '))?;
-            Some(())
-        };
-        if let Some(result) = program.result(site.position) {
-            matches!(fill(&mut rest)?[..], [only] if only.id() == Some(result)).then_some(())?;
-            expect(&mut rest, "=")?;
-        }
-        expect(&mut rest, &format!("Op{}", printer.opcode_name(site.position)))?;
+        let result = line.result.as_ref().and_then(|name| claim.id(&name.0, site.side));
+        let is_framed_alike = [site.side.change(), Change::Same].contains(&line.change)
+            && result == program.result(site.position)
+            && line.opcode == program.opcode(site.position)
+            && line.name == printer.opcode_name(site.position)
+            && line.broken.iter().map(String::as_str).eq(program.place(site.position).broken.descriptions());
 
         let actual = program.operands(site.position);
-        let mut filled: Vec<Operand> = actual[..usize::from(program.opcode(site.position) == op::UNKNOWN)].to_vec();
-        while !rest.is_empty() && !rest.starts_with(" ; ") {
-            if let Some(operands) = fill(&mut rest) {
-                filled.extend(operands);
-                continue;
-            }
+        let mut filled: Vec<Operand> = actual[..usize::from(line.opcode == op::UNKNOWN)].to_vec();
+        for term in &line.operands {
             let index = filled.len();
-            match program.import_of(site.position).filter(|_| index == 1) {
-                Some(set) => expect(&mut rest, &escape_invalid(set))?,
-                None if actual.get(index)?.class == Class::Id => return None,
-                None => expect(&mut rest, &printer.operands(site.position, index..index + 1))?,
+            match term {
+                Term::Hole(name) => filled.extend(&claim.bindings.get(&name.0)?[site.side]),
+                Term::Word(word) => {
+                    let spelling = match program.import_of(site.position).filter(|_| index == 1) {
+                        Some(set) => escape_invalid(set).into_owned(),
+                        None if actual.get(index)?.class == Class::Id => return None,
+                        None => printer.operands(site.position, index..index + 1),
+                    };
+                    filled.push(*actual.get(index).filter(|_| spelling == *word)?);
+                }
             }
-            filled.push(*actual.get(index)?);
-        }
-        for broken_rule in program.place(site.position).broken.descriptions() {
-            expect(&mut rest, &format!("; {broken_rule}"))?;
         }
         let content = |operands: &[Operand]| {
             let item = |operand: &Operand| match operand.class {
@@ -187,7 +228,7 @@ impl<'a> Checker<'a> {
             unordered.sort_unstable();
             Some((items[..start].to_vec(), unordered))
         };
-        (rest.is_empty() && content(&filled) == content(actual)).then_some(())
+        (is_framed_alike && content(&filled) == content(actual)).then_some(())
     }
 
     /// Whether the rule lists the effects of each block in their order, and each under its own label.
@@ -195,8 +236,8 @@ impl<'a> Checker<'a> {
         Side::BOTH.into_iter().all(|side| {
             let program = self.pair[side].program;
             let (mut last_effects, mut open_block) = (FxHashMap::default(), None);
-            claim.rule.iter().zip(claim.subjects).all(|(line, subject)| {
-                let Some(site) = subject.filter(|site| site.side == side && !line.starts_with(' ')) else {
+            claim.lines().all(|(line, subject)| {
+                let Some(site) = changed((line, subject)).filter(|site| site.side == side) else {
                     open_block = open_block.filter(|_| subject.is_some());
                     return true;
                 };

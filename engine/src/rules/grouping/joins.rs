@@ -4,11 +4,12 @@
 use super::Group;
 use crate::grammar::op;
 use crate::hash::mix;
+use crate::model::rule::Aliasing;
 use crate::model::{Both, Side};
 use crate::render::Site;
 use crate::rules::analysis::{Analysis, SharedId, mix_id};
 use crate::rules::effect_order::Rank;
-use crate::rules::effects::{self, Effect};
+use crate::rules::effects::Effect;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -316,11 +317,11 @@ impl Joiner<'_> {
 /// Whether the order of two effects on one side can matter.
 fn get_in_each_others_way(analysis: &Analysis, first: Site, second: Site) -> bool {
     let effects = [first, second].map(|site| analysis.order[site].effect);
-    let variables = [first, second].map(|site| effects::accessed_variable(analysis.program(site.side), site.position));
-    match variables {
-        _ if effects.iter().all(|effect| effect.only_reads()) => false,
-        [Some(a), Some(b)] => a == b,
+    let are_plain = effects.iter().all(|effect| matches!(effect, Effect::Load | Effect::Store));
+    match () {
+        () if effects.iter().all(|effect| effect.only_reads()) => false,
+        () if are_plain => analysis.footprint(first).aliasing(&analysis.footprint(second)) != Aliasing::Distinct,
         // What only reads is tied to its place by its users, and a branch does not change what it reads.
-        _ => !(effects.contains(&Effect::Control) && effects.iter().any(|effect| effect.only_reads())),
+        () => !(effects.contains(&Effect::Control) && effects.iter().any(|effect| effect.only_reads())),
     }
 }

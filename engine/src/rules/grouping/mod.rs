@@ -1,5 +1,6 @@
 //! Gives every changed instruction to exactly one edit.
 
+mod comparisons;
 mod joins;
 mod supports;
 
@@ -16,6 +17,8 @@ use rustc_hash::FxHashMap;
 pub(super) struct Group {
     /// Those that its rule shows.
     pub shown: Vec<Site>,
+    /// Untouched instructions of the new side that its rule shows after those, since they tie its parts together.
+    pub context: Vec<Site>,
     /// Indexes the substitutions that its rule states.
     pub substitutions: Vec<usize>,
     /// Old and new positions of instructions that changed only because of this edit.
@@ -39,7 +42,7 @@ pub(super) fn group(analysis: &Analysis) -> Vec<Group> {
         analysis.changed_sites().partition(|&site| analysis.partner(site).is_some());
     let (candidates, shown): (Vec<Site>, Vec<Site>) =
         unlinked.into_iter().partition(|&site| supports::could_support(analysis, site));
-    let mut groups = joins::join(analysis, shown);
+    let mut groups = comparisons::join(analysis, joins::join(analysis, shown));
     place_followers(analysis, &followers, &mut groups);
     supports::hand_out(analysis, &candidates, &mut groups);
     let order: FxHashMap<Site, usize> = analysis.changed_sites().zip(0..).collect();

@@ -1,6 +1,7 @@
 //! Writes an edit down as a rule.
 
 mod operands;
+mod origins;
 mod substitutions;
 
 use super::analysis::{Analysis, SharedId};
@@ -12,16 +13,14 @@ use super::outline::{self, Step};
 use super::statement::{Ids, Statement, shortened};
 use super::title;
 use crate::grammar::op;
-use crate::model::{Both, Hole, Side};
+use crate::model::rule::{Extent, HoleKind, HoleName, Instruction, RuleLine, Substitution, Term};
+use crate::model::{Both, Change, Hole, Role, Rule, Side};
 use crate::module::{Class, Id, Operand};
 use crate::render::Site;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The IDs of the edits that add or remove whole functions.
 pub(super) type Helpers = FxHashMap<SharedId, Ids>;
-
-/// The rule of instructions that are in the diff though nothing about them matters.
-const HARMLESS: &str = "; an instruction changes places with others that have no bearing on it";
 
 /// A rule, with what it takes to fill it in again.
 pub(super) struct Draft {
@@ -36,6 +35,7 @@ impl Draft {
     pub fn claim<'a>(&'a self, group: &'a Group) -> Claim<'a> {
         Claim {
             rule: &self.statement.rule,
+            holes: &self.statement.holes,
             subjects: &self.subjects,
             bindings: &self.bindings,
             followers: &group.followers,
@@ -52,9 +52,18 @@ enum Word {
     Hole(usize),
 }
 
-struct Line {
-    subject: Option<Site>,
-    words: Vec<Word>,
+/// A line whose holes have no names yet.
+enum Line {
+    Instruction(Change, Site, Vec<Word>),
+    /// The old end and the new.
+    Substitution([Word; 2], Extent),
+    Finished(RuleLine),
+}
+
+impl Line {
+    fn subject(&self) -> Option<Site> {
+        if let Line::Instruction(_, site, _) = *self { Some(site) } else { None }
+    }
 }
 
 struct Writer<'a> {
@@ -70,9 +79,14 @@ struct Writer<'a> {
     circumstances: Vec<Hole>,
 }
 
-pub(super) fn draft(analysis: &Analysis, group: &Group, helpers: &Helpers) -> Draft {
+pub(super) fn draft<'a>(analysis: &'a Analysis<'a>, group: &'a Group, helpers: &'a Helpers) -> Draft {
     let steps = outline::outline(analysis, group);
-    let defined = group.shown.iter().filter_map(|&site| Some((site.side, analysis.result(site)?))).collect();
+    let defined = group
+        .shown
+        .iter()
+        .chain(&group.context)
+        .filter_map(|&site| Some((site.side, analysis.result(site)?)))
+        .collect();
     let carries_memory_operands = operands::carries_memory_operands(analysis, &group.shown);
     let (lines, occurrences, circumstances) = Default::default();
     let mut writer = Writer { analysis, helpers, defined, carries_memory_operands, lines, occurrences, circumstances };
@@ -80,15 +94,15 @@ pub(super) fn draft(analysis: &Analysis, group: &Group, helpers: &Helpers) -> Dr
     writer.write_context(group, &steps, &substitutions);
     for step in &steps {
         match step {
-            Step::Instruction(site) => writer.write_instruction(site.side.sign(), *site),
-            Step::Gap(text) => writer.write_text(format!("  {text}")),
-            Step::OtherEdit(side) => writer.write_text(format!("{} … effects of another edit", side.sign())),
+            Step::Instruction(site) => writer.write_instruction(site.side.change(), *site),
+            Step::Gap(gap) => writer.lines.push(Line::Finished(RuleLine::Gap(gap.clone()))),
+            Step::OtherEdit(side) => writer.lines.push(Line::Finished(RuleLine::OtherEdit(*side))),
         }
     }
-    let mut summaries: Vec<String> = substitutions.iter().map(|each| writer.write_substitution(each)).collect();
+    group.context.iter().for_each(|&site| writer.write_instruction(Change::Same, site));
+    substitutions.iter().for_each(|substitution| writer.write_substitution(substitution));
     if writer.lines.is_empty() {
-        writer.write_text(HARMLESS.to_owned());
-        summaries.push("Reorder independent instructions".to_owned());
+        writer.lines.push(Line::Finished(RuleLine::Reordering));
         let opcodes =
             group.followers.iter().map(|&(_, new)| format!("Op{}", analysis.pair.new.printer.opcode_name(new)));
         writer.circumstances.push(Hole::new("instructions", tally(opcodes)));
@@ -96,8 +110,7 @@ pub(super) fn draft(analysis: &Analysis, group: &Group, helpers: &Helpers) -> Dr
     if group.function.is_none() {
         writer.note_insertions(&steps);
     }
-    let title = title::title(analysis, group, &steps, summaries);
-    writer.finish(title)
+    writer.finish()
 }
 
 /// `OpLoad, 2 × OpStore`
@@ -112,22 +125,10 @@ fn tally(items: impl Iterator<Item = String>) -> String {
 }
 
 impl Writer<'_> {
-    fn write_text(&mut self, text: String) {
-        self.lines.push(Line { subject: None, words: vec![Word::Fixed(text)] });
-    }
-
-    fn write_instruction(&mut self, sign: char, site: Site) {
-        let analysis = self.analysis;
-        let mut words = vec![Word::Fixed(sign.to_string())];
-        if let Some(id) = analysis.result(site) {
-            words.extend([Word::Result(analysis.shared_id(site.side, id)), Word::Fixed("=".to_owned())]);
-        }
-        words.push(Word::Fixed(format!("Op{}", analysis.pair[site.side].printer.opcode_name(site.position))));
-        self.write_operands(site, &mut words);
-        for broken_rule in analysis.program(site.side).place(site.position).broken.descriptions() {
-            words.push(Word::Fixed(format!("; {broken_rule}")));
-        }
-        self.lines.push(Line { subject: Some(site), words });
+    fn write_instruction(&mut self, change: Change, site: Site) {
+        let mut operands = Vec::new();
+        self.write_operands(site, &mut operands);
+        self.lines.push(Line::Instruction(change, site, operands));
     }
 
     /// An effect that replaces none has nothing in its rule to hold it in place, so its variant says where it is.
@@ -146,7 +147,8 @@ impl Writer<'_> {
             ));
         }
         if !places.is_empty() {
-            self.circumstances.push(Hole::new("effects earlier in the block", shortened(places.join(", "))));
+            self.circumstances
+                .push(Hole::new("effects earlier in the block", places.join(", ")).with_role(Role::Place));
         }
     }
 
@@ -158,12 +160,12 @@ impl Writer<'_> {
     }
 
     /// Numbers the results in the order of their definitions, names the holes, and joins the words.
-    fn finish(self, title: String) -> Draft {
+    fn finish(self) -> Draft {
         let analysis = self.analysis;
         let mut bindings: FxHashMap<String, Both<Vec<Operand>>> = FxHashMap::default();
         let mut result_names: FxHashMap<SharedId, String> = FxHashMap::default();
         let mut declared = Vec::new();
-        for site in self.lines.iter().filter_map(|line| line.subject) {
+        for site in self.lines.iter().filter_map(Line::subject) {
             let Some(id) = analysis.result(site) else { continue };
             let count = result_names.len();
             let name =
@@ -176,24 +178,50 @@ impl Writer<'_> {
             let decorations = analysis.values[site.side].decorations(id);
             if !decorations.is_empty() {
                 let side = if site.side == Side::Old { "old" } else { "new" };
-                declared.push(Hole::new(format!("decorations of {side} {name}"), shortened(decorations.join(", "))));
+                declared.push(Hole::new(format!("decorations of {side} {name}"), decorations.join(", ")));
             }
         }
         let (filled, hole_of) = holes::assign(&self.occurrences);
-        let spell = |word: &'_ Word| match word {
-            Word::Fixed(text) => Some(text.clone()),
-            Word::Result(id) => result_names.get(id).cloned(),
-            Word::Hole(occurrence) => Some(filled[hole_of[*occurrence]?].name.clone()),
+        let result = |id: &SharedId| Some(HoleName(result_names.get(id)?.clone(), HoleKind::Result));
+        let term = |word: &Word| match word {
+            Word::Fixed(text) => Some(Term::Word(text.clone())),
+            Word::Result(id) => result(id).map(Term::Hole),
+            Word::Hole(occurrence) => Some(Term::Hole(filled[hole_of[*occurrence]?].name.clone())),
         };
-        let rule =
-            self.lines.iter().map(|line| Vec::from_iter(line.words.iter().filter_map(spell)).join(" ")).collect();
-        let mut holes = Vec::new();
+        let line = |line: &Line| match line {
+            Line::Finished(line) => line.clone(),
+            Line::Substitution(ends, extent) => match ends.each_ref().map(term) {
+                [Some(Term::Hole(old)), Some(Term::Hole(new))] => {
+                    RuleLine::Substitution(Substitution { old, new, extent: extent.clone() })
+                }
+                // The checker refuses this.
+                _ => RuleLine::Printed(String::new()),
+            },
+            &Line::Instruction(change, site, ref operands) => RuleLine::Instruction(Instruction {
+                change,
+                result: analysis.result(site).and_then(|id| result(&analysis.shared_id(site.side, id))),
+                opcode: analysis.opcode(site),
+                name: analysis.pair[site.side].printer.opcode_name(site.position).into_owned(),
+                operands: operands.iter().filter_map(term).collect(),
+                broken: analysis
+                    .program(site.side)
+                    .place(site.position)
+                    .broken
+                    .descriptions()
+                    .map(str::to_owned)
+                    .collect(),
+                is_declaration: !analysis.is_in_function(site) && !analysis.is_debug(site),
+            }),
+        };
+        let rule = Rule(self.lines.iter().map(line).collect());
+        let (mut holes, mut origins) = (Vec::new(), Vec::new());
         for hole in filled {
-            holes.extend(hole.value.map(|value| Hole::new(&hole.name, shortened(value))));
-            bindings.insert(hole.name, hole.operands);
+            holes.extend(origins::values_of(analysis, &hole));
+            origins.extend(origins::origin_of(analysis, &hole));
+            bindings.insert(hole.name.0, hole.operands);
         }
         holes.extend(declared.into_iter().chain(self.circumstances));
-        let subjects = self.lines.iter().map(|line| line.subject).collect();
-        Draft { statement: Statement { title, rule, holes }, subjects, bindings }
+        let subjects = self.lines.iter().map(Line::subject).collect();
+        Draft { statement: Statement { title: title::title(&rule), rule, holes, origins }, subjects, bindings }
     }
 }

@@ -7,7 +7,8 @@ use crate::model::Side;
 use crate::module::{Class, Id, Operand};
 use crate::render::Site;
 use crate::rules::analysis::{Analysis, mix_id};
-use crate::rules::holes::{Identity, Kind, ListPlace, Occurrence};
+use crate::rules::holes::{Identity, Kind, ListPlace, Occurrence, Value};
+use crate::rules::values::enumerant_name;
 use rspirv::spirv::Op;
 use rustc_hash::FxHashSet;
 
@@ -79,7 +80,7 @@ impl Writer<'_> {
                         kind,
                         identity,
                         operands,
-                        value: Some(value),
+                        value: Some(value.into()),
                         place: (opcode, index),
                         list: None,
                     })
@@ -117,7 +118,11 @@ impl Writer<'_> {
         occurrence.list = first_listed_operand(opcode)
             .filter(|&first| index >= first)
             .map(|first| if index > first && follows_hole { ListPlace::AfterPrevious } else { ListPlace::First });
-        if occurrence.kind == Kind::Type {
+        if let Some(name) = enumerant_name(program, site.position, index) {
+            // It is no value that an edit works on, and equals a number elsewhere only by chance.
+            let place = mix(hash::bytes(name.as_bytes()), index as u64);
+            (occurrence.identity, occurrence.value) = (Identity::InPlace(place), Some(name.into()));
+        } else if occurrence.kind == Kind::Type {
             // A type is the same before and after only as the type of the same thing.
             let subject = analysis.result(site).map(|result| analysis.shared_id(site.side, result));
             let place = subject.into_iter().chain([analysis.shared_id(site.side, id)]).fold(index as u64, mix_id);
@@ -125,7 +130,7 @@ impl Writer<'_> {
         } else if index == 0 && op::is_decoration(opcode) && occurrence.kind == Kind::Value {
             occurrence.kind = Kind::Named(target_kind(analysis, site.side, id).to_owned());
             occurrence.value =
-                analysis.type_of(site.side, id).map(|of| analysis.values[site.side].describe(of).to_owned());
+                analysis.type_of(site.side, id).map(|of| analysis.values[site.side].describe(of).to_owned().into());
         }
         if op::is_name(opcode) {
             // What is named does not matter to a name, so it is not told apart.
@@ -143,7 +148,9 @@ impl Writer<'_> {
         if self.defined.contains(&(side, id)) || counterpart.is_some_and(|other| self.defined.contains(&other)) {
             return Word::Result(shared);
         }
-        let description = || Some(analysis.values[side].describe(id).to_owned());
+        let values = &analysis.values[side];
+        let description =
+            || Some(Value { text: values.describe(id).to_owned(), untyped: values.untyped(id).map(str::to_owned) });
         let named = |name: &str| Kind::Named(name.to_owned());
         let (kind, identity, value) = match analysis.program(side).defining_opcode(id) {
             Some(opcode) if op::is_type(opcode) => (Kind::Type, Identity::Unique, description()),
@@ -153,7 +160,7 @@ impl Writer<'_> {
             Some(op::LABEL) => (named("block"), Identity::Always(shared), None),
             _ if counterpart.is_none() => {
                 let (name, value) = self.one_sided(side, id);
-                (Kind::Named(name), Identity::Always(shared), value)
+                (Kind::Named(name), Identity::Always(shared), value.map(Value::from))
             }
             Some(op::FUNCTION) => (named("function"), Identity::Always(shared), None),
             _ => (Kind::Value, Identity::Always(shared), None),
@@ -225,7 +232,7 @@ impl Writer<'_> {
         if !own.is_empty() || counterpart.is_none() {
             let value = tally(own.iter().map(|operand| analysis.values[side].describe(Id(operand.value)).to_owned()));
             let name = if side == Side::Old { "no_longer_listed" } else { "now_listed" };
-            words.push(self.hole(occurrence(name, Identity::Unique, own, Some(value))));
+            words.push(self.hole(occurrence(name, Identity::Unique, own, Some(value.into()))));
         }
     }
 }

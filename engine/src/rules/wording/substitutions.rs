@@ -1,8 +1,9 @@
 //! States once that many instructions now use one thing in place of another.
 
-use super::{Line, Word, Writer, tally};
+use super::{Line, Writer, tally};
 use crate::grammar::op;
-use crate::model::{Hole, Side};
+use crate::model::rule::Extent;
+use crate::model::{Change, Hole, Side};
 use crate::module::Id;
 use crate::render::Site;
 use crate::rules::analysis::Analysis;
@@ -42,35 +43,28 @@ impl<'a> Writer<'a> {
                 && used.insert((Side::New, id))
             {
                 self.defined.insert((Side::New, id));
-                self.write_instruction(' ', definition);
+                self.write_instruction(Change::Same, definition);
             }
         }
     }
 
-    /// Writes a substitution's line, and returns a title for it.
-    pub(super) fn write_substitution(&mut self, substitution: &Substitution) -> String {
+    pub(super) fn write_substitution(&mut self, substitution: &Substitution) {
         let (analysis, &Substitution { old, new, .. }) = (self.analysis, substitution);
-        let (remark, title) = if analysis.is_label(Side::Old, old) {
-            (
-                Some("in phis, as this block now ends with that one's branch".to_owned()),
-                "Follow a split or merged block in phis".to_owned(),
-            )
+        let extent = if analysis.is_label(Side::Old, old) {
+            Extent::Block
         } else if analysis.is_type(Side::Old, old) {
-            let difference = type_difference(analysis, old, new);
-            (Some(difference.clone()), format!("Replace a type: {difference}"))
+            Extent::Type(type_difference(analysis, old, new))
         } else if analysis.is_constant(Side::Old, old) && analysis.is_constant(Side::New, new) {
             let is_duplicate = analysis.values.old.describe(old) == analysis.values.new.describe(new);
-            let what = if is_duplicate { "a duplicate" } else { "the same number, written otherwise" };
-            (Some(what.to_owned()), format!("Replace a constant with {what}"))
+            if is_duplicate { Extent::DuplicateConstant } else { Extent::SameNumber }
+        } else if self.keeps_other_uses(substitution) {
+            Extent::SomeUses
         } else {
-            (None, "Use one value in place of another".to_owned())
+            Extent::AllUses
         };
-        let is_partial = remark.is_none() && self.keeps_other_uses(substitution);
-        let opening = if is_partial { "  some uses of" } else { "  uses of" };
-        let (old_word, new_word) = (self.value(Side::Old, old, (0, 0)), self.value(Side::New, new, (0, 0)));
-        let mut words = vec![Word::Fixed(opening.to_owned()), old_word, Word::Fixed("now use".to_owned()), new_word];
-        words.extend(remark.map(|remark| Word::Fixed(format!("; {remark}"))));
-        self.lines.push(Line { subject: None, words });
+        let is_partial = extent == Extent::SomeUses;
+        let ends = [self.value(Side::Old, old, (0, 0)), self.value(Side::New, new, (0, 0))];
+        self.lines.push(Line::Substitution(ends, extent));
 
         // Which uses they are is open unless they are all the uses of a value.
         if is_partial || analysis.is_constant(Side::Old, old) || analysis.is_type(Side::Old, old) {
@@ -83,7 +77,6 @@ impl<'a> Writer<'a> {
             let name = if count == 0 { "users".to_owned() } else { format!("users {}", count + 1) };
             self.circumstances.push(Hole::new(name, tally(users)));
         }
-        title
     }
 
     /// Whether code that stays uses the old value still, or another value in its place.
