@@ -5,7 +5,7 @@ RUN cargo build --release --locked
 
 FROM debian:trixie-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates curl spirv-tools \
+    && apt-get install -y --no-install-recommends ca-certificates curl spirv-tools glslang-tools \
     && rm -r /var/lib/apt/lists/*
 COPY --from=build /source/target/release/spirv-review /usr/local/bin/
 # The key to the stored forge tokens and webhook secrets is kept here, unless SPIRV_REVIEW_SECRET_KEY is set.

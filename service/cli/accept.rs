@@ -3,6 +3,7 @@
 use super::sides::{SideArguments, Sides};
 use super::{PlainFormat, print, status_of_review};
 use crate::tool::copies::Copies;
+use crate::tool::report::patterns::Patterns;
 use crate::tool::report::{Count, printable};
 use crate::tool::review::changes::{ChangedFile, Changes};
 use crate::tool::review::destination::{Destination, Direction};
@@ -11,20 +12,27 @@ use crate::tool::tree::Written;
 use anyhow::bail;
 use std::collections::HashSet;
 
-/// Write outputs into the expectations: all of them, or those of some patterns or paths
+/// Write outputs into the expectations: all of them, the proved ones, or those of some patterns or paths
 ///
 /// A file is written only if all its edits are accepted. One that is newly invalid, is empty or was rejected in a saved
-/// review is written only if --path names that very file. Exits 0 if nothing is left to review, 1 if something is, and 2
+/// review is written only if --path names that very file. A pattern leaves out the files that behave differently, if most
+/// of its files do not. Exits 0 if nothing is left to review, 1 if something is, and 2
 /// on an error.
 #[derive(clap::Args)]
 #[command(
-    override_usage = "spirv-review accept [OPTIONS] <--all|--pattern ID|--path PATH> OUTPUTS EXPECTATIONS\n       spirv-review accept [OPTIONS] <--all|--pattern ID|--path PATH> --git [PATH]...",
+    override_usage = "spirv-review accept [OPTIONS] <--all|--proved|--pattern ID|--path PATH> OUTPUTS EXPECTATIONS\n       spirv-review accept [OPTIONS] <--all|--proved|--pattern ID|--path PATH> --git [PATH]...",
     group = clap::ArgGroup::new("choice").required(true).multiple(true)
 )]
 pub struct Arguments {
     /// Accept every change
     #[arg(long, group = "choice")]
     all: bool,
+    /// Accept the files that are proved to behave as before, and in which nothing else has changed
+    #[arg(long, group = "choice", conflicts_with = "no_prove")]
+    proved: bool,
+    /// Accept the edits of a pattern and of all its other forms; may be repeated
+    #[arg(long = "family", value_name = "ID", group = "choice")]
+    families: Vec<String>,
     /// Accept the edits of a pattern, as `diff --patterns` names it; may be repeated
     #[arg(long = "pattern", value_name = "ID", group = "choice")]
     patterns: Vec<String>,
@@ -69,6 +77,7 @@ struct Held<'a> {
 enum Hold {
     Rejected,
     NewlyInvalid,
+    Differs,
     Empty,
     NoOutput,
 }
@@ -78,6 +87,7 @@ impl Hold {
         match self {
             Hold::Rejected => "it was rejected in a review; --path with its name accepts it",
             Hold::NewlyInvalid => "it is newly invalid; --path with its name accepts it",
+            Hold::Differs => "it behaves differently, unlike most files of its rule; --path with its name accepts it",
             Hold::Empty => "its output is empty; --path with its name accepts it",
             Hold::NoOutput => "it has no output; --delete deletes it, and --partial or --ignore passes over it",
         }
@@ -86,16 +96,20 @@ impl Hold {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     let Sides { destination, pairs, mut comparison } = arguments.sides.find()?;
-    let (options, needs_edits) = (&mut comparison.options, !arguments.patterns.is_empty());
+    let (options, needs_edits) = (&mut comparison.options, arguments.is_by_rule());
     (options.context, options.edits, options.lines, options.marks) = (Some(0), needs_edits, needs_edits, false);
+    comparison.compilers.take_if(|_| !needs_edits && !arguments.proved);
     let changes = Changes::find(pairs, &comparison);
     arguments.check_names(&changes)?;
+    let rules = arguments.rules(&changes);
 
     // Where no review could be saved, none has been.
     let rejected = Journal::of(&destination).map_or(Ok(HashSet::new()), |journal| journal.rejected(&changes.files))?;
     let (mut chosen, mut left, mut held) = (Vec::new(), Vec::new(), Vec::new());
     for file in &changes.files {
-        match arguments.accepts(file).then(|| arguments.hold_on(file, &destination, &rejected)) {
+        let is_exception = !arguments.takes_whole(file) && rules.exceptions.contains(file.path());
+        let hold = || arguments.hold_on(file, &destination, &rejected).or(is_exception.then_some(Hold::Differs));
+        match (arguments.takes_whole(file) || rules.cover(file)).then(hold) {
             Some(None) => chosen.push(file),
             hold => {
                 held.extend(hold.flatten().map(|reason| Held { path: file.path(), reason }));
@@ -127,14 +141,46 @@ fn is_under(path: &str, chosen: &str) -> bool {
     path.strip_prefix(chosen).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+#[derive(Default)]
+struct ChosenRules {
+    patterns: HashSet<String>,
+    /// The paths that some of them leave out.
+    exceptions: HashSet<String>,
+}
+
+impl ChosenRules {
+    fn cover(&self, file: &ChangedFile) -> bool {
+        let own = &file.report.patterns;
+        !own.is_empty() && own.iter().all(|pattern| self.patterns.contains(pattern))
+    }
+}
+
 impl Arguments {
     fn names(&self, file: &ChangedFile) -> bool {
         self.chosen_paths.iter().any(|chosen| is_under(file.path(), chosen))
     }
 
-    fn accepts(&self, file: &ChangedFile) -> bool {
-        let own = &file.report.patterns;
-        self.all || self.names(file) || !own.is_empty() && own.iter().all(|pattern| self.patterns.contains(pattern))
+    fn is_by_rule(&self) -> bool {
+        !self.patterns.is_empty() || !self.families.is_empty()
+    }
+
+    fn takes_whole(&self, file: &ChangedFile) -> bool {
+        self.all || self.names(file) || self.proved && file.report.evidence.is_wholly_proved()
+    }
+
+    fn rules(&self, changes: &Changes) -> ChosenRules {
+        let (mut patterns, mut chosen) = (Patterns::default(), ChosenRules::default());
+        changes.files.iter().for_each(|file| patterns.add_report(&file.report));
+        for family in patterns.families() {
+            let is_chosen = family.forms.iter().any(|form| self.families.contains(&form.id));
+            for form in family.forms.iter().filter(|form| is_chosen || self.patterns.contains(&form.id)) {
+                chosen.patterns.insert(form.id.clone());
+                chosen
+                    .exceptions
+                    .extend(if is_chosen { &family.reach } else { &form.reach }.exceptions.iter().cloned());
+            }
+        }
+        chosen
     }
 
     /// Why a choice of many files does not cover this one.
@@ -154,7 +200,7 @@ impl Arguments {
 
     /// With nothing but paths, only theirs are meant.
     fn takes_equivalent(&self, file: &ChangedFile) -> bool {
-        let is_by_path_alone = !self.chosen_paths.is_empty() && self.patterns.is_empty() && !self.all;
+        let is_by_path_alone = !self.chosen_paths.is_empty() && !self.is_by_rule() && !self.all && !self.proved;
         self.equivalent && (!is_by_path_alone || self.names(file))
     }
 
@@ -163,7 +209,7 @@ impl Arguments {
         let first_equivalent = changes.equivalent.first().filter(|_| self.equivalent);
         let Some(example) = changes.files.first().or(first_equivalent) else { return Ok(()) };
         let patterns: HashSet<&String> = changes.files.iter().flat_map(|file| &file.report.patterns).collect();
-        if let Some(unknown) = self.patterns.iter().find(|pattern| !patterns.contains(pattern)) {
+        if let Some(unknown) = self.patterns.iter().chain(&self.families).find(|pattern| !patterns.contains(pattern)) {
             bail!("no file has the pattern {unknown}; `spirv-review diff --patterns EXPECTATIONS OUTPUTS` lists them");
         }
         let changed = || changes.files.iter().chain(&changes.equivalent).map(ChangedFile::path);

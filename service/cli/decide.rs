@@ -4,7 +4,7 @@ use super::connection::{Connection, run_id};
 use super::status;
 use crate::random;
 use crate::tool::report::Count;
-use crate::wire::{DecisionId, DecisionKind, DecisionOutcome, NewDecision};
+use crate::wire::{DecisionId, DecisionKind, DecisionOutcome, NewDecision, Until};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true))]
@@ -15,12 +15,18 @@ pub struct Arguments {
     /// Every change that needs review
     #[arg(long, group = "what")]
     all: bool,
+    /// Every change that is proved to behave as before, and in which nothing else has changed
+    #[arg(long, group = "what")]
+    proved: bool,
     /// The change at this path; may be repeated
     #[arg(long = "path", value_name = "PATH", group = "what")]
     paths: Vec<String>,
     /// Every edit that this pattern has in the run
     #[arg(long, value_name = "ID", group = "what")]
     pattern: Option<String>,
+    /// Every edit of this pattern and of its other forms
+    #[arg(long, value_name = "ID", group = "what")]
+    family: Option<String>,
     /// Every edit of this variant of a pattern
     #[arg(long, value_name = "ID", group = "what")]
     variant: Option<String>,
@@ -47,6 +53,8 @@ pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
     let Arguments {
         run,
         all,
+        proved,
+        family,
         paths,
         pattern,
         variant,
@@ -62,6 +70,9 @@ pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
     let decision = NewDecision {
         kind,
         all: *all,
+        proved: *proved,
+        family: family.clone(),
+        variants: Vec::new(),
         paths,
         pattern,
         variant,
@@ -73,7 +84,11 @@ pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
         comment,
         key,
     };
-    let outcome: DecisionOutcome = connection.client()?.post(&["runs", &run.to_string(), "decisions"], &decision)?;
+    let client = connection.client()?;
+    if *proved {
+        client.wait(client.run(*run)?, Until::Proved)?;
+    }
+    let outcome: DecisionOutcome = client.post(&["runs", &run.to_string(), "decisions"], &decision)?;
     let done = match &outcome.decision {
         Some(decision) => format!("{} {} ({})", kind.past_tense(), decision.subject, decision.files.of("file")),
         None => "There was nothing to decide".to_owned(),

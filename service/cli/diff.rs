@@ -7,12 +7,11 @@ use crate::paths::PathFilter;
 use crate::tool::comparison::{Comparison, progress_bar};
 use crate::tool::inputs::selection::Selection;
 use crate::tool::inputs::{FilePair, Input, driver, folders, git, patch, renames};
-use crate::tool::report::behaviour::BehaviourSummary;
 use crate::tool::report::evidence::Growths;
 use crate::tool::report::examples::Examples;
 use crate::tool::report::markdown::{self, ListedPattern, Overview};
 use crate::tool::report::pager::{self, Output};
-use crate::tool::report::patterns::{Pattern, Patterns, edit_groups};
+use crate::tool::report::patterns::{self, Family, Patterns};
 use crate::tool::report::terminal::Terminal;
 use crate::tool::report::{FileReport, export, printable};
 use crate::wire::Summary;
@@ -151,7 +150,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         return super::print(&format!("{}: not merged yet\n", printable(&path.to_string_lossy()))).map(|()| 0);
     }
     let (view, settings) = (&arguments.view, arguments.local.settings(&arguments.paths, Purpose::Showing)?);
-    let mut comparison = arguments.local.comparison(&settings, &arguments.place(), Validating::OnRequest)?;
+    let mut comparison = arguments.local.comparison(&settings, &arguments.place(), Validating::OnRequest, false)?;
     let grammar = comparison.options.grammar;
     let driver_pair = driver::pair(&arguments.paths).filter(|_| arguments.git.is_none());
     let is_driver = driver_pair.is_some();
@@ -174,7 +173,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     output.print(if view.format == Format::Json { "{\"files\":[" } else { "" })?;
     for (index, batch) in pairs.chunks(BATCH).enumerate() {
         // The bar and a pager cannot share the terminal, so nothing is printed while it shows.
-        let progress = if comparison.proves && (index == 0 || !output.is_paged()) {
+        let progress = if comparison.compilers.is_some() && (index == 0 || !output.is_paged()) {
             progress_bar(pairs.len())
         } else {
             ProgressBar::hidden()
@@ -209,14 +208,14 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         }
     }
     if !is_driver || view.format != Format::Text {
-        let mut patterns = std::mem::take(&mut found.patterns).by_reach();
+        let mut families = std::mem::take(&mut found.patterns).families();
         if view.missed {
             let unlisted = arguments.unlisted(&pairs, &settings)?;
             unchanged.extend(unlisted.iter().filter(|file| filter.accepts(&file.path)));
-            comparison.find_missed(&mut patterns, &unchanged)?;
+            comparison.find_missed(&mut families, &unchanged)?;
         }
         found.summary.outliers = std::mem::take(&mut found.growths).outliers();
-        output.print(&printer.end(&found, patterns, grammar)?)?;
+        output.print(&printer.end(&found, families, grammar)?)?;
     }
     output.finish()?;
     found.errors.iter().for_each(complain);
@@ -308,7 +307,6 @@ impl Arguments {
 #[derive(Default)]
 struct Found {
     summary: Summary,
-    behaviours: BehaviourSummary,
     patterns: Patterns,
     examples: Examples,
     growths: Growths,
@@ -323,17 +321,15 @@ struct Found {
 impl Found {
     fn add(&mut self, report: FileReport, view: &View) {
         self.summary.add_diff(&report.diff, view.hide_debug);
-        self.patterns.add(&report.path, edit_groups(&report.diff), &report.diff.rules);
         if report.diff.verdict != Verdict::Identical {
             self.summary.evidence.add(&report.path, &report.evidence, report.has_changed_source());
-            self.patterns.add_evidence(&report.path, &report.patterns, &report.evidence, report.has_changed_source());
+            self.patterns.add_report(&report);
         }
-        report.behaviour.iter().for_each(|found| self.behaviours.add(&report.path, found));
         if !report.diff.verdict.is_same() {
             self.growths.add(&report.path, &report.diff.measures);
         }
         if view.shows_lines_at_end() {
-            self.examples.add(&report.diff, view.context);
+            self.examples.add(&report, view.context);
         }
         for sentence in report.diff.interface.iter().filter(|_| view.format == Format::Markdown) {
             *self.interface.entry(sentence.clone()).or_default() += 1;
@@ -345,7 +341,7 @@ impl Found {
 
 struct Printer<'a> {
     view: &'a View,
-    terminal: Terminal,
+    terminal: Terminal<'static>,
     is_single: bool,
     name_width: usize,
 }
@@ -361,6 +357,7 @@ impl<'a> Printer<'a> {
             context: view.context,
             is_example: false,
             side_by_side: view.side_by_side.then(width),
+            values: &[],
         };
         let name_width = pairs.iter().map(|pair| pair.path.chars().count()).max().unwrap_or(0).min(80);
         Printer { view, terminal, is_single: pairs.len() == 1, name_width }
@@ -381,27 +378,28 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn end(&self, found: &Found, patterns: Vec<Pattern>, grammar: &Grammar) -> anyhow::Result<String> {
+    fn end(&self, found: &Found, families: Vec<Family>, grammar: &Grammar) -> anyhow::Result<String> {
         let summary = &found.summary;
         let errors: Vec<String> = found.errors.iter().map(|error| format!("{error:#}")).collect();
         Ok(match self.view.format {
             Format::Json => {
-                let mut rest = serde_json::json!({ "patterns": patterns, "summary": summary, "errors": errors, "engine_version": grammar.engine_version() });
-                if found.behaviours.sentence().is_some() {
-                    rest["summary"]["behaviour"] = serde_json::to_value(&found.behaviours)?;
+                let mut rest = serde_json::json!({ "patterns": patterns::by_reach(families), "summary": summary, "errors": errors, "engine_version": grammar.engine_version() });
+                if !summary.evidence.behaviour.is_empty() {
+                    rest["summary"]["behaviour"] = serde_json::to_value(&summary.evidence.behaviour)?;
                     rest["behaviour_revision"] = spirv_review_behaviour::REVISION.into();
                 }
                 format!("],\n{}\n", &rest.to_string()[1..])
             }
-            Format::Html => export::page(&found.reports, summary, &patterns, &found.examples, &errors, &self.terminal)?,
+            Format::Html => export::page(&found.reports, summary, &families, &found.examples, &errors, &self.terminal)?,
             Format::Markdown => {
                 let mut interface = Vec::from_iter(found.interface.clone());
                 interface.sort_by_key(|(_, files)| std::cmp::Reverse(*files));
-                let pattern_count = patterns.len();
-                let listed = patterns.into_iter().map(|each| ListedPattern {
-                    title: each.title,
-                    files: each.files,
-                    rule: each.rule,
+                let pattern_count = families.len();
+                let listed = families.iter().map(|family| ListedPattern {
+                    title: family.lead().title.clone(),
+                    files: family.reach.files,
+                    behaviour: family.reach.evidence.behaviour.clone(),
+                    rule: family.lead().sheet.lines.clone(),
                     url: None,
                 });
                 let overview = Overview { summary, patterns: listed.collect(), pattern_count, interface };
@@ -410,13 +408,12 @@ impl<'a> Printer<'a> {
                     .take(markdown::LISTED)
                     .map(|error| format!("- ❌ {}\n", markdown::code(error)))
                     .collect();
-                format!("### SPIR-V\n\n{}{overview}{errors}", found.behaviours.markdown())
+                format!("### SPIR-V\n\n{overview}{errors}")
             }
             Format::Text => {
                 let opcodes = if self.view.stat { self.terminal.opcode_table(summary) } else { String::new() };
-                let alarm = if patterns.is_empty() { String::new() } else { self.terminal.alarm(summary) };
-                let ending = self.terminal.summary(summary) + &self.terminal.behaviours(&found.behaviours);
-                alarm + &opcodes + &self.terminal.patterns(&patterns, &found.examples) + &ending
+                let alarm = if families.is_empty() { String::new() } else { self.terminal.alarm(summary) };
+                alarm + &opcodes + &self.terminal.families(&families, &found.examples) + &self.terminal.summary(summary)
             }
         })
     }

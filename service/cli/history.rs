@@ -5,7 +5,7 @@ use crate::tool::history::git::{Commit, history};
 use crate::tool::history::{self, Revision};
 use crate::tool::report::Count;
 use crate::tool::report::pager::{self, Output};
-use crate::tool::report::patterns::{Pattern, Patterns, edit_groups};
+use crate::tool::report::patterns::{Pattern, Patterns, by_reach, edit_groups};
 use crate::tool::report::terminal::{BOLD, DIM, Terminal, YELLOW};
 use rayon::prelude::*;
 use serde_json::json;
@@ -90,9 +90,9 @@ pub fn log(arguments: &Arguments) -> anyhow::Result<u8> {
                 terminal.paint_line(
                     out,
                     anstyle::Style::new(),
-                    &format!("  {} ({})", pattern.title, pattern.edits.of("edit")),
+                    &format!("  {} ({})", pattern.title, pattern.reach.edits.of("edit")),
                 );
-                terminal.rule(out, &pattern.rule);
+                terminal.sheet(out, pattern);
             }
             out.push('\n');
         }
@@ -111,6 +111,12 @@ fn entry<'a>(revision: &'a Revision<Commit>, all: &'a [Revision<Commit>], option
     let is_same =
         diff.verdict.is_same() || parents.iter().skip(1).any(|parent| against(Some(parent)).verdict.is_same());
     let mut patterns = Patterns::default();
-    patterns.add(&about.path, edit_groups(&diff), &diff.rules);
-    (!is_same).then(|| Entry { about, old_path, verdict: diff.verdict, size: diff.size, patterns: patterns.by_reach() })
+    patterns.add(&about.path, edit_groups(&diff), &diff.rules, &Default::default());
+    (!is_same).then(|| Entry {
+        about,
+        old_path,
+        verdict: diff.verdict,
+        size: diff.size,
+        patterns: by_reach(patterns.families()),
+    })
 }

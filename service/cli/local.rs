@@ -105,11 +105,13 @@ impl LocalArguments {
         Ok(given.or(stored))
     }
 
+    /// With `proves`, behaviour is worked out even if that is not asked for.
     pub fn comparison(
         &self,
         settings: &Suite,
         place: &Place,
         validating: Validating,
+        proves: bool,
     ) -> anyhow::Result<Comparison<'static>> {
         let mut options = Options::default();
         options.grammar = self.grammar.load()?;
@@ -130,7 +132,12 @@ impl LocalArguments {
                 grammar: options.grammar,
             });
         }
-        Ok(Comparison { options, examiner, proves: self.prove, sources: source_finder(settings, place)? })
+        Ok(Comparison {
+            options,
+            examiner,
+            compilers: (self.prove || proves).then(|| self.tools.compilers()),
+            sources: source_finder(settings, place)?,
+        })
     }
 }
 

@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         !scope.is_empty() || !settings.rename_temporaries,
         "name the folder of expectations, or a renamed variable in the compiler's own source would be undone too"
     );
-    let mut comparison = arguments.local.comparison(&settings, &Place::Nowhere, Validating::OnRequest)?;
+    let mut comparison = arguments.local.comparison(&settings, &Place::Nowhere, Validating::OnRequest, false)?;
     comparison.options.lines = false;
     let plan = Restoration::plan(&scope, &comparison, |pairs| keep_selected(pairs, &settings))?;
     if !arguments.dry_run {

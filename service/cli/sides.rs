@@ -20,6 +20,9 @@ pub struct SideArguments {
     /// Do not run the outputs through spirv-val
     #[arg(long, conflicts_with = "validate", help_heading = "Evidence")]
     no_validate: bool,
+    /// Do not work out how the changes behave
+    #[arg(long, conflicts_with = "prove", help_heading = "Evidence")]
+    pub no_prove: bool,
     #[command(flatten)]
     local: LocalArguments,
 }
@@ -89,6 +92,7 @@ impl SideArguments {
             settings,
             place,
             if self.no_validate { Validating::OnRequest } else { Validating::IfPossible },
+            !self.no_prove,
         )
     }
 

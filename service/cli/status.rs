@@ -55,6 +55,12 @@ pub fn describe(run: &Run) -> Vec<String> {
         lines.extend(run.summary.looks_at_less.iter().map(|loss| format!("  {loss}")));
     }
     let evidence = &run.summary.evidence;
+    lines.extend(run.summary.behaviour_headline());
+    lines.extend(evidence.differing().iter().map(|file| format!("  {}: {}", file.path, file.details)));
+    lines.extend(evidence.beyond_proof_sentence());
+    lines.extend(
+        (run.proving > 0).then(|| format!("The behaviour of {} is still being worked out", run.proving.of("file"))),
+    );
     lines.extend(evidence.alarm());
     lines.extend(
         evidence.listed(Validation::NewlyInvalid).iter().map(|file| format!("  {}: {}", file.path, file.message)),

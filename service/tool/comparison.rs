@@ -1,9 +1,9 @@
 //! Compares one pair of files, and gathers the evidence on it.
 
-use super::evidence::{self, Examiner};
+use super::evidence::{self, Compilers, Examiner};
 use super::inputs::FilePair;
 use super::inputs::sources::SourceFinder;
-use super::report::patterns::Pattern;
+use super::report::patterns::{Family, Pattern};
 use super::report::{FileReport, SourceReport};
 use crate::wire::{Found, Optimised, Validation};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -18,8 +18,8 @@ pub struct Comparison<'a> {
     /// `None` if no other tool is to be asked.
     pub examiner: Option<Examiner<'a>>,
     pub sources: SourceFinder,
-    /// Whether to find out if a changed file behaves as it did.
-    pub proves: bool,
+    /// `None` unless it is to find out whether a changed file behaves as it did.
+    pub compilers: Option<Compilers>,
 }
 
 impl Comparison<'_> {
@@ -41,8 +41,8 @@ impl Comparison<'_> {
             Some(examiner) => report.evidence = examiner.examine(files, &report.diff, &mut Default::default()),
             None => report.evidence = evidence::without_tools(files, &report.diff, self.options.grammar),
         }
-        if let (true, Verdict::Changed, [Some(old), Some(new)]) = (self.proves, verdict, files) {
-            report.behaviour = spirv_review_behaviour::compare(old, new, self.options.grammar);
+        if let (Some(compilers), Verdict::Changed, [Some(old), Some(new)]) = (&self.compilers, verdict, files) {
+            report.evidence.behaviour = evidence::behaviour::find([old, new], compilers, self.options.grammar);
         }
         if !verdict.is_same()
             && let Some((path, [old, new])) = self.sources.find(pair)?
@@ -53,11 +53,12 @@ impl Comparison<'_> {
     }
 
     /// Finds the code that each pattern replaces in the files whose meaning is unchanged: the places that it has missed.
-    pub fn find_missed(&self, patterns: &mut [Pattern], unchanged: &[&FilePair]) -> anyhow::Result<()> {
-        let (queries, searched): (Vec<Query>, Vec<&mut Pattern>) = patterns
+    pub fn find_missed(&self, families: &mut [Family], unchanged: &[&FilePair]) -> anyhow::Result<()> {
+        let (queries, searched): (Vec<Query>, Vec<&mut Pattern>) = families
             .iter_mut()
+            .flat_map(|family| &mut family.forms)
             .take(SEARCHED_PATTERNS)
-            .filter_map(|pattern| Some((Query::before(&pattern.rule)?, pattern)))
+            .filter_map(|pattern| Some((Query::before(&pattern.typed_rule)?, pattern)))
             .unzip();
         let search_file = |pair: &&FilePair| {
             let found = search(&pair.new.read()?.unwrap_or_default(), &queries, self.options.grammar);

@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 messages! {
-    /// Give exactly one of `all`, `paths`, `pattern` and `variant`.
+    /// Give exactly one of `all`, `proved`, `paths`, `family`, `pattern`, `variant` and `variants`.
     #[serde(deny_unknown_fields)]
     pub struct NewDecision {
         /// `approve` or `reject`.
@@ -15,8 +15,16 @@ messages! {
         pub all: bool,
         #[serde(default)]
         pub paths: Vec<String>,
+        /// Every change that is proved to behave as before, and in which nothing else has changed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub proved: bool,
+        /// A pattern with all its other forms.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub family: Option<String>,
         pub pattern: Option<String>,
         pub variant: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub variants: Vec<String>,
         /// Leave out what is already approved or rejected.
         #[serde(default)]
         pub only_pending: bool,
@@ -43,7 +51,8 @@ messages! {
         pub decision: Option<Decision>,
         /// The number of files that were left alone because of a contrary decision.
         pub skipped: u64,
-        /// What there is to know about newly invalid files that an approval in bulk has covered or left out.
+        /// What there is to know about the files that an approval in bulk has left out or covered, since they are newly
+        /// invalid or behave differently.
         pub warning: Option<String>,
         pub run: Run,
     }
@@ -139,6 +148,34 @@ words! {
 }
 
 impl NewDecision {
+    /// One that selects nothing yet.
+    pub fn of(kind: DecisionKind) -> NewDecision {
+        let (all, paths, proved, family, pattern, variant, variants) = Default::default();
+        let (only_pending, seen, as_seen, overrule, except_invalid, comment, key) = Default::default();
+        NewDecision {
+            kind,
+            all,
+            paths,
+            proved,
+            family,
+            pattern,
+            variant,
+            variants,
+            only_pending,
+            seen,
+            as_seen,
+            overrule,
+            except_invalid,
+            comment,
+            key,
+        }
+    }
+
+    /// Whether it selects edits by their rule, and not whole files.
+    pub fn is_by_rule(&self) -> bool {
+        self.family.is_some() || self.pattern.is_some() || self.variant.is_some() || !self.variants.is_empty()
+    }
+
     /// Whether it leaves alone all that was not rejected.
     pub fn only_overrules(&self) -> bool {
         self.overrule && self.seen.is_some()

@@ -1,6 +1,6 @@
 //! What other tools say of a change. None of it alters a verdict.
 
-use super::ContentHash;
+use super::{Behaviour, ContentHash, NotableBehaviour, Outcome, Outcomes};
 use serde::{Deserialize, Serialize};
 use spirv_review_engine::Measures;
 use std::collections::BTreeMap;
@@ -40,6 +40,8 @@ messages! {
         /// Whether the validator crashed, hung or gave no verdict. The service then holds the file, and tries again.
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         pub validator_failed: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub behaviour: Option<Behaviour>,
     }
 
     #[derive(Default, PartialEq)]
@@ -101,6 +103,14 @@ messages! {
         /// The number of files on which the validator failed.
         #[serde(skip_serializing_if = "is_zero")]
         pub validator_failures: u64,
+        #[serde(skip_serializing_if = "Outcomes::is_empty")]
+        pub behaviour: Outcomes,
+        /// The first files that differ, and the first of which nothing is known.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub notable_behaviour: Vec<NotableBehaviour>,
+        /// The number of proved files in which something else has changed too, or that are not valid.
+        #[serde(skip_serializing_if = "is_zero")]
+        pub beyond_proof: u64,
     }
 
     #[derive(PartialEq)]
@@ -128,6 +138,8 @@ messages! {
         pub newly_invalid: u64,
         pub same_optimised: u64,
         pub changed_sources: u64,
+        #[serde(skip_serializing_if = "Outcomes::is_empty")]
+        pub behaviour: Outcomes,
     }
 
     /// Instructions that a search found in one file.
@@ -174,6 +186,17 @@ impl Evidence {
     /// Whether only an approval of its own lets the file pass.
     pub fn is_suspect(&self) -> bool {
         self.is_newly_invalid() || self.validator_failed
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.behaviour.as_ref().map(Behaviour::result)
+    }
+
+    /// Whether a proof covers all that has changed. A proof takes for granted that both modules are valid.
+    pub fn is_wholly_proved(&self) -> bool {
+        let is_valid = !self.is_suspect() && self.validation != Some(Validation::Invalid);
+        is_valid
+            && self.behaviour.as_ref().is_some_and(|it| it.result() == Outcome::Proved && it.beyond_proof.is_empty())
     }
 
     pub fn is_newly_invalid(&self) -> bool {

@@ -119,7 +119,8 @@ impl Run {
                 "An earlier approval was undone".to_owned()
             }
             Status::Rejected if self.rejected == 0 => "An earlier change was rejected".to_owned(),
-            Status::Pending if self.pending == 0 => "Validating the changes".to_owned(),
+            Status::Pending if self.pending == 0 && self.validating => "Validating the changes".to_owned(),
+            Status::Pending if self.pending == 0 => "Working out how the changes behave".to_owned(),
             Status::Pending if newly_invalid > 0 => {
                 format!("Changes are waiting for review, {newly_invalid} newly invalid")
             }
@@ -136,16 +137,6 @@ impl Run {
     pub fn missing_shard_list(&self) -> String {
         let listed: Vec<String> = self.missing_shards.iter().take(20).map(i32::to_string).collect();
         listed.join(", ") + if listed.len() < self.missing_shards.len() { ", …" } else { "" }
-    }
-}
-
-impl Pattern {
-    pub fn state(&self) -> State {
-        match (self.pending, self.rejected) {
-            (0, 0) => State::Approved,
-            (0, _) => State::Rejected,
-            _ => State::Pending,
-        }
     }
 }
 
@@ -169,23 +160,27 @@ macro_rules! messages {
 }
 
 mod admin;
+mod behaviour;
 mod ci;
 mod decisions;
 mod evidence;
 mod ids;
 mod integrations;
+mod patterns;
 mod projects;
 mod runs;
 mod settings;
 
 #[cfg(feature = "server")]
 pub use admin::*;
+pub use behaviour::*;
 pub use ci::*;
 pub use decisions::*;
 pub use evidence::*;
 pub use ids::*;
 #[cfg(feature = "server")]
 pub use integrations::*;
+pub use patterns::*;
 pub use projects::*;
 pub use runs::*;
 pub use settings::*;

@@ -29,6 +29,8 @@ messages! {
         pub review_equivalent: Option<bool>,
         pub allow_self_approval: Option<bool>,
         pub allow_bulk_invalid: Option<bool>,
+        pub pass_proved: Option<bool>,
+        pub proved_growth_percent: Option<u16>,
     }
 
     pub struct NewToken {
@@ -75,6 +77,12 @@ messages! {
         /// Whether an approval of all, a pattern or a variant may ask to cover newly invalid files.
         #[serde(default)]
         pub allow_bulk_invalid: bool,
+        /// Whether the service itself approves the valid changes that are proved to behave as before.
+        #[serde(default)]
+        pub pass_proved: bool,
+        /// By how much a file's instructions may grow for that.
+        #[serde(default)]
+        pub proved_growth_percent: i32,
         pub created_at: DateTime<Utc>,
     }
 

@@ -177,23 +177,6 @@ messages! {
         pub measures: Measures,
     }
 
-    /// What stands in a hole of a rule, or in several that always agree.
-    pub struct HoleValues {
-        pub names: Vec<String>,
-        /// Rare ones first.
-        pub values: Vec<HoleValue>,
-        /// How many values are left out between the rarest and the commonest.
-        #[serde(default)]
-        pub omitted: u64,
-    }
-
-    pub struct HoleValue {
-        pub value: String,
-        pub edits: u64,
-        /// A variant that has this value. There is none where untouched code fills the hole.
-        pub variant: Option<String>,
-    }
-
     /// A suite's expectations, as a run on the baseline branch has left them.
     pub struct Baseline {
         pub run_id: RunId,
@@ -248,6 +231,15 @@ messages! {
         /// Whether its diffs are there and their validation is not. It cannot pass until that ends.
         #[serde(default)]
         pub validating: bool,
+        /// The number of files whose behaviour is yet to be worked out.
+        #[serde(default)]
+        pub proving: i64,
+        /// The number of pending files that an approval of what is proved would cover.
+        #[serde(default)]
+        pub pending_proved: i64,
+        /// Whether the counts that its pages show have been worked out.
+        #[serde(skip)]
+        pub is_counted: bool,
         #[serde(default)]
         pub checks: Checks,
         /// The number of changes in each state.
@@ -291,28 +283,6 @@ messages! {
         pub error: Option<String>,
     }
 
-    /// A pattern, or one of its variants.
-    pub struct Pattern {
-        pub id: String,
-        pub title: String,
-        /// The pattern's rule, a string for each line. Runs from before rules have none.
-        #[serde(default)]
-        pub rule: Vec<String>,
-        /// The values of the rule's holes in the whole pattern. A variant has none, and its own are in `detail`.
-        #[serde(default)]
-        pub holes: Vec<HoleValues>,
-        /// The types and values of the commonest variant.
-        pub detail: String,
-        pub files: i64,
-        pub edits: i64,
-        pub variants: i64,
-        /// The number of files in which some of it is pending, or rejected.
-        pub pending: i64,
-        pub rejected: i64,
-        /// The path of a file that has it.
-        pub example: String,
-    }
-
     /// A change of a file's meaning on the baseline branch.
     pub struct HistoryEntry {
         pub change_id: ChangeId,
@@ -348,6 +318,8 @@ words! {
         Decided = "decided",
         /// The diffs are computed and validated
         Validated = "validated",
+        /// The behaviour of each change is worked out too
+        Proved = "proved",
     }
 }
 
@@ -358,30 +330,13 @@ impl NewRun {
     }
 }
 
-impl HoleValues {
-    /// Keeps at most `limit` values: the commonest few, and the rarest.
-    pub fn truncate(&mut self, limit: usize) {
-        let (excess, commonest) = (self.values.len().saturating_sub(limit), limit.div_ceil(4));
-        if excess > 0 {
-            self.values.drain(limit - commonest..limit - commonest + excess);
-            self.omitted += excess as u64;
-        }
-    }
-
-    /// `f16 ×2, f32 ×140`, with at most `limit` values.
-    pub fn sentence(&self, limit: usize) -> String {
-        let mut shown = self.clone();
-        shown.truncate(limit);
-        let values = shown.values.iter().map(|each| format!("{} ×{}", each.value, each.edits));
-        let omitted = (shown.omitted > 0).then(|| format!("and {} more", shown.omitted));
-        Vec::from_iter(values.chain(omitted)).join(", ")
-    }
-}
-
 impl Run {
-    /// Whether it waits for nothing but its validation.
+    /// Whether it waits for nothing but its evidence.
     pub fn is_about_to_pass(&self) -> bool {
-        self.status == Status::Pending && self.validating && self.pending == 0 && self.held_by.is_empty()
+        self.status == Status::Pending
+            && (self.validating || self.proving > 0)
+            && self.pending == 0
+            && self.held_by.is_empty()
     }
 
     /// Why it cannot pass whatever is decided in it, if that is so.
@@ -397,7 +352,10 @@ impl Until {
         match self {
             Until::Processed => run.status.is_processed() && !run.is_about_to_pass(),
             Until::Decided => run.status.is_decided(),
-            Until::Validated => run.status == Status::Failed || run.status.is_processed() && !run.validating,
+            Until::Validated => {
+                run.status == Status::Failed || run.status.is_processed() && !run.validating && !run.is_about_to_pass()
+            }
+            Until::Proved => Until::Validated.is_met_by(run) && (run.proving == 0 || run.status == Status::Failed),
         }
     }
 }

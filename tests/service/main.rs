@@ -7,6 +7,7 @@ mod ancestry;
 mod apply;
 mod backups;
 mod baselines;
+mod behaviour;
 mod bots;
 mod carrying_over;
 mod checkouts;

@@ -32,6 +32,7 @@ pub fn isolated(mut command: Command) -> Command {
     command.env("RUST_LOG", "error").env("XDG_STATE_HOME", env!("CARGO_TARGET_TMPDIR"));
     // Only the tests of evidence depend on which of Khronos's tools are installed.
     command.env("SPIRV_REVIEW_SPIRV_VAL", "/nowhere/spirv-val").env("SPIRV_REVIEW_SPIRV_OPT", "/nowhere/spirv-opt");
+    command.envs(["GLSLANG", "DXC", "NAGA"].map(|name| (format!("SPIRV_REVIEW_{name}"), "/nowhere/compiler")));
     command
 }
 
@@ -123,6 +124,31 @@ pub fn shader(opcode: &str, location: u32, first_id: u32) -> String {
 pub fn valid_shader(opcode: &str, first_id: u32) -> String {
     let mode = format!("OpExecutionMode %{first_id} OriginUpperLeft\nOpName");
     format!("; Version: 1.3\n{}", shader(opcode, 0, first_id).replace("OpName", &mode))
+}
+
+/// A valid shader that stores `code` of its input `%x`, which may use the constants `%c1` to `%c9`.
+pub fn integer_shader(code: &str) -> String {
+    let constants = String::from_iter((1..10).map(|number| format!("%c{number} = OpConstant %int {number}\n")));
+    format!(
+        "; Version: 1.3\nOpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint Vertex %main \"main\" %in %out\nOpName %in \"given\"\n\
+         OpName %out \"result\"\nOpDecorate %in Location 0\nOpDecorate %out Location 0\n%void = OpTypeVoid\n%action = OpTypeFunction %void\n\
+         %int = OpTypeInt 32 1\n{constants}%to_in = OpTypePointer Input %int\n%to_out = OpTypePointer Output %int\n\
+         %in = OpVariable %to_in Input\n%out = OpVariable %to_out Output\n%main = OpFunction %void None %action\n%start = OpLabel\n\
+         %x = OpLoad %int %in\n%y = {code}\nOpStore %out %y\nOpReturn\nOpFunctionEnd\n"
+    )
+}
+
+/// The folders `old` and `new`, in which a product by 4 becomes a shift in so many files. It is by 2 in all but `wrong`.
+pub fn shifts(right_files: usize) -> TempDir {
+    let files = folder(&[]);
+    let names = (0..right_files).map(|number| (format!("right{number}"), 2)).chain([("wrong".to_owned(), 3)]);
+    for (name, shift) in names {
+        // Each has content of its own.
+        let [old, new] = ["OpIMul %int %x %c4".to_owned(), format!("OpShiftLeftLogical %int %x %c{shift}")]
+            .map(|code| integer_shader(&code).replace("\"given\"", &format!("\"{name}\"")));
+        write(files.path(), &[(&format!("old/{name}"), &old), (&format!("new/{name}"), &new)]);
+    }
+    files
 }
 
 /// Flags that name the installed spirv-val and spirv-opt, or `None` if the test is to be skipped.

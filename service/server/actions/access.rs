@@ -60,6 +60,7 @@ impl Caller {
         };
         let access = self.access(app, project, needed, "run").await?;
         let run = access.caller.linked(run.ok_or_else(|| Error::not_found("run"))?);
+        super::counting::make_sure(app, &run).await?;
         Ok((access, run))
     }
 

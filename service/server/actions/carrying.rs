@@ -1,6 +1,6 @@
 //! Applies decisions to the changes that they reach, and lets states and statuses follow. The caller holds the project's lock.
 
-use super::withdrawals;
+use super::{counting, withdrawals};
 use crate::server::model::Result;
 use crate::server::model::carrying::landings::{self, Neighbour, Surroundings};
 use crate::server::model::carrying::{self, Arrival, Destination};
@@ -125,6 +125,9 @@ pub async fn refresh(db: &mut PgConnection, change_ids: &[ChangeId], run_id: Run
     run_ids.extend(later.into_iter().chain(store::inherited::heirs(&mut *db, change_ids).await?));
     for count in store::runs::counts(db, &run_ids).await? {
         store::runs::set_status(db, &count, states::run_status(count.tally, count.has_error)).await?;
+        if count.is_counted && changes.iter().any(|change| change.run_id == count.id) {
+            counting::recount(db, count.id).await?;
+        }
     }
     Ok(())
 }

@@ -22,7 +22,9 @@ async fn prepare(app: &App, run: &Run, comment: &NewComment) -> Result<()> {
             let change = store::changes::get(&app.db, run.id, change_id).await?;
             store::changes::unpack(&mut *app.db.acquire().await?, run.id, &[change.path]).await?;
         }
-        (_, Some(pattern), _) => drop(store::patterns::get(&app.db, run.id, pattern).await?),
+        (_, Some(pattern), _) => {
+            drop(store::patterns::get(&app.db, run.id, crate::server::model::counts::Level::Pattern, pattern).await?)
+        }
         _ => {}
     }
     Ok(())

@@ -1,9 +1,10 @@
 //! What happens once a run has all its diffs: it is summed up, and earlier decisions are carried over to it.
 
-use super::{carrying, diffs, events, evidence};
+use super::{carrying, counting, decisions, diffs, events, evidence, proofs};
 use crate::server::actions::App;
 use crate::server::model::Result;
 use crate::server::store::{self, jobs::Job, jobs::Task};
+use crate::tool::report::patterns::by_reach;
 use crate::wire::{Project, Run};
 
 /// With this many changes, a run is slow under plans that were made without it.
@@ -25,8 +26,11 @@ pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Res
     let error =
         failed.first().map(|path| format!("no diff could be computed for {path:?} and {} more", failed.len() - 1));
 
-    let mut patterns = store::patterns::gather(&app.db, run.id).await?.by_reach();
-    patterns.iter_mut().flat_map(|pattern| &mut pattern.holes).for_each(|hole| hole.truncate(STORED_HOLE_VALUES));
+    let mut patterns = by_reach(store::patterns::gather(&app.db, run.id).await?.families());
+    patterns
+        .iter_mut()
+        .flat_map(|pattern| pattern.holes.iter_mut().chain(&mut pattern.sheet.lists))
+        .for_each(|hole| hole.truncate(STORED_HOLE_VALUES));
 
     let mut db = app.db.begin().await?;
     store::projects::lock(&mut db, project.id).await?;
@@ -34,7 +38,10 @@ pub async fn conclude(app: &App, project: &Project, run: &Run, job: &Job) -> Res
         store::runs::set_findings(&mut db, run.id, &summary, error.as_deref()).await?;
         store::patterns::save(&mut *db, run.id, &patterns).await?;
         evidence::hand_over(app, &mut db, run).await?;
+        proofs::hand_over(&mut db, run).await?;
         carrying::into_new_run(&mut db, run).await?;
+        counting::recount(&mut db, run.id).await?;
+        decisions::pass_proved(&mut db, project, run.id).await?;
         if run.on_baseline_branch && run.release_branch.is_none() && !run.partial {
             store::jobs::enqueue(&mut db, run, &[Task::Measure]).await?;
         }

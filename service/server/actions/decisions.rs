@@ -1,10 +1,16 @@
 //! Approving, rejecting and undoing.
 
 use super::{App, carrying, conclusion, events};
+use crate::server::model::counts::Level;
+use crate::server::model::selection::{Caution, Covered};
 use crate::server::model::{Access, Error, Result, Window, selection, sight};
 use crate::server::store;
 use crate::server::store::decisions::Record;
-use crate::wire::{Decision, DecisionId, DecisionItem, DecisionKind, DecisionOutcome, NewDecision, Page, Run, RunId};
+use crate::server::store::targets::Choice;
+use crate::wire::{
+    Decision, DecisionId, DecisionItem, DecisionKind, DecisionOutcome, NewDecision, Page, Project, Run, RunId,
+};
+use sqlx::PgConnection;
 
 pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision) -> Result<DecisionOutcome> {
     selection::check(request, run)?;
@@ -17,26 +23,21 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
     }
     // A run that is replaced is not kept up to date with every decision of its successors.
     let just_carried = if run.replaced_by.is_some() { carrying::into_run(&mut db, run.id).await? } else { Vec::new() };
-    let targets = store::decisions::targets(&mut db, run.id, request).await?;
-    let subject = selection::subject(request, &targets)?;
+    let request = &with_family_by_its_lead(&mut db, run.id, request).await?;
+    store::changes::unpack(&mut db, run.id, &request.paths).await?;
+    let targets = store::targets::load(&mut *db, run.id, &Choice::of(request)).await?;
+    let subject = selection::subject(request, &targets, title_of(&mut db, run.id, request).await?.as_deref())?;
     let mut earlier = store::sight::record(&mut db, &targets, &access.caller.key(), &subject).await?;
     earlier.just_carried.extend(just_carried);
     let (mut items, skipped) = sight::cover(&targets, request, &earlier);
-    let mut warning = None;
-    if request.kind == DecisionKind::Approve {
-        let suspects = store::evidence::suspects(&mut *db, run.id).await?;
-        warning = selection::mind_suspects(&mut items, request, &suspects, access.project.allow_bulk_invalid);
-    }
-    let mut decision = None;
-    if !items.is_empty() {
-        let (comment, key) = (request.comment.trim(), request.key.as_deref());
-        let record =
-            Record { kind: request.kind, files: items.len() as i64, key, ..record(access, run.id, &subject, comment) };
-        let decision = decision.insert(store::decisions::append(&mut db, &record).await?);
-        store::decisions::add_items(&mut db, decision, &items).await?;
-        carrying::from_decision(&mut db, decision.id, run.id).await?;
-        events::decided(&mut db, run.id, decision).await?;
-    }
+    let caution = Caution::of(request, &targets, access.project.allow_bulk_invalid);
+    let warning = (request.kind == DecisionKind::Approve).then(|| caution.apply(&mut items, request)).flatten();
+    let record = Record {
+        kind: request.kind,
+        key: request.key.as_deref(),
+        ..record(access, run.id, &subject, request.comment.trim())
+    };
+    let decision = append(&mut db, record, &items).await?;
     events::commit(app, db, run.project_id).await?;
     if let Some(decision) = decision.as_ref().filter(|_| run.engine_version != Some(app.grammar.engine_version())) {
         // Later runs may have been diffed by today's engine, whose meaning hashes are others.
@@ -47,6 +48,69 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
         events::commit(app, db, run.project_id).await?;
     }
     Ok(DecisionOutcome { warning, ..outcome(app, access, run, decision, skipped).await? })
+}
+
+async fn with_family_by_its_lead(db: &mut PgConnection, run_id: RunId, request: &NewDecision) -> Result<NewDecision> {
+    let Some(member) = &request.family else { return Ok(request.clone()) };
+    let lead =
+        unless_missing(store::patterns::get(db, run_id, Level::Pattern, member).await)?.map(|it| it.pattern.family);
+    Ok(NewDecision { family: lead.or(Some(member.clone())), ..request.clone() })
+}
+
+async fn title_of(db: &mut PgConnection, run_id: RunId, request: &NewDecision) -> Result<Option<String>> {
+    let pattern = request.family.as_ref().or(request.pattern.as_ref()).map(|id| (Level::Pattern, id));
+    let variant = request.variant.as_ref().or(request.variants.first()).map(|id| (Level::Variant, id));
+    let Some((level, id)) = pattern.or(variant) else { return Ok(None) };
+    Ok(unless_missing(store::patterns::get(db, run_id, level, id).await)?.map(|it| it.pattern.title))
+}
+
+fn unless_missing<T>(found: Result<T>) -> Result<Option<T>> {
+    match found {
+        Err(error) if error.is_refusal() => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+/// Records a decision and lets it take effect, unless it covers nothing.
+async fn append(db: &mut PgConnection, record: Record<'_>, items: &[Covered<'_>]) -> Result<Option<Decision>> {
+    if items.is_empty() {
+        return Ok(None);
+    }
+    let files = items.iter().filter(|item| item.applies_now()).count() as i64;
+    let decision = store::decisions::append(db, &Record { files, ..record }).await?;
+    store::decisions::add_items(db, &decision, items).await?;
+    carrying::from_decision(db, decision.id, decision.run_id).await?;
+    events::decided(db, decision.run_id, &decision).await?;
+    Ok(Some(decision))
+}
+
+/// Approves what is proved, if the project has chosen that and the run has all its evidence. It leaves every file on which
+/// anyone has ever decided. The caller holds the project's lock.
+pub async fn pass_proved(db: &mut PgConnection, project: &Project, run_id: RunId) -> Result<()> {
+    const AUTHOR: &str = "spirv-review";
+    const AUTHOR_KEY: &str = "service";
+    if !project.pass_proved {
+        return Ok(());
+    }
+    let run = store::runs::reload(&mut *db, run_id).await?;
+    if run.validating || run.proving > 0 || run.pending_proved == 0 {
+        return Ok(());
+    }
+    let request = NewDecision { proved: true, only_pending: true, ..NewDecision::of(DecisionKind::Approve) };
+    let subject = selection::subject(&request, &[], None)?;
+    let allowed = store::behaviours::within_limits(db, run_id, project.proved_growth_percent).await?;
+    let mut targets = store::targets::load(&mut *db, run_id, &Choice::of(&request)).await?;
+    let earlier = store::sight::record(db, &targets, AUTHOR_KEY, &subject).await?;
+    targets.retain(|target| {
+        allowed.binary_search(&target.change_id).is_ok() && !earlier.applied.contains_key(&target.change_id)
+    });
+    let mut items = sight::cover(&targets, &request, &earlier).0;
+    Caution::FOR_RUN.apply(&mut items, &request);
+    let comment = &format!("The project passes proved files that grow by at most {}%.", project.proved_growth_percent);
+    let (author, author_key, subject) = (AUTHOR.to_owned(), AUTHOR_KEY.to_owned(), &*subject);
+    let record =
+        Record { run_id, kind: request.kind, undoes: None, subject, files: 0, author, author_key, comment, key: None };
+    append(db, record, &items).await.map(drop)
 }
 
 /// Undoes a decision wherever it applies, however many files it covered.

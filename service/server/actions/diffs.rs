@@ -85,11 +85,9 @@ pub async fn compute(app: &App, run: &Run, change_ids: &[ChangeId]) -> Result<()
         let diff = compare(old, new, &options);
         let meaning = (!diff.verdict.is_same()).then(|| meaning(old, new, grammar));
         let edits = edit_groups(&diff).into_iter().map(storable).collect();
-        let rules =
-            diff.rules.iter().map(|(id, rule)| (id.clone(), rule.iter().map(|line| printable(line).into()).collect()));
+        let (edits, rules) = without_nul((edits, diff.rules.clone()))?;
         let marked = Some(without_tools([old, new], &diff, grammar)).filter(|found| found.validation.is_some());
-        let digest =
-            Digest { verdict: diff.verdict, findings: findings(&diff), edits, rules: rules.collect(), marked, meaning };
+        let digest = Digest { verdict: diff.verdict, findings: findings(&diff), edits, rules, marked, meaning };
         Ok(NewDiff {
             old_hash: change.old_hash.clone(),
             new_hash: change.new_hash.clone(),
@@ -218,4 +216,22 @@ fn storable(mut group: EditGroup) -> EditGroup {
     (group.title, group.detail) = (shortened(&group.title), shortened(&group.detail));
     group.holes.iter_mut().for_each(|hole| hole.value = printable(&hole.value).into());
     group
+}
+
+/// The same value with `\0` for each NUL in its strings, since Postgres cannot store those.
+pub fn without_nul<T: serde::Serialize + serde::de::DeserializeOwned>(value: T) -> Result<T> {
+    fn replace(value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) => *text = text.replace('\0', "\\0"),
+            serde_json::Value::Array(items) => items.iter_mut().for_each(replace),
+            serde_json::Value::Object(fields) => fields.values_mut().for_each(replace),
+            _ => {}
+        }
+    }
+    if !serde_json::to_string(&value)?.contains("\\u0000") {
+        return Ok(value);
+    }
+    let mut json = serde_json::to_value(value)?;
+    replace(&mut json);
+    Ok(serde_json::from_value(json)?)
 }

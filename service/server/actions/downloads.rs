@@ -27,7 +27,7 @@ pub async fn accepted(
     folder: Option<&str>,
 ) -> Result<impl Stream<Item = Result<Vec<u8>>> + use<>> {
     selection::require_processed(run)?;
-    if run.validating {
+    if run.validating || run.is_about_to_pass() {
         return Err(Error::conflict("run_not_ready", "the run is still being validated; wait with ?until=validated"));
     }
     let mut changes = store::baselines::accepted(&app.db, run.id, false).await?;

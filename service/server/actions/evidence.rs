@@ -1,6 +1,6 @@
 //! The jobs that validate a run's changes and compare them after optimisation, and what follows from their results.
 
-use super::{App, carrying, diffs, events, examining};
+use super::{App, carrying, counting, decisions, diffs, events, examining};
 use crate::server::model::selection::Suspicion;
 use crate::server::model::{Result, changes};
 use crate::server::store::{self, jobs::Job, jobs::Task};
@@ -14,22 +14,16 @@ const BATCH: usize = 64;
 const MOST_FAILURES: u8 = 30;
 const LONGEST_PAUSE_SECONDS: f64 = 3600.0;
 
-#[derive(PartialEq)]
-pub enum Begun {
-    /// A job is queued that the run's conclusion is to wait for.
-    BeforeConclusion,
-    NothingToWaitFor,
-}
-
 /// Names the validator and the run's flags for it, if there is one.
 pub fn question(app: &App, run: &Run) -> Option<String> {
     app.tools.validator.as_ref().ok().map(|validator| evidence::question(validator, &run.checks))
 }
 
-/// Marks the changes of a run that has its diffs for examination, unless that has been done.
-pub async fn begin(app: &App, run: &Run) -> Result<Begun> {
+/// Marks the changes of a run that has its diffs for examination, unless that has been done. Returns whether a job is
+/// queued that the run's conclusion is to wait for.
+pub async fn begin(app: &App, run: &Run) -> Result<bool> {
     if run.validating || examining::why_not_examined(app, run).is_some() {
-        return Ok(Begun::NothingToWaitFor);
+        return Ok(false);
     }
     let ids = Vec::from_iter(store::evidence::examinable(&app.db, run.id).await?.into_iter().map(|change| change.id));
     let is_small = (1..=BATCH).contains(&ids.len());
@@ -40,7 +34,7 @@ pub async fn begin(app: &App, run: &Run) -> Result<Begun> {
     }
     db.commit().await?;
     app.new_jobs.notify_waiters();
-    Ok(if is_small { Begun::BeforeConclusion } else { Begun::NothingToWaitFor })
+    Ok(is_small)
 }
 
 /// Queues the rest and stores the summary so far, in the transaction that concludes the run.
@@ -53,6 +47,11 @@ pub async fn hand_over(app: &App, db: &mut PgConnection, run: &Run) -> Result<()
             try_again(db, run, id, 1).await?;
         }
     }
+    sum_up(app, db, run).await
+}
+
+/// Stores what the run's evidence so far amounts to.
+pub async fn sum_up(app: &App, db: &mut PgConnection, run: &Run) -> Result<()> {
     let mut summary = store::evidence::sum_up(&mut *db, run.id).await?;
     if let Some(reason) = examining::why_not_examined(app, run) {
         let mut changes = store::evidence::examinable(&mut *db, run.id).await?;
@@ -115,13 +114,14 @@ pub async fn examine(
         store::jobs::enqueue_later(&mut db, run, &Task::Examine(put_off), 0.0).await?;
     }
     if !affected.is_empty() || store::evidence::awaiting(&mut *db, run.id).await?.is_empty() {
-        let summary = store::evidence::sum_up(&mut *db, run.id).await?;
-        store::evidence::set_summary(&mut db, run.id, &summary).await?;
+        sum_up(app, &mut db, run).await?;
         // An approval that came first may no longer apply to these, or may now.
         carrying::refresh(&mut db, &affected, run.id).await?;
         if !affected.is_empty() {
             carrying::into_run(&mut db, run.id).await?;
         }
+        counting::recount(&mut db, run.id).await?;
+        decisions::pass_proved(&mut db, project, run.id).await?;
         events::tell_forge(&mut db, project.id, &[run.id]).await?;
     }
     events::commit(app, db, project.id).await

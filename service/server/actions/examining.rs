@@ -29,8 +29,8 @@ fn failed(reason: &str) -> Evidence {
     Evidence {
         validation: Some(Validation::NotValidated),
         validation_messages,
-        optimised: None,
         validator_failed: true,
+        ..Evidence::default()
     }
 }
 
@@ -62,7 +62,7 @@ pub async fn examine(app: &App, run: &Run, ids: &[ChangeId]) -> Result<Vec<(Chan
             let checks = &Checks { optimise: checks.optimise && differs, ..checks.clone() };
             let examiner = Examiner { tools: &tools, checks, validates: true, finds_fixes: differs, grammar };
             let evidence = examiner.examine([old, new], &diff, &mut answers);
-            has_hung.store(evidence.validator_failed && start.elapsed() > SLOW_FAILURE, Ordering::Relaxed);
+            has_hung.fetch_or(evidence.validator_failed && start.elapsed() > SLOW_FAILURE, Ordering::Relaxed);
             let sides = hashes.into_iter().zip(answers).filter_map(|(hash, answers)| Some((hash.clone()?, answers)));
             let news = sides.filter(|(hash, answers)| answers.len() > known.get(hash).map_or(0, Answers::len));
             Ok(Some((evidence, Vec::from_iter(news))))

@@ -1,9 +1,10 @@
 //! A run in a few lines of Markdown, for a pull request's comment or a job's page.
 
-use crate::server::actions::App;
+use super::{App, counting};
 use crate::server::model::Window;
+use crate::server::model::counts::Level;
 use crate::server::model::{DEFAULT_SUITE, Result};
-use crate::server::store;
+use crate::server::store::{self, patterns::Listed};
 use crate::tool::report::markdown::{LISTED, ListedPattern, Overview, code};
 use crate::wire::{Run, Status};
 
@@ -26,23 +27,26 @@ pub async fn markdown(app: &App, run: &Run, base_url: &str) -> Result<String> {
         text += &format!("{sentence}.\n\n");
     }
     if run.status.is_processed() && run.output_manifest.is_some() {
-        let (order, patterns, interface) = tokio::try_join!(
-            store::patterns::order(&app.db, run.id),
-            store::patterns::list(&app.db, run.id, 1..=i64::MAX, Window::new(None, LISTED as u32)),
-            store::changes::interface_changes(&app.db, run.id, LISTED as i64 + 1),
+        counting::make_sure(app, run).await?;
+        let (counts, families) = tokio::try_join!(
+            store::counts::of_run(&app.db, run.id),
+            store::patterns::list(&app.db, run.id, Level::Family, 1..=i64::MAX, Window::new(None, LISTED as u32)),
         )?;
-        let patterns = patterns.items.into_iter().map(|each| ListedPattern {
-            url: Some(format!("{url}/patterns/{}", each.id)),
-            title: each.title,
-            files: each.files as u64,
-            rule: each.rule,
+        let patterns = families.items.into_iter().map(|Listed { pattern, .. }| ListedPattern {
+            url: Some(format!("{url}/patterns/{}", pattern.id)),
+            title: pattern.title,
+            files: pattern.files as u64,
+            behaviour: pattern.behaviour,
+            rule: pattern.sheet.unwrap_or_default().lines,
         });
-        let interface = interface.into_iter().map(|each| (each.sentence, each.files as u64)).collect();
+        let counts = counts.unwrap_or_default();
+        let interface = counts.settled.interface.into_iter().map(|each| (each.sentence, each.files as u64)).collect();
         let overview =
-            Overview { summary: &run.summary, patterns: patterns.collect(), pattern_count: order.len(), interface };
+            Overview { summary: &run.summary, patterns: patterns.collect(), pattern_count: counts.families, interface };
+        let proving = if run.proving > 0 { "How the changes behave is still being worked out.\n\n" } else { "" };
         let validating = if run.validating { "Validation is still running.\n\n" } else { "" };
         let held = run.summary.evidence.hold_sentence().map(|sentence| sentence + ".\n\n").unwrap_or_default();
-        text += &format!("{overview}{validating}{held}Baseline: {}\n", code(&run.baseline_reason));
+        text += &format!("{overview}{proving}{validating}{held}Baseline: {}\n", code(&run.baseline_reason));
     }
     Ok(text)
 }

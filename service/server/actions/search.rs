@@ -1,6 +1,7 @@
 //! Searches all of a run's outputs, the unchanged ones too.
 
 use super::{App, diffs};
+use crate::server::model::counts::Level;
 use crate::server::model::{Error, Result};
 use crate::server::store;
 use crate::wire::{Found, Run};
@@ -30,7 +31,11 @@ pub async fn in_run(app: &App, run: &Run, sought: &Sought) -> Result<Vec<Found>>
     let (query, left_out) = match (&sought.words, &sought.pattern) {
         (Some(words), None) if words.split_whitespace().count() <= MOST_WORDS => (Query::words(words), HashSet::new()),
         (None, Some(pattern)) => {
-            let rule = store::patterns::get(&app.reads, run.id, pattern).await?.rule;
+            store::patterns::get(&app.reads, run.id, Level::Pattern, pattern).await?;
+            let rule = store::patterns::typed_rule(&app.reads, run.id, pattern).await?;
+            let rule = rule.ok_or_else(|| {
+                invalid("an earlier release found this pattern; upload the run again to look for its code")
+            })?;
             let query = Query::before(&rule)
                 .ok_or_else(|| invalid("this pattern replaces no code that could be looked for"))?;
             (query, store::changes::changed_paths(&app.reads, run.id).await?.into_iter().collect())

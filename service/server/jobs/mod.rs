@@ -23,7 +23,8 @@ const CALLERS: usize = 4;
 /// Starts the workers. When the process stops, each finishes the job at hand.
 pub fn spawn(tasks: &TaskTracker, app: &App, workers: usize) {
     let callers = std::iter::repeat_n(Queue::Calls, if workers > 0 { CALLERS } else { 0 });
-    for queue in std::iter::repeat_n(Queue::Runs, workers).chain(callers) {
+    let of_runs = [Queue::Runs, Queue::Proofs].into_iter().flat_map(|queue| std::iter::repeat_n(queue, workers));
+    for queue in of_runs.chain(callers) {
         tasks.spawn(work(app.clone(), queue));
     }
     if workers > 0 {
@@ -96,8 +97,6 @@ async fn run(app: &App, job: &Job) -> Result<Next> {
     match job.task {
         Task::Reconcile => reconciling::reconcile(app, job).await,
         Task::Deliver(delivery_id) => deliveries::deliver(app, job, delivery_id).await,
-        Task::Plan | Task::Diff(_) | Task::Conclude | Task::Examine(_) | Task::Reexamine(..) | Task::Measure => {
-            runs::work_on(app, job).await
-        }
+        _ => runs::work_on(app, job).await,
     }
 }

@@ -1,8 +1,7 @@
 //! The jobs that take a run from its upload to its verdict.
 
 use crate::server::actions::App;
-use crate::server::actions::evidence::Begun;
-use crate::server::actions::{conclusion, diffs, evidence, planning, sizes};
+use crate::server::actions::{conclusion, diffs, evidence, planning, proofs, sizes};
 use crate::server::model::{Error, Result, changes};
 use crate::server::store;
 use crate::server::store::jobs::{Job, Next, Task};
@@ -25,6 +24,7 @@ pub async fn work_on(app: &App, job: &Job) -> Result<Next> {
         Task::Reexamine(id, _) => {
             evidence::examine(app, &project, &run, job, &[*id], job.attempts <= MOST_ATTEMPTS).await?
         }
+        Task::Prove(ids) => proofs::prove(app, &project, &run, job, ids, job.attempts <= MOST_ATTEMPTS).await?,
         Task::Measure if job.attempts > MOST_ATTEMPTS => return Ok(Next::Remove),
         Task::Measure => return sizes::measure_suite(app, &run).await.map(|()| Next::Remove),
         _ if job.attempts > MOST_RUN_ATTEMPTS => {
@@ -35,7 +35,8 @@ pub async fn work_on(app: &App, job: &Job) -> Result<Next> {
             Err(error) if error.is_refusal() => planning::give_up(app, &run, job, &error.message).await?,
             outcome => drop(outcome?),
         },
-        _ if evidence::begin(app, &run).await? == Begun::BeforeConclusion => return Ok(Next::Wait(0.0)),
+        // A small run has its evidence before its conclusion. Both kinds are begun at once.
+        _ if evidence::begin(app, &run).await? | proofs::begin(app, &run).await? => return Ok(Next::Wait(0.0)),
         _ => conclusion::conclude(app, &project, &run, job).await?,
     }
     Ok(Next::Settled)

@@ -20,6 +20,7 @@ impl<Id> Sides<Id> {
 
 /// A change's edits of one variant.
 pub struct FileEdit {
+    pub family: String,
     pub pattern: String,
     pub variant: String,
     pub title: String,
@@ -49,8 +50,9 @@ pub struct Folder {
 #[derive(Clone, Copy, Default)]
 pub struct Scope<'a> {
     pub change: Option<ChangeId>,
-    pub pattern: Option<&'a str>,
-    pub variant: Option<&'a str>,
+    /// Any of these, unless there are none.
+    pub patterns: &'a [String],
+    pub variants: &'a [String],
 }
 
 pub struct Rejection {
@@ -59,13 +61,14 @@ pub struct Rejection {
     pub subject: String,
 }
 
-/// A pattern's place in the order of review.
+/// A family's place in the order of review.
 pub struct PatternTurn {
     pub pattern: String,
     pub files: i64,
     pub is_pending: bool,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct InterfaceChange {
     pub sentence: String,
     pub files: i64,

@@ -1,6 +1,6 @@
 //! What lists can be narrowed down by. Each is read from a query string.
 
-use crate::wire::{ChangeId, Optimised, State, Status, Validation, Verdict};
+use crate::wire::{ChangeId, Optimised, Outcome, State, Status, Validation, Verdict};
 
 #[derive(Clone, Debug, Default, serde::Deserialize, serde::Serialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -30,6 +30,10 @@ pub struct ChangeFilter {
     /// An opcode in a changed line, such as `OpStore`.
     pub opcode: Option<String>,
     pub pattern: Option<String>,
+    /// A pattern, with all its other forms.
+    pub family: Option<String>,
+    #[param(inline)]
+    pub behaviour: Option<Outcome>,
     /// Only what is new since the last review.
     pub new: Option<bool>,
     /// Only files with an interface change.
@@ -56,6 +60,7 @@ pub enum Sort {
 #[into_params(parameter_in = Query)]
 pub struct CommentFilter {
     pub change_id: Option<ChangeId>,
+    /// A pattern, or any of its forms.
     pub pattern: Option<String>,
     /// Also those of the pull request's earlier runs.
     #[serde(default)]

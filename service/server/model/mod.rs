@@ -8,6 +8,7 @@ pub mod carrying;
 pub mod changes;
 pub mod checks;
 pub mod ci_jobs;
+pub mod counts;
 mod error;
 mod filters;
 pub mod hints;

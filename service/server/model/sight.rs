@@ -38,7 +38,7 @@ fn fate(target: &Target, request: &NewDecision, record: &Record) -> Fate {
     let seen = request.seen.unwrap_or(DecisionId(i64::MAX));
     let covers = |applied: &&Applied| {
         let variants = applied.variants.as_ref();
-        variants.is_none_or(|variants| target.variant.as_ref().is_some_and(|variant| variants.contains(variant)))
+        variants.is_none_or(|variants| target.variant().is_some_and(|variant| variants.contains(variant)))
     };
     let applied = || record.applied.get(&target.change_id).into_iter().flatten().filter(covers);
     let stood = |each: &&Applied| each.id <= seen && each.undone_by.is_none_or(|undo| undo > seen);
@@ -56,6 +56,7 @@ fn fate(target: &Target, request: &NewDecision, record: &Record) -> Fate {
     };
     let may_end_rejection = || (request.overrule || is_change_of_mind()) && is_as_it_was && !is_unseen;
     match (request.kind, target.state) {
+        (_, State::NoReview) if request.only_pending => Fate::NotOffered,
         _ if request.only_overrules() && !was_rejected => Fate::NotOffered,
         _ if request.only_pending && then.is_some() && !is_unseen && !(request.overrule && was_rejected) => {
             Fate::NotOffered
@@ -108,7 +109,7 @@ mod tests {
         });
         let (change_id, decision_id) = (ChangeId(1), newest.map(|each| each.id));
         let target =
-            Target { change_id, path: String::new(), pattern: None, variant: None, title: None, state, decision_id };
+            Target { change_id, path: String::new(), edit: None, state, decision_id, facts: Default::default() };
         let kind = if button.starts_with("reject") { "reject" } else { "approve" };
         let request = serde_json::json!({"kind": kind, "only_pending": button.ends_with("the rest"), "overrule": button == "overrule",
             "seen": seen, "as_seen": seen.is_some()});

@@ -70,8 +70,8 @@ pub struct Tally {
     pub pending: i64,
     pub approved: i64,
     pub rejected: i64,
-    /// Whether some changes are yet to be validated.
-    pub validating: bool,
+    /// Whether evidence is yet to come that could take an approval away.
+    pub awaits_evidence: bool,
     /// The gravest state among the changes of other runs that its baseline takes for accepted, unless they all are.
     pub inherited: Option<State>,
 }
@@ -81,7 +81,7 @@ pub fn run_status(tally: Tally, has_error: bool) -> Status {
     match tally {
         _ if has_error => Status::Failed,
         Tally { rejected: 1.., .. } | Tally { inherited: Some(State::Rejected), .. } => Status::Rejected,
-        Tally { pending: 1.., .. } | Tally { validating: true, .. } | Tally { inherited: Some(_), .. } => {
+        Tally { pending: 1.., .. } | Tally { awaits_evidence: true, .. } | Tally { inherited: Some(_), .. } => {
             Status::Pending
         }
         _ => Status::Passed,

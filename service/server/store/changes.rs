@@ -14,7 +14,7 @@ use sqlx::{PgConnection, query, query_as, query_scalar};
 use std::collections::BTreeMap;
 
 /// A query for the changes that a filter accepts, which are `c`. `$before` and `$after` stand around its condition, and
-/// the query's own parameters start at `$13`.
+/// the query's own parameters start at `$15`.
 macro_rules! filtered {
     ($row:path, $before:literal, $after:literal, $run_id:expr, $filter:expr, $($more:tt)*) => {
         query_as!(
@@ -26,10 +26,13 @@ macro_rules! filtered {
                 and (not $8 or c.new_since_review) and (not $9 or c.digest -> 'interface' <> '[]')
                 and ($10::text is null or coalesce(c.evidence ->> 'validation', 'not-validated') = $10)
                 and ($11::text is null or coalesce(c.evidence ->> 'optimised', 'not-optimised') = $11)
-                and ($12::boolean is null or coalesce(c.source -> 'changed' = 'true', false) = $12) " + $after,
+                and ($12::boolean is null or coalesce(c.source -> 'changed' = 'true', false) = $12)
+                and ($13::text is null or c.evidence -> 'behaviour' ->> 'result' = $13)
+                and ($14::text is null or c.id in (select change_id from edits where run_id = $1
+                    and pattern in (select id from edit_groups where (run_id, level, family) = ($1, 'pattern', $14)))) " + $after,
             $run_id.0, $filter.path, $filter.folder, $filter.verdict as _, $filter.state as _, $filter.opcode, $filter.pattern,
             $filter.new == Some(true), $filter.interface == Some(true), $filter.validation as _, $filter.optimised as _,
-            $filter.source_changed, $($more)*
+            $filter.source_changed, $filter.behaviour as _, $filter.family, $($more)*
         )
     };
 }
@@ -230,6 +233,9 @@ pub async fn analyze(db: impl Db<'_>) -> Result<()> {
 
 /// Those of the changes that are the run's, in the order of their paths.
 pub async fn by_ids(db: impl Db<'_>, run_id: RunId, ids: &[ChangeId]) -> Result<Vec<Change>> {
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
     let changes = query!(
         r#"select c.id as "id!", c.kind as "kind!: ChangeKind", c.evidence, c.source, c.run_id as "run_id!", c.path as "path!", c.old_path, c.old_hash, c.new_hash, c.verdict,
             coalesce(c.digest, '{}') as "findings!: Json<Findings>", c.state as "state!", c.decision_id,
@@ -316,7 +322,7 @@ pub async fn list(
             Found,
             r#"select c.id as "id!" from listed_changes c where"#,
             "order by (digest #>> '{measures,old,instructions}')::bigint - (digest #>> '{measures,new,instructions}')::bigint, c.id
-            offset $13 limit $14",
+            offset $15 limit $16",
             run_id,
             filter,
             after,
@@ -330,7 +336,7 @@ pub async fn list(
     let found = filtered!(
         Found,
         r#"select c.id as "id!" from listed_changes c where"#,
-        "and c.id > $13 order by c.id limit $14",
+        "and c.id > $15 order by c.id limit $16",
         run_id,
         filter,
         after,
@@ -343,10 +349,10 @@ pub async fn list(
 pub async fn neighbours(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, id: ChangeId) -> Result<Neighbours> {
     let neighbours = filtered!(
         Neighbours,
-        r#"select max(id) filter (where id < $13) as "previous: ChangeId", min(id) filter (where id > $13) as "next: ChangeId",
-            coalesce(min(id) filter (where id > $13 and state = 'pending'), min(id) filter (where id < $13 and state = 'pending'))
+        r#"select max(id) filter (where id < $15) as "previous: ChangeId", min(id) filter (where id > $15) as "next: ChangeId",
+            coalesce(min(id) filter (where id > $15 and state = 'pending'), min(id) filter (where id < $15 and state = 'pending'))
                 as "next_pending: ChangeId",
-            count(*) filter (where id < $13) as "before!", count(*) as "total!"
+            count(*) filter (where id < $15) as "before!", count(*) as "total!"
         from listed_changes c where"#,
         "",
         run_id,
@@ -360,10 +366,10 @@ pub async fn neighbours(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, i
 pub async fn folders(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, parent: &str) -> Result<Vec<Folder>> {
     let folders = filtered!(
         Folder,
-        r#"select split_part(substr(path, length($13::text) + 1), '/', 1) as "name!", count(*) as "files!",
+        r#"select split_part(substr(path, length($15::text) + 1), '/', 1) as "name!", count(*) as "files!",
             count(*) filter (where state = 'pending') as "pending!", count(*) filter (where state = 'rejected') as "rejected!"
         from listed_changes c where"#,
-        "and starts_with(path, $13) and strpos(substr(path, length($13) + 1), '/') > 0 group by 1 order by 1 limit 300",
+        "and starts_with(path, $15) and strpos(substr(path, length($15) + 1), '/') > 0 group by 1 order by 1 limit 300",
         run_id,
         filter,
         parent
@@ -384,20 +390,39 @@ pub async fn interface_changes(db: impl Db<'_>, run_id: RunId, limit: i64) -> Re
     Ok(changes.fetch_all(db).await?)
 }
 
-pub async fn count_new(db: impl Db<'_>, run_id: RunId) -> Result<i64> {
-    let count =
-        query_scalar!(r#"select count(*) as "count!" from changes where run_id = $1 and new_since_review"#, run_id.0);
-    Ok(count.fetch_one(db).await?)
-}
-
-/// The files whose state rests on a decision from another run.
-pub async fn count_carried(db: impl Db<'_>, run_id: RunId) -> Result<i64> {
-    let count = query_scalar!(
-        r#"select count(distinct change_id) as "count!" from (
-            select id as change_id, decision_id from changes where run_id = $1
-            union all select change_id, decision_id from edits where run_id = $1) decided
-        where decision_id in (select d.id from decisions d join runs r using (project_id, suite) where r.id = $1 and d.run_id <> $1)"#,
+/// The files that are new since the last review, and those whose state rests on a decision from another run. There are
+/// none of either without such a review.
+pub async fn count_since_review(db: impl Db<'_>, run_id: RunId) -> Result<(i64, i64)> {
+    let counts = query!(
+        r#"select (select count(*) from changes where run_id = $1 and new_since_review) as "new!", (
+            select count(distinct change_id) from (
+                select id as change_id, decision_id from changes where run_id = $1
+                union all select change_id, decision_id from edits where run_id = $1) decided
+            where (select run_id from decisions where id = decision_id) <> $1) as "carried!"
+        from runs where id = $1 and previous_run_id is not null"#,
         run_id.0
     );
-    Ok(count.fetch_one(db).await?)
+    Ok(counts.fetch_optional(db).await?.map_or((0, 0), |row| (row.new, row.carried)))
+}
+
+/// The next pending change, starting again from the top if need be.
+pub async fn next_pending(db: impl Db<'_>, run_id: RunId, id: ChangeId) -> Result<Option<ChangeId>> {
+    let next = query_scalar!(
+        r#"select coalesce((select min(id) from changes where run_id = $1 and state = 'pending' and id > $2),
+            (select min(id) from changes where run_id = $1 and state = 'pending' and id < $2)) as "id: ChangeId""#,
+        run_id.0,
+        id.0
+    );
+    Ok(next.fetch_one(db).await?)
+}
+
+/// The changes whose paths start so.
+pub async fn starting_with(db: impl Db<'_>, run_id: RunId, start: &str, limit: i64) -> Result<Vec<ChangeId>> {
+    let ids = query_scalar!(
+        r#"select id as "id!" from listed_changes where run_id = $1 and path >= $2 and path < $2 || chr(1114111) order by path limit $3"#,
+        run_id.0,
+        start,
+        limit
+    );
+    Ok(ids.fetch_all(db).await?)
 }

@@ -74,7 +74,8 @@ pub async fn list(
                 when starts_with(m.line, 'o') then own.old_hash is distinct from made_on.old_hash
                 when starts_with(m.line, 'n') then own.new_hash is distinct from made_on.new_hash
                 else own.id is null end as outdated) fate
-        where r.id = $1 and ($2::bigint is null or own.id = $2) and ($3::text is null or m.pattern = $3) and m.id > $4
+        where r.id = $1 and ($2::bigint is null or own.id = $2) and ($3::text is null or m.pattern = $3
+            or m.pattern in (select id from edit_groups where (run_id, level, family) = ($1, 'pattern', $3))) and m.id > $4
         order by m.id limit $5"#,
         run_id.0,
         filter.change_id as _,

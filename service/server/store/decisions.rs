@@ -4,11 +4,10 @@ use super::Db;
 use crate::server::model::carrying::Line;
 use crate::server::model::changes::Sides;
 use crate::server::model::hints::Candidate;
-use crate::server::model::selection::{Covered, Target};
+use crate::server::model::selection::Covered;
 use crate::server::model::{Error, Result, Window};
 use crate::wire::{
-    Change, ChangeId, Decision, DecisionId, DecisionItem, DecisionKind, ItemId, Meaning, NewDecision, Page, ProjectId,
-    RunId, State,
+    Change, ChangeId, Decision, DecisionId, DecisionItem, DecisionKind, ItemId, Meaning, Page, ProjectId, RunId,
 };
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
@@ -29,29 +28,6 @@ macro_rules! select_decisions {
             $($parameters)*
         )
     };
-}
-
-/// All edits of the changes that a request touches, those of one change together.
-pub async fn targets(db: &mut PgConnection, run_id: RunId, request: &NewDecision) -> Result<Vec<Target>> {
-    super::changes::unpack(db, run_id, &request.paths).await?;
-    // `offset 0` keeps it a lookup by change, whatever the statistics say.
-    let targets = query_as!(
-        Target,
-        r#"select c.id as "change_id!", c.path as "path!", e.pattern as "pattern?", e.variant as "variant?",
-            coalesce((select title from patterns where (run_id, id) = (c.run_id, e.pattern)), e.title) as title,
-            coalesce(e.state, c.state) as "state!: State",
-            case when e.variant is null then c.decision_id else e.decision_id end as "decision_id: DecisionId"
-        from changes c left join lateral (select * from edits where change_id = c.id offset 0) e on true
-        where c.run_id = $1 and c.error is null and ($2 and c.state <> 'no-review' or c.path = any($3)
-            or c.id in (select change_id from edits where run_id = $1 and (pattern = $4 or variant = $5)))
-        order by c.id"#,
-        run_id.0,
-        request.all,
-        &request.paths,
-        request.pattern,
-        request.variant,
-    );
-    Ok(targets.fetch_all(db).await?)
 }
 
 pub struct Record<'a> {
@@ -94,10 +70,10 @@ pub async fn add_items(db: &mut PgConnection, decision: &Decision, items: &[Cove
     let insert = query!(
         "with items as (
             insert into decision_items (decision_id, path, old_path, old_hash, new_hash, engine_version, whole, variants, meaning, meaning_version,
-                except_invalid)
+                except_invalid, except_differing)
             select $1, c.path, c.old_path, c.old_hash, c.new_hash, r.engine_version, i.whole, i.variants, c.meaning, r.engine_version,
-                i.except_invalid
-            from jsonb_to_recordset($3) i (change_id bigint, whole boolean, variants text[], except_invalid boolean), runs r,
+                i.except_invalid, i.except_differing
+            from jsonb_to_recordset($3) i (change_id bigint, whole boolean, variants text[], except_invalid boolean, except_differing boolean), runs r,
                 lateral (select * from changes where id = i.change_id limit 1) c
             where r.id = $2 returning id, path)
         insert into coverage select (select id from changes where run_id = $2 and path = items.path), id from items",
@@ -131,6 +107,17 @@ pub async fn list(
         project_id.0, run_id as _, window.after(), window.fetch_limit()
     );
     Ok(window.page_by_id(decisions.fetch_all(db).await?, |decision| decision.id.0))
+}
+
+/// Newest first: these decisions, with the run's own newest if there is one.
+pub async fn newest(db: impl Db<'_>, ids: &[DecisionId], run_id: Option<RunId>, limit: usize) -> Result<Vec<Decision>> {
+    let decisions = select_decisions!(
+        "where id = any($1::bigint[] || array(select id from decisions where run_id = $2 order by id desc limit $3)) order by id desc limit $3",
+        ids as _,
+        run_id as _,
+        limit as i64,
+    );
+    Ok(decisions.fetch_all(db).await?)
 }
 
 pub async fn items(db: impl Db<'_>, decision_id: DecisionId, window: Window) -> Result<Page<DecisionItem>> {

@@ -4,9 +4,8 @@ use super::Db;
 use crate::server::model::Result;
 use crate::server::model::selection::Suspicion;
 use crate::tool::evidence::Answers;
-use crate::wire::{ChangeId, ContentHash, Evidence, EvidenceSummary, PatternEvidence, RunId, Verdict};
+use crate::wire::{ChangeId, ContentHash, Evidence, EvidenceSummary, RunId, Verdict};
 use futures_util::TryStreamExt;
-use spirv_review_engine::Measures;
 use sqlx::types::Json;
 use sqlx::{PgConnection, query, query_as, query_scalar};
 use std::collections::{BTreeMap, HashMap};
@@ -80,7 +79,8 @@ pub async fn set(
             select f.*, exists (select from suspect_changes s where s.id = f.id) as was_suspect
             from unnest($1::bigint[], $2::jsonb[], $3::boolean[]) f (id, evidence, is_suspect)),
         stored as (
-            update changes c set evidence = f.evidence, awaits_validation = false, needs_review = case
+            update changes c set awaits_validation = false, evidence = case when c.evidence ? 'behaviour'
+                then f.evidence || jsonb_build_object('behaviour', c.evidence -> 'behaviour') else f.evidence end, needs_review = case
                 when f.is_suspect then true when f.was_suspect then c.old_path is not null or c.verdict = any($4) else c.needs_review end
             from found f where c.id = f.id returning f.*, c.diff_id, c.verdict),
         remembered as (
@@ -121,22 +121,6 @@ pub async fn set_summary(db: &mut PgConnection, run_id: RunId, summary: &Evidenc
     Ok(())
 }
 
-pub async fn of_pattern(db: impl Db<'_>, run_id: RunId, pattern: &str) -> Result<PatternEvidence> {
-    let row = query!(
-        r#"select (select measures from patterns where run_id = $1 and id = $2) as "measures: Json<Measures>",
-            count(*) filter (where evidence ->> 'validation' = 'newly-invalid') as "newly_invalid!",
-            count(*) filter (where evidence ->> 'optimised' = 'same') as "same_optimised!",
-            count(*) filter (where source -> 'changed' = 'true') as "changed_sources!"
-        from changes where run_id = $1 and id in (select change_id from edits where run_id = $1 and pattern = $2)"#,
-        run_id.0,
-        pattern,
-    );
-    let row = row.fetch_one(db).await?;
-    let [newly_invalid, same_optimised, changed_sources] =
-        [row.newly_invalid, row.same_optimised, row.changed_sources].map(i64::unsigned_abs);
-    Ok(PatternEvidence { measures: row.measures.unwrap_or_default().0, newly_invalid, same_optimised, changed_sources })
-}
-
 pub async fn suspects(db: impl Db<'_>, run_id: RunId) -> Result<HashMap<ChangeId, Suspicion>> {
     let rows = query!(
         r#"select id as "id!: ChangeId", validator_failed as "validator_failed!" from suspect_changes where run_id = $1"#,
@@ -145,15 +129,4 @@ pub async fn suspects(db: impl Db<'_>, run_id: RunId) -> Result<HashMap<ChangeId
     let rows = rows
         .map(|row| (row.id, if row.validator_failed { Suspicion::ValidatorFailed } else { Suspicion::NewlyInvalid }));
     Ok(rows.fetch_all(db).await?.into_iter().collect())
-}
-
-/// The suspect files that are pending, in the run or in one of its patterns.
-pub async fn pending_invalid(db: impl Db<'_>, run_id: RunId, pattern: Option<&str>) -> Result<Vec<ChangeId>> {
-    let changes = query_scalar!(
-        r#"select id as "id!: ChangeId" from suspect_changes c where run_id = $1 and case when $2::text is null then state = 'pending'
-            else exists (select from edits where change_id = c.id and pattern = $2 and state = 'pending') end order by id"#,
-        run_id.0,
-        pattern,
-    );
-    Ok(changes.fetch_all(db).await?)
 }

@@ -22,6 +22,8 @@ pub enum Task {
     Examine(Vec<ChangeId>),
     /// Does that once more for a change on which the validator has failed so many times.
     Reexamine(ChangeId, u8),
+    /// Works out how these changes behave.
+    Prove(Vec<ChangeId>),
     /// Adds up the size of all of a run's outputs.
     Measure,
     /// Sends the forge what it is due.
@@ -37,6 +39,7 @@ impl Task {
             Task::Diff(_) => "diff",
             Task::Conclude => "conclude",
             Task::Examine(_) | Task::Reexamine(..) => "examine",
+            Task::Prove(_) => "prove",
             Task::Measure => "measure",
             Task::Reconcile => "notify",
             Task::Deliver(_) => "deliver",
@@ -49,6 +52,7 @@ impl Task {
 pub enum Queue {
     Runs,
     Examinations,
+    Proofs,
     Calls,
 }
 
@@ -153,10 +157,11 @@ pub async fn take(db: impl Db<'_>, queue: Queue, except: &Except, lease_seconds:
     }
     Ok(match queue {
         Queue::Runs => take_first!(
-            r#"lane is null and not task ?| '{examine,reexamine}'
+            r#"lane is null and not task ?| '{examine,reexamine,prove}'
                 and (task <> '"conclude"' or not exists (select from jobs other where other.run_id = j.run_id and other.id <> j.id))"#
         ),
         Queue::Examinations => take_first!("lane is null and task ?| '{examine,reexamine}'"),
+        Queue::Proofs => take_first!("lane is null and task ? 'prove'"),
         Queue::Calls => take_first!("id in (select min(id) from jobs where lane is not null group by lane)"),
     })
 }

@@ -5,12 +5,14 @@
 
 pub mod admin_log;
 pub mod baselines;
+pub mod behaviours;
 pub mod changes;
 pub mod ci_jobs;
 #[cfg(unix)]
 pub mod cluster;
 pub mod comments;
 pub mod contents;
+pub mod counts;
 pub mod coverage;
 pub mod decisions;
 pub mod diffs;
@@ -32,6 +34,7 @@ pub mod retention;
 pub mod runs;
 pub mod sealed;
 pub mod sight;
+pub mod targets;
 pub mod tokens;
 pub mod used_forms;
 pub mod users;

@@ -48,7 +48,8 @@ pub async fn update(db: impl Db<'_>, id: ProjectId, settings: &ProjectSettings) 
         "update projects set public = coalesce($2, public), baseline_branch = coalesce($3, baseline_branch),
             review_debug_only = coalesce($4, review_debug_only), review_equivalent = coalesce($5, review_equivalent),
             allow_self_approval = coalesce($6, allow_self_approval), release_branches = coalesce($7, release_branches),
-            allow_bulk_invalid = coalesce($8, allow_bulk_invalid)
+            allow_bulk_invalid = coalesce($8, allow_bulk_invalid), pass_proved = coalesce($9, pass_proved),
+            proved_growth_percent = coalesce($10, proved_growth_percent)
         where id = $1 returning *",
         id.0,
         settings.public,
@@ -58,6 +59,8 @@ pub async fn update(db: impl Db<'_>, id: ProjectId, settings: &ProjectSettings) 
         settings.allow_self_approval,
         settings.release_branches.as_deref(),
         settings.allow_bulk_invalid,
+        settings.pass_proved,
+        settings.proved_growth_percent.map(i32::from),
     );
     Ok(update.fetch_one(db).await?)
 }

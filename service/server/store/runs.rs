@@ -20,7 +20,7 @@ macro_rules! select_runs {
                 r.uploader, r.engine_version, r.from_fork, r.on_baseline_branch, r.target_branch, r.release_branch,
                 r.merge_queue, r.patch_set, r.partial, r.shards, r.baseline_reason,
                 r.baseline_run_id, r.baseline_manifest, r.output_manifest, r.previous_run_id, r.summary, r.validating, r.checks,
-                r.pending, r.approved,
+                r.proving, r.pending_proved, exists (select from run_counts where run_id = r.id) as "is_counted!", r.pending, r.approved,
                 r.rejected, r.held_by as "held_by: Vec<RunId>", r.error, r.created_at,
                 (select successor_id from successors where run_id = r.id) as "replaced_by: RunId",
                 coalesce((select max(id) from decisions where project_id = r.project_id), 0) as "last_decision!: DecisionId",
@@ -318,12 +318,16 @@ pub struct Count {
     pub tally: Tally,
     pub held_by: Vec<i64>,
     pub has_error: bool,
+    pub is_counted: bool,
 }
 
 /// Leaves out the runs that are not processed.
 pub async fn counts(db: &mut PgConnection, ids: &[RunId]) -> Result<Vec<Count>> {
     let rows = query!(
-        r#"select r.id, r.error is not null as "has_error!", r.validating, own.*, inherited.* from runs r, lateral (
+        r#"select r.id, r.error is not null as "has_error!", r.validating or r.proving > 0 and exists (
+                select from changes c join coverage v on v.change_id = c.id join decision_items i on i.id = v.item_id
+                where c.run_id = r.id and i.except_differing) as "awaits_evidence!",
+            exists (select from run_counts where run_id = r.id) as "is_counted!", own.*, inherited.* from runs r, lateral (
             select count(*) filter (where state = 'pending') as "pending!", count(*) filter (where state = 'approved') as "approved!",
                 count(*) filter (where state = 'rejected') as "rejected!" from changes where run_id = r.id) own, lateral (
             select coalesce(array_agg(distinct c.run_id), '{}') as "held_by!", bool_or(c.state = 'rejected') as is_inherited_rejected
@@ -335,9 +339,10 @@ pub async fn counts(db: &mut PgConnection, ids: &[RunId]) -> Result<Vec<Count>> 
     let rows = rows.map(|row| {
         let inherited =
             row.is_inherited_rejected.map(|is_rejected| if is_rejected { State::Rejected } else { State::Pending });
-        let (pending, approved, rejected, validating) = (row.pending, row.approved, row.rejected, row.validating);
-        let tally = Tally { pending, approved, rejected, validating, inherited };
-        Count { id: row.id, tally, held_by: row.held_by, has_error: row.has_error }
+        let (pending, approved, rejected, awaits_evidence) =
+            (row.pending, row.approved, row.rejected, row.awaits_evidence);
+        let tally = Tally { pending, approved, rejected, awaits_evidence, inherited };
+        Count { id: row.id, tally, held_by: row.held_by, has_error: row.has_error, is_counted: row.is_counted }
     });
     Ok(rows.fetch_all(db).await?)
 }

@@ -46,12 +46,12 @@ pub async fn rejections(db: impl Db<'_>, run_id: RunId, scope: Scope<'_>) -> Res
                 join coverage v on v.change_id = c.id join decision_items i on i.id = v.item_id
             where c.run_id = $1 and c.state = 'rejected' and coalesce(e.state, c.state) = 'rejected'
                 and (i.whole or e.variant = any(i.variants)) and ($2::bigint is null or c.id = $2)
-                and ($3::text is null or e.pattern = $3) and ($4::text is null or e.variant = $4))
+                and (cardinality($3::text[]) = 0 or e.pattern = any($3)) and (cardinality($4::text[]) = 0 or e.variant = any($4)))
         order by d.id"#,
         run_id.0,
         scope.change as _,
-        scope.pattern,
-        scope.variant,
+        scope.patterns,
+        scope.variants,
     );
     Ok(rejections.fetch_all(db).await?)
 }

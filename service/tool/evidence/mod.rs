@@ -1,11 +1,15 @@
-//! Asks Khronos's tools about a change: whether it is valid, and whether it is the same once optimised.
+//! What is known of a change beyond its diff: whether it is valid, is the same once optimised, and behaves as it did.
 
+pub mod behaviour;
+mod compilers;
 mod damage;
 mod markers;
 mod optimiser;
 mod program;
+mod shaders;
 mod validator;
 
+pub use compilers::{CompilerArguments, Compilers};
 pub use program::Program;
 pub use validator::check_settings;
 #[cfg(feature = "server")]
@@ -30,17 +34,28 @@ pub struct ToolArguments {
     /// Khronos's optimiser
     #[arg(long, value_name = "PROGRAM", env = "SPIRV_REVIEW_SPIRV_OPT", default_value = "spirv-opt")]
     spirv_opt: PathBuf,
+    #[command(flatten)]
+    compilers: CompilerArguments,
 }
 
 /// Each tool, or why it cannot be used and how to get it.
 pub struct Tools {
     pub validator: Result<Program, String>,
     pub optimiser: Result<Program, String>,
+    pub compilers: Compilers,
 }
 
 impl ToolArguments {
     pub fn find(&self) -> Tools {
-        Tools { validator: Program::find(&self.spirv_val), optimiser: Program::find(&self.spirv_opt) }
+        Tools {
+            validator: Program::find(&self.spirv_val),
+            optimiser: Program::find(&self.spirv_opt),
+            compilers: self.compilers(),
+        }
+    }
+
+    pub fn compilers(&self) -> Compilers {
+        Compilers::new(self.compilers.clone())
     }
 }
 
@@ -195,7 +210,12 @@ impl Examiner<'_> {
         let mut messages: Vec<Complaint> = results.into_iter().flat_map(|(_, messages)| messages).collect();
         messages.dedup();
         messages.truncate(MOST_MESSAGES);
-        Evidence { validation: Some(validation), validation_messages: messages, optimised: None, validator_failed }
+        Evidence {
+            validation: Some(validation),
+            validation_messages: messages,
+            validator_failed,
+            ..Evidence::default()
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Runs one of Khronos's tools as a child process, with limits on its time and memory.
+//! Runs a validator, an optimiser or a compiler as a child process, with limits on its time and memory.
 
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -33,8 +33,10 @@ impl Program {
                 format!("{name} was not found; install SPIRV-Tools (`apt install spirv-tools`, or the Vulkan SDK)")
             })?;
         let version = String::from_utf8_lossy(&finished.output);
-        let version = version.lines().next().unwrap_or_default().split([' ', ',']).skip(1);
-        let version = version.filter(|word| word.contains('.')).map(|word| word.trim_start_matches('v'));
+        let version = version.lines().next().unwrap_or_default().split([' ', ',']);
+        let version = version
+            .filter(|word| word.contains('.') && word.contains(|next: char| next.is_ascii_digit()))
+            .map(|word| word.rsplit(':').next().unwrap_or(word).trim_start_matches('v'));
         let mut version = Vec::from_iter(version);
         version.dedup();
         program.name = format!("{name} {}", version.join(" "));

@@ -1,7 +1,7 @@
 //! Adds the evidence on files up, and says what it amounts to.
 
 use super::{Count, plural};
-use crate::wire::{Evidence, EvidenceSummary, NotableFile, Optimised, Outlier, PatternEvidence, Validation};
+use crate::wire::{Evidence, EvidenceSummary, NotableFile, Outlier, Validation};
 use spirv_review_engine::{Measure, Measures};
 
 const MOST_OUTLIERS: usize = 5;
@@ -9,6 +9,7 @@ const MOST_OUTLIERS: usize = 5;
 impl EvidenceSummary {
     pub fn add(&mut self, path: &str, evidence: &Evidence, has_changed_source: bool) {
         self.changed_sources += u64::from(has_changed_source);
+        self.add_behaviour(path, evidence);
         evidence.optimised.inspect(|&optimised| *self.optimised.entry(optimised).or_default() += 1);
         let message = evidence.validation_messages.first();
         // A file with no module has nothing to validate, and no reason is given for it.
@@ -85,14 +86,6 @@ impl EvidenceSummary {
         let sources = (self.changed_sources > 0)
             .then(|| format!("The source changed too for {}", self.changed_sources.of("file")));
         lists.chain(sources).collect()
-    }
-}
-
-impl PatternEvidence {
-    pub fn add(&mut self, evidence: &Evidence, has_changed_source: bool) {
-        self.newly_invalid += u64::from(evidence.is_newly_invalid());
-        self.same_optimised += u64::from(evidence.optimised == Some(Optimised::Same));
-        self.changed_sources += u64::from(has_changed_source);
     }
 }
 

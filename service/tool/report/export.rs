@@ -1,17 +1,16 @@
 //! `diff --format html`: the review pages' views as one file that needs nothing else.
 
-use super::behaviour::{self, BehaviourSummary};
-use super::examples::Examples;
+use super::examples::{Example, Examples};
 use super::html::{DiffView, Layout};
-use super::patterns::Pattern;
-use super::rule::{RuleView, VariantLinks};
+use super::patterns::Family;
+use super::rule::RuleView;
 use super::terminal::Terminal;
 use super::{Count, FileReport, Printable};
 use crate::paths::shader_of;
-use crate::wire::Summary;
+use crate::wire::{Behaviour, Outcome, Summary};
 use askama::Template;
 use spirv_review_engine::Verdict;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 pub const STYLES: [&str; 2] = [include_str!("static/page.css"), include_str!("static/diff.css")];
 pub const DIFF_SCRIPT: &str = include_str!("static/diff.js");
@@ -23,11 +22,10 @@ struct Export<'a> {
     /// The indices of each pattern's files.
     files_of: HashMap<&'a str, Vec<usize>>,
     summary: &'a Summary,
-    behaviours: BehaviourSummary,
-    patterns: &'a [Pattern],
+    families: &'a [Family],
     examples: &'a Examples,
     errors: &'a [String],
-    view: &'a Terminal,
+    view: &'a Terminal<'a>,
 }
 
 impl Export<'_> {
@@ -54,23 +52,22 @@ impl Export<'_> {
         (is_first && shader_at(index + 1) == shader).then_some(shader)?
     }
 
-    fn files_of(&self, pattern: &Pattern) -> impl Iterator<Item = (usize, &str)> {
-        self.files_of[pattern.id.as_str()].iter().map(|&index| (index, self.reports[index].path.as_str()))
+    fn files_of(&self, family: &Family) -> impl Iterator<Item = (usize, &str)> {
+        let files = BTreeSet::from_iter(family.forms.iter().flat_map(|form| &self.files_of[form.id.as_str()]));
+        files.into_iter().map(|&index| (index, self.reports[index].path.as_str()))
     }
 
-    fn rule<'a>(&self, pattern: &'a Pattern) -> RuleView<'a> {
-        RuleView { lines: &pattern.rule, holes: &pattern.holes, links: VariantLinks::Prefix("#variant-".to_owned()) }
+    fn rule<'a>(&self, family: &'a Family) -> RuleView<'a> {
+        RuleView::of(family, |variants| format!("#variant-{}", variants[0]))
     }
 
     fn diff<'a>(&self, report: &'a FileReport, name: impl std::fmt::Display) -> DiffView<'a> {
-        DiffView::new(
-            &report.diff.sections,
-            Layout { complaints: &report.evidence.validation_messages, ..self.layout(name) },
-        )
+        DiffView::new(&report.diff.sections, self.layout(name).with(&report.evidence))
     }
 
-    fn example(&self, variant: &str, name: &str) -> DiffView<'static> {
-        DiffView::new(self.examples.of(variant), Layout { is_example: true, ..self.layout(name) })
+    fn example<'a>(&self, example: &'a Example, name: &str) -> DiffView<'a> {
+        let values = example.behaviour.as_ref().map_or(&[][..], Behaviour::values);
+        DiffView::new(&example.sections, Layout { is_example: true, values, ..self.layout(name) })
     }
 
     fn layout(&self, name: impl std::fmt::Display) -> Layout<'static> {
@@ -82,7 +79,7 @@ impl Export<'_> {
 pub fn page(
     reports: &[FileReport],
     summary: &Summary,
-    patterns: &[Pattern],
+    families: &[Family],
     examples: &Examples,
     errors: &[String],
     view: &Terminal,
@@ -92,16 +89,15 @@ pub fn page(
     reports.sort_by_cached_key(|report| {
         (
             !report.evidence.is_newly_invalid(),
+            report.evidence.outcome() != Some(Outcome::Differs),
             report.diff.verdict.is_same(),
             report.has_changed_source(),
             shader_of(&report.path),
         )
     });
-    let mut behaviours = BehaviourSummary::default();
-    reports.iter().for_each(|report| report.behaviour.iter().for_each(|found| behaviours.add(&report.path, found)));
     let mut files_of: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, report) in reports.iter().enumerate() {
         report.patterns.iter().for_each(|pattern| files_of.entry(pattern).or_default().push(index));
     }
-    Export { reports, files_of, summary, behaviours, patterns, examples, errors, view }.render()
+    Export { reports, files_of, summary, families, examples, errors, view }.render()
 }

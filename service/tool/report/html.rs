@@ -1,10 +1,12 @@
 //! Lays a diff out for `templates/diff.html`, which the pages and `diff --format html` share.
 
+use super::behaviour::value_on;
 use super::stretches::{self, Stretch};
 use super::syntax;
 use super::{Count, printable, side_by_side};
-use crate::wire::{Comment, Complaint, State};
+use crate::wire::{Behaviour, Comment, Complaint, Evidence, State};
 use askama::Template;
+use spirv_review_behaviour::LineValue;
 use spirv_review_engine::{Change, Line, Section, TokenKind};
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -36,6 +38,8 @@ pub struct Layout<'a> {
     pub comments: &'a [Comment],
     /// What the validator says, each at the line that it names.
     pub complaints: &'a [Complaint],
+    /// The values of the file's example, each at its line.
+    pub values: &'a [LineValue],
     /// Whether unchanged lines are shown however far they are from a change.
     pub shows_all: bool,
     /// Which part to show, from 0. With `is_whole`, there is only one.
@@ -100,6 +104,7 @@ struct Cell {
     is_of_another_edit: bool,
     indent: usize,
     pieces: Vec<(&'static str, bool, String)>,
+    value: Option<String>,
 }
 
 struct Definition {
@@ -226,6 +231,12 @@ fn result(line: &Line) -> Option<&str> {
 }
 
 impl<'a> Layout<'a> {
+    /// The same with the validator's complaints and the example's values.
+    pub fn with(self, evidence: &'a Evidence) -> Layout<'a> {
+        let values = evidence.behaviour.as_ref().map_or(&[][..], Behaviour::values);
+        Layout { complaints: &evidence.validation_messages, values, ..self }
+    }
+
     fn is_chosen(&self, line: &Line) -> bool {
         match &self.edits {
             Some(chosen) => line.edits().any(|edit| chosen.contains(&edit)),
@@ -241,6 +252,7 @@ impl<'a> Layout<'a> {
         let commented = self.comments.iter().filter_map(|comment| comment.line.as_deref());
         self.line.into_iter().chain(commented).any(|anchor| has_anchor(line, anchor))
             || self.shows_all
+            || value_on(line, self.values).is_some()
             || self.complaints.iter().any(|complaint| is_about(complaint, line))
     }
 
@@ -337,6 +349,7 @@ impl<'a> Layout<'a> {
             sign,
             indent: syntax::indent(line).len(),
             pieces: syntax::pieces(line).into_iter().map(piece).collect(),
+            value: value_on(line, self.values),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The summary for a pull request's comment or a job's page.
 
 use super::{plural, printable};
-use crate::wire::{Summary, Validation};
+use crate::wire::{Outcomes, Summary, Validation};
 use std::fmt::{self, Display, Formatter};
 
 /// How many patterns and interface changes are listed.
@@ -28,6 +28,7 @@ fn harmless(text: &str) -> String {
 pub struct ListedPattern {
     pub title: String,
     pub files: u64,
+    pub behaviour: Outcomes,
     pub rule: Vec<String>,
     /// Its page, if it has one.
     pub url: Option<String>,
@@ -39,6 +40,9 @@ impl Display for ListedPattern {
         match &self.url {
             Some(url) => write!(f, "- [{files}]({url}): {title}")?,
             None => write!(f, "- {files}: {title}")?,
+        }
+        if !self.behaviour.is_empty() {
+            write!(f, " ({})", self.behaviour.sentence())?;
         }
         match self.rule.len() {
             0 => writeln!(f),
@@ -64,6 +68,17 @@ pub struct Overview<'a> {
 impl Display for Overview<'_> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let evidence = &self.summary.evidence;
+        if let Some(headline) = self.summary.behaviour_headline() {
+            writeln!(f, "**{headline}**\n")?;
+            for file in evidence.differing().into_iter().take(LISTED) {
+                writeln!(f, "- ❗ {}: {}", code(&file.path), code(&file.details))?;
+            }
+            writeln!(
+                f,
+                "{}",
+                evidence.beyond_proof_sentence().map(|sentence| format!("\n{sentence}.\n")).unwrap_or_default()
+            )?;
+        }
         if let Some(alarm) = evidence.alarm() {
             writeln!(f, "**🚨 {alarm}**\n")?;
             for file in evidence.listed(Validation::NewlyInvalid).into_iter().take(LISTED) {
@@ -117,7 +132,8 @@ mod tests {
     #[test]
     fn a_rule_cannot_leave_its_block() {
         let rule = vec!["+ ```\n@team".to_owned()];
-        let listed = ListedPattern { title: "Add".to_owned(), files: 2, rule, url: None };
+        let listed =
+            ListedPattern { title: "Add".to_owned(), files: 2, behaviour: Outcomes::default(), rule, url: None };
         assert_eq!(listed.to_string(), "- 2 files: `Add`\n  ```diff\n  + '''\\n@\u{2060}team\n  ```\n");
     }
 }

@@ -4,6 +4,7 @@ pub mod behaviour;
 pub mod evidence;
 pub mod examples;
 pub mod export;
+mod forms;
 #[cfg(feature = "server")]
 pub mod git_patch;
 pub mod html;
@@ -11,15 +12,16 @@ pub mod markdown;
 pub mod pager;
 pub mod patterns;
 pub mod rule;
+pub mod sheet;
 mod side_by_side;
 mod stretches;
 mod summary;
 pub mod syntax;
 pub mod terminal;
+pub mod terminal_rules;
 
 use crate::wire::Evidence;
 use serde::Serialize;
-use spirv_review_behaviour::Behaviour;
 use spirv_review_engine::{Change, FileDiff, Options, Section, compare_as_text};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -35,8 +37,6 @@ pub struct FileReport {
     pub patterns: Vec<String>,
     #[serde(flatten)]
     pub evidence: Evidence,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub behaviour: Option<Behaviour>,
     /// The shader that it was compiled from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<SourceReport>,
@@ -69,7 +69,7 @@ impl FileReport {
     pub fn new(path: String, old_path: Option<String>, diff: FileDiff) -> FileReport {
         let patterns: BTreeSet<&String> = diff.edits.iter().map(|edit| &edit.pattern).collect();
         let patterns = patterns.into_iter().cloned().collect();
-        FileReport { path, old_path, patterns, diff, evidence: Evidence::default(), behaviour: None, source: None }
+        FileReport { path, old_path, patterns, diff, evidence: Evidence::default(), source: None }
     }
 
     pub fn has_changed_source(&self) -> bool {

@@ -1,17 +1,18 @@
 //! Gathers the edits of many files into their patterns. The tool and the service both list patterns from here.
 
-use super::Count;
-use crate::wire::{Evidence, Found, HoleValue, HoleValues, Optimised, PatternEvidence};
+use super::behaviour::{explains_differences, mostly_differs};
+use super::sheet::{self, Filling};
+use super::{Count, FileReport, forms};
+use crate::wire::{Evidence, Found, HoleValues, Optimised, Outcome, Outcomes, PatternEvidence, Sheet};
 use serde::{Deserialize, Serialize};
-use spirv_review_engine::{FileDiff, Hole, Measures};
+use spirv_review_engine::{FileDiff, Hole, Measures, Origin, Rule};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
-
-/// What a table says of a hole in the edits that give it no value of its own.
-const OPEN: &str = "(anything else)";
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// How many of a pattern's files are named for one reason.
 pub const LISTED_FILES: usize = 5;
+/// A file's edits of one variant keep so many origins by name.
+const MOST_NAMED_ORIGINS: usize = 24;
 
 /// A file's edits of one variant.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,6 +24,9 @@ pub struct EditGroup {
     pub detail: String,
     #[serde(default)]
     pub holes: Vec<Hole>,
+    /// Each with its number of edits.
+    #[serde(default)]
+    pub origins: Vec<(Origin, u64)>,
     #[serde(default)]
     pub measures: Measures,
 }
@@ -37,11 +41,22 @@ pub fn edit_groups(diff: &FileDiff) -> Vec<EditGroup> {
             title: edit.title.clone(),
             detail: edit.detail.clone(),
             holes: edit.holes.clone(),
+            origins: Vec::new(),
             measures: Measures::default(),
         };
         let group = groups.entry(&edit.variant).or_insert_with(new);
         group.count += 1;
         group.measures += edit.measures;
+        for origin in &edit.origins {
+            let is_full = group.origins.len() >= MOST_NAMED_ORIGINS;
+            let is_same = |known: &Origin| {
+                known == origin || is_full && (&known.hole, &known.producer) == (&origin.hole, &origin.producer)
+            };
+            match group.origins.iter_mut().find(|(known, _)| is_same(known)) {
+                Some((_, count)) => *count += 1,
+                None => group.origins.push((origin.clone(), 1)),
+            }
+        }
     }
     groups.into_values().collect()
 }
@@ -55,6 +70,8 @@ pub struct Variant {
     pub edits: u64,
     /// The path of the first file that has it.
     pub example: String,
+    #[serde(skip_serializing_if = "Outcomes::is_empty")]
+    pub behaviour: Outcomes,
     #[serde(skip)]
     holes: Vec<Hole>,
 }
@@ -62,40 +79,91 @@ pub struct Variant {
 #[derive(Serialize)]
 pub struct Pattern {
     pub id: String,
+    /// The ID of the commonest pattern that it is a form of.
+    pub family: String,
     /// No other pattern of the same files has it.
     pub title: String,
     pub rule: Vec<String>,
+    #[serde(skip)]
+    pub typed_rule: Rule,
     pub holes: Vec<HoleValues>,
-    pub files: u64,
-    pub edits: u64,
+    pub sheet: Sheet,
     /// That of its commonest variant.
     pub example: String,
     /// Rare ones first.
     pub variants: Vec<Variant>,
     #[serde(flatten)]
-    pub evidence: PatternEvidence,
-    /// The first of its files that went through the optimiser and are not the same after it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub not_same_optimised: Vec<String>,
+    pub reach: Reach,
     /// The unchanged files that still have the code that it replaces, if they were searched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missed: Option<Vec<Found>>,
 }
 
+/// The files that have a pattern or any of its forms, and what is known of them.
+#[derive(Serialize)]
+pub struct Reach {
+    pub files: u64,
+    pub edits: u64,
+    #[serde(flatten)]
+    pub evidence: PatternEvidence,
+    /// The first of them that went through the optimiser and are not the same after it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_same_optimised: Vec<String>,
+    /// Those that an approval leaves out, since they behave differently and most of the others do not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exceptions: Vec<String>,
+    /// By the order in which they were added.
+    #[serde(skip)]
+    pub members: BTreeSet<usize>,
+}
+
+/// Patterns that are read and decided together. It has the ID and the title of the first.
+pub struct Family {
+    /// The commonest first.
+    pub forms: Vec<Pattern>,
+    pub reach: Reach,
+}
+
 impl Pattern {
-    /// What its edits cost, and what is known of its files, a sentence each.
+    pub fn commonest_variant(&self) -> &str {
+        self.variants.last().map_or("", |variant| &variant.id)
+    }
+}
+
+impl Family {
+    pub fn lead(&self) -> &Pattern {
+        &self.forms[0]
+    }
+
+    pub fn has(&self, pattern: &str) -> bool {
+        self.forms.iter().any(|form| form.id == pattern)
+    }
+
+    pub fn variant_count(&self) -> usize {
+        self.forms.iter().map(|form| form.variants.len()).sum()
+    }
+
+    /// `212 edits in 96 files`
+    pub fn extent(&self) -> String {
+        let forms = if self.forms.len() > 1 { format!(", {}", self.forms.len().of("form")) } else { String::new() };
+        format!("{} in {}{forms}", self.reach.edits.of("edit"), self.reach.files.of("file"))
+    }
+
+    /// What its edits cost, and what is known of its files apart from their behaviour, a sentence each.
     pub fn evidence_sentences(&self) -> Vec<String> {
-        let PatternEvidence { measures, newly_invalid, same_optimised, changed_sources } = &self.evidence;
-        let in_files = |what: &str, count: &u64| format!("{what} in {} of {}", count.spelled(), self.files.of("file"));
-        let others = &self.not_same_optimised;
-        let more = if self.files - same_optimised > others.len() as u64 { " and more" } else { "" };
-        let missed = |found: &Vec<Found>| {
+        let Reach { files, evidence, not_same_optimised: others, .. } = &self.reach;
+        let PatternEvidence { measures, newly_invalid, same_optimised, changed_sources, .. } = evidence;
+        let in_files = |what: &str, count: &u64| format!("{what} in {} of {}", count.spelled(), files.of("file"));
+        let more = if files - same_optimised > others.len() as u64 { " and more" } else { "" };
+        let missed = || {
+            let found = Vec::from_iter(self.forms.iter().filter_map(|form| form.missed.as_ref()).flatten());
+            let count = HashSet::<_>::from_iter(found.iter().map(|file| &file.path)).len();
             let places = found.iter().take(LISTED_FILES).map(|file| format!("{}:{}", file.path, file.lines[0].line));
             let list = Vec::from_iter(places).join(", ") + if found.len() > LISTED_FILES { " and more" } else { "" };
             format!(
                 "What it replaces is still in {}{}{list}",
-                found.len().of("unchanged file"),
-                if found.is_empty() { "" } else { ": " }
+                count.of("unchanged file"),
+                if count == 0 { "" } else { ": " }
             )
         };
         let sentences = [
@@ -105,207 +173,151 @@ impl Pattern {
                 .then(|| in_files("The same after optimisation", same_optimised)),
             (*changed_sources > 0).then(|| in_files("The source changed too", changed_sources)),
             super::evidence::measure_sentence(measures).map(|sentence| format!("Size of its edits: {sentence}")),
-            self.missed.as_ref().map(missed),
+            self.lead().missed.is_some().then(missed),
         ];
         sentences.into_iter().flatten().collect()
     }
+}
 
-    pub fn commonest_variant(&self) -> &str {
-        self.variants.last().map_or("", |variant| &variant.id)
-    }
+struct File {
+    path: String,
+    outcome: Option<Outcome>,
+    optimised: Option<Optimised>,
+    is_newly_invalid: bool,
+    has_changed_source: bool,
 }
 
 #[derive(Default)]
 struct Gathered {
-    rule: Vec<String>,
-    files: u64,
+    rule: Rule,
+    members: BTreeSet<usize>,
     variants: BTreeMap<String, Variant>,
-    evidence: PatternEvidence,
-    not_same_optimised: Vec<String>,
+    origins: BTreeMap<Origin, u64>,
+    measures: Measures,
 }
 
 #[derive(Default)]
-pub struct Patterns(BTreeMap<String, Gathered>);
+pub struct Patterns {
+    files: Vec<File>,
+    gathered: BTreeMap<String, Gathered>,
+}
 
 impl Patterns {
-    /// Adds one file. `rules` has the lines of its patterns.
-    pub fn add(&mut self, path: &str, groups: Vec<EditGroup>, rules: &BTreeMap<String, Vec<String>>) {
-        let mut counted = HashSet::new();
-        for EditGroup { pattern, variant, count, title, detail, holes, measures } in groups {
+    pub fn add_report(&mut self, report: &FileReport) {
+        self.add(&report.path, edit_groups(&report.diff), &report.diff.rules, &report.evidence);
+        self.files.last_mut().into_iter().for_each(|file| file.has_changed_source = report.has_changed_source());
+    }
+
+    /// Adds one file. `rules` has those of its patterns.
+    pub fn add(&mut self, path: &str, groups: Vec<EditGroup>, rules: &BTreeMap<String, Rule>, evidence: &Evidence) {
+        for EditGroup { pattern, variant, count, title, detail, holes, origins, measures } in groups {
             let new_pattern =
-                || Gathered { rule: rules.get(&pattern).cloned().unwrap_or_default(), ..Gathered::default() };
-            let gathered = self.0.entry(pattern.clone()).or_insert_with(new_pattern);
-            gathered.evidence.measures += measures;
-            gathered.files += u64::from(counted.insert(pattern));
-            let new_variant = |id: &String| Variant {
-                id: id.clone(),
-                title,
-                detail,
-                files: 0,
-                edits: 0,
-                example: path.to_owned(),
-                holes,
-            };
+                |id: &String| Gathered { rule: rules.get(id).cloned().unwrap_or_default(), ..Gathered::default() };
+            let gathered = self.gathered.entry(pattern).or_insert_with_key(new_pattern);
+            gathered.measures += measures;
+            gathered.members.insert(self.files.len());
+            origins.into_iter().for_each(|(origin, edits)| *gathered.origins.entry(origin).or_default() += edits);
+            let (example, behaviour) = (path.to_owned(), Outcomes::default());
+            let new_variant =
+                |id: &String| Variant { id: id.clone(), title, detail, files: 0, edits: 0, example, behaviour, holes };
             let variant = gathered.variants.entry(variant).or_insert_with_key(new_variant);
             variant.files += 1;
             variant.edits += count.unsigned_abs();
+            evidence.outcome().into_iter().for_each(|outcome| *variant.behaviour.0.entry(outcome).or_default() += 1);
         }
-    }
-
-    /// Adds the evidence on a file that has been added with these patterns.
-    pub fn add_evidence(&mut self, path: &str, patterns: &[String], evidence: &Evidence, has_changed_source: bool) {
-        for id in patterns {
-            let Some(gathered) = self.0.get_mut(id) else { continue };
-            gathered.evidence.add(evidence, has_changed_source);
-            let is_other = evidence.optimised.is_some_and(|optimised| optimised != Optimised::Same);
-            if is_other && gathered.not_same_optimised.len() < LISTED_FILES {
-                gathered.not_same_optimised.push(path.to_owned());
-            }
-        }
+        let (outcome, optimised, is_newly_invalid) =
+            (evidence.outcome(), evidence.optimised, evidence.is_newly_invalid());
+        self.files.push(File {
+            path: path.to_owned(),
+            outcome,
+            optimised,
+            is_newly_invalid,
+            has_changed_source: false,
+        });
     }
 
     /// Those in the most files first.
-    pub fn by_reach(self) -> Vec<Pattern> {
-        let pattern = |(id, Gathered { rule, files, variants, evidence, not_same_optimised }): (String, Gathered)| {
-            let mut variants: Vec<Variant> = variants.into_values().collect();
-            variants.sort_by_key(|variant| variant.edits);
-            let commonest = variants.last()?;
-            let (title, example) = (commonest.title.clone(), commonest.example.clone());
-            let edits = variants.iter().map(|variant| variant.edits).sum();
-            Some(Pattern {
-                id,
-                title,
-                rule,
-                holes: hole_table(&variants, edits),
-                files,
-                edits,
-                example,
-                variants,
-                evidence,
-                not_same_optimised,
-                missed: None,
-            })
+    pub fn families(self) -> Vec<Family> {
+        let files = &self.files;
+        let mut patterns =
+            Vec::from_iter(self.gathered.into_iter().filter_map(|(id, gathered)| gathered.into_pattern(id, files)));
+        patterns.sort_by_key(|pattern| Reverse(pattern.reach.files));
+        let family = |forms: Vec<Pattern>| {
+            let (mut measures, members) =
+                (Measures::default(), forms.iter().flat_map(|form| &form.reach.members).copied().collect());
+            forms.iter().for_each(|form| measures += form.reach.evidence.measures);
+            Family {
+                reach: Reach::of(members, forms.iter().map(|form| form.reach.edits).sum(), measures, files),
+                forms,
+            }
         };
-        let mut patterns: Vec<Pattern> = self.0.into_iter().filter_map(pattern).collect();
-        patterns.sort_by_key(|pattern| Reverse(pattern.files));
-        make_titles_distinct(&mut patterns);
-        patterns
-    }
-}
+        let mut families = Vec::from_iter(forms::families(patterns).into_iter().map(family));
+        families.sort_by_key(|family| Reverse(family.reach.files));
 
-/// Each hole's values, rare ones first. Holes that agree in every edit share a row.
-fn hole_table(variants: &[Variant], edits: u64) -> Vec<HoleValues> {
-    let mut names: Vec<&str> = Vec::new();
-    let mut columns: HashMap<&str, Vec<(usize, &str)>> = HashMap::new();
-    for (index, variant) in variants.iter().enumerate().rev() {
-        for hole in &variant.holes {
-            let column = columns.entry(&hole.name).or_default();
-            names.extend(column.is_empty().then_some(hole.name.as_str()));
-            column.push((index, &hole.value));
+        let explains = |reach: &&Reach| explains_differences(reach.evidence.behaviour.differing(), reach.files);
+        let explained: HashSet<usize> =
+            families.iter().map(|it| &it.reach).filter(explains).flat_map(|it| &it.members).copied().collect();
+        for Family { forms, reach } in &mut families {
+            for reach in
+                forms.iter_mut().map(|form| &mut form.reach).chain([reach]).filter(|reach| !reach.mostly_differs())
+            {
+                let is_exception =
+                    |file: &&usize| files[**file].outcome == Some(Outcome::Differs) && !explained.contains(file);
+                reach.exceptions =
+                    reach.members.iter().filter(is_exception).map(|&file| files[file].path.clone()).collect();
+            }
         }
+        families
     }
-    let mut rows: Vec<HoleValues> = Vec::new();
-    let mut row_of: HashMap<&[(usize, &str)], usize> = HashMap::new();
-    for name in names {
-        let row = *row_of.entry(&columns[name]).or_insert(rows.len());
-        match rows.get_mut(row) {
-            Some(row) => row.names.push(name.to_owned()),
-            None => rows.push(HoleValues {
-                names: vec![name.to_owned()],
-                values: values_of(&columns[name], variants, edits),
-                omitted: 0,
-            }),
-        }
-    }
-    rows
 }
 
-/// `column` has the hole's value in each variant that gives it one, commonest first.
-fn values_of(column: &[(usize, &str)], variants: &[Variant], edits: u64) -> Vec<HoleValue> {
-    let mut values: BTreeMap<&str, HoleValue> = BTreeMap::new();
-    for &(index, value) in column {
-        let new = || HoleValue { value: value.to_owned(), edits: 0, variant: Some(variants[index].id.clone()) };
-        values.entry(value).or_insert_with(new).edits += variants[index].edits;
-    }
-    let mut values: Vec<HoleValue> = values.into_values().collect();
-    let without_value = edits - values.iter().map(|value| value.edits).sum::<u64>();
-    values.extend((without_value > 0).then(|| HoleValue {
-        value: OPEN.to_owned(),
-        edits: without_value,
-        variant: None,
-    }));
-    values.sort_by_key(|value| value.edits);
-    values
+/// The forms of all families, those in the most files first.
+pub fn by_reach(families: Vec<Family>) -> Vec<Pattern> {
+    let mut patterns = Vec::from_iter(families.into_iter().flat_map(|family| family.forms));
+    patterns.sort_by_key(|pattern| Reverse(pattern.reach.files));
+    patterns
 }
 
-/// The pattern that reaches furthest keeps a shared title. Each other one adds what its rule has and that one's lacks.
-fn make_titles_distinct(patterns: &mut [Pattern]) {
-    let mut first_with: HashMap<String, (HashSet<String>, usize)> = HashMap::new();
-    let mut taken: HashSet<String> = patterns.iter().map(|pattern| pattern.title.clone()).collect();
-    for pattern in patterns {
-        let Some((first_words, count)) = first_with.get_mut(&pattern.title) else {
-            first_with.insert(pattern.title.clone(), (keywords(&pattern.rule).map(str::to_owned).collect(), 1));
-            continue;
+impl Gathered {
+    fn into_pattern(self, id: String, files: &[File]) -> Option<Pattern> {
+        let mut variants = Vec::from_iter(self.variants.into_values());
+        variants.sort_by_key(|variant| variant.edits);
+        let fillings =
+            Vec::from_iter(variants.iter().map(|it| Filling { variant: &it.id, edits: it.edits, holes: &it.holes }));
+        let commonest = variants.last()?;
+        Some(Pattern {
+            family: id.clone(),
+            id,
+            title: commonest.title.clone(),
+            example: commonest.example.clone(),
+            rule: self.rule.lines(),
+            holes: sheet::hole_values(&fillings),
+            sheet: sheet::sheet(&self.rule, &fillings, &self.origins),
+            typed_rule: self.rule,
+            reach: Reach::of(self.members, variants.iter().map(|variant| variant.edits).sum(), self.measures, files),
+            variants,
+            missed: None,
+        })
+    }
+}
+
+impl Reach {
+    fn of(members: BTreeSet<usize>, edits: u64, measures: Measures, all: &[File]) -> Reach {
+        let files = || members.iter().map(|&file| &all[file]);
+        let count = |counts: fn(&&File) -> bool| files().filter(counts).count() as u64;
+        let evidence = PatternEvidence {
+            measures,
+            newly_invalid: count(|file| file.is_newly_invalid),
+            same_optimised: count(|file| file.optimised == Some(Optimised::Same)),
+            changed_sources: count(|file| file.has_changed_source),
+            behaviour: files().filter_map(|file| file.outcome).collect(),
         };
-        *count += 1;
-        let own_word = keywords(&pattern.rule).find(|word| !first_words.contains(*word));
-        let telling = own_word.map(|word| format!("{} (with {word})", pattern.title));
-        pattern.title = telling
-            .filter(|title| !taken.contains(title))
-            .unwrap_or_else(|| format!("{} (form {count})", pattern.title));
-        taken.insert(pattern.title.clone());
-    }
-}
-
-/// The opcodes and enumerants among a rule's words.
-fn keywords(rule: &[String]) -> impl Iterator<Item = &str> {
-    let is_keyword = |word: &&str| {
-        word.starts_with(|first: char| first.is_ascii_uppercase())
-            && word.contains(|next: char| next.is_ascii_lowercase())
-    };
-    rule.iter().flat_map(|line| line.split(' ')).filter(is_keyword)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn group(pattern: &str, variant: &str, count: i64, holes: &[(&str, &str)]) -> EditGroup {
-        let holes = holes.iter().map(|&(name, value)| Hole::new(name, value)).collect();
-        EditGroup {
-            pattern: pattern.into(),
-            variant: variant.into(),
-            count,
-            title: "Add Store".into(),
-            detail: String::new(),
-            holes,
-            measures: Measures::default(),
-        }
+        let not_same = files().filter(|file| file.optimised.is_some_and(|optimised| optimised != Optimised::Same));
+        let not_same_optimised = not_same.take(LISTED_FILES).map(|file| file.path.clone()).collect();
+        Reach { files: members.len() as u64, edits, evidence, not_same_optimised, exceptions: Vec::new(), members }
     }
 
-    #[test]
-    fn rare_values_come_first_and_equal_holes_share_a_row() {
-        let mut patterns = Patterns::default();
-        patterns.add(
-            "a",
-            vec![group("p", "v1", 5, &[("T1", "f32"), ("T2", "f32"), ("$a", "f32(0)")])],
-            &BTreeMap::new(),
-        );
-        patterns.add("b", vec![group("p", "v2", 1, &[("T1", "f16"), ("T2", "f16")])], &BTreeMap::new());
-        let pattern = patterns.by_reach().remove(0);
-        let rows: Vec<String> =
-            pattern.holes.iter().map(|row| format!("{}: {}", row.names.join(" "), row.sentence(9))).collect();
-        assert_eq!(rows, ["T1 T2: f16 ×1, f32 ×5", "$a: (anything else) ×1, f32(0) ×5"]);
-        assert_eq!((pattern.files, pattern.edits, pattern.example.as_str()), (2, 6, "a"));
-    }
-
-    #[test]
-    fn no_two_patterns_share_a_title() {
-        let lines = [("p", "+ OpStore $a $b"), ("q", "+ OpStore $a $b Volatile"), ("r", "+ OpStore $a C1")];
-        let rules = lines.map(|(id, line)| (id.to_owned(), vec![line.to_owned()])).into();
-        let mut patterns = Patterns::default();
-        patterns.add("a", lines.map(|(id, _)| group(id, id, 1, &[])).into(), &rules);
-        let titles: Vec<String> = patterns.by_reach().into_iter().map(|pattern| pattern.title).collect();
-        assert_eq!(titles, ["Add Store", "Add Store (with Volatile)", "Add Store (form 3)"]);
+    fn mostly_differs(&self) -> bool {
+        mostly_differs(self.evidence.behaviour.differing(), self.files)
     }
 }

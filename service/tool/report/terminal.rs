@@ -1,13 +1,10 @@
 //! Diffs, statistics and summaries as text for a terminal.
 
-use super::behaviour::{self, BehaviourSummary};
-use super::examples::Examples;
-use super::patterns::Pattern;
 use super::syntax;
 use super::{FileReport, plural, printable, reasons, side_by_side};
-use crate::wire::{Evidence, HoleValues, Summary, Validation};
+use crate::wire::{Behaviour, Evidence, Outcome, Summary, Validation};
 use anstyle::{AnsiColor, Style};
-use spirv_review_behaviour::Outcome;
+use spirv_review_behaviour::LineValue;
 use spirv_review_engine::{Change, Line, Section, TokenKind, Verdict};
 use std::fmt::Write;
 use std::ops::Range;
@@ -21,7 +18,7 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const MAGENTA: Style = AnsiColor::Magenta.on_default();
 
 #[derive(Clone, Copy, Default)]
-pub struct Terminal {
+pub struct Terminal<'v> {
     pub color: bool,
     pub indent: bool,
     /// Whether to show the files' names above their diff.
@@ -32,9 +29,10 @@ pub struct Terminal {
     pub is_example: bool,
     /// The width to fill with two columns.
     pub side_by_side: Option<usize>,
+    pub values: &'v [LineValue],
 }
 
-impl Terminal {
+impl Terminal<'_> {
     pub fn paint(&self, out: &mut String, style: Style, text: &str) {
         match self.color && !style.is_plain() {
             true => drop(write!(out, "{style}{}{style:#}", printable(text))),
@@ -80,7 +78,7 @@ impl Terminal {
                 &format!("+++ {}", if diff.verdict == Verdict::Removed { "/dev/null" } else { &report.path }),
             );
         }
-        self.sections(&mut out, &diff.sections);
+        self.with_values_of(report.evidence.behaviour.as_ref()).sections(&mut out, &diff.sections);
         for (old, new) in diff.modules.iter().filter_map(|module| module.id_map.as_ref()).flat_map(sorted_ids) {
             self.paint_line(&mut out, DIM, &format!("id: %{old} -> %{new}"));
         }
@@ -94,9 +92,6 @@ impl Terminal {
     pub fn findings(&self, out: &mut String, report: &FileReport) {
         let diff = &report.diff;
         self.evidence(out, &report.evidence);
-        if let Some(found) = &report.behaviour {
-            self.paint_line(out, style_of_outcome(found.result), &format!("behaviour: {}", behaviour::sentence(found)));
-        }
         diff.interface.iter().for_each(|change| self.paint_line(out, MAGENTA, &format!("interface: {change}")));
         diff.notes.iter().for_each(|note| self.paint_line(out, YELLOW, &format!("note: {note}")));
         if let Some(source) = report.source.as_ref().filter(|source| source.changed) {
@@ -117,6 +112,20 @@ impl Terminal {
             .iter()
             .for_each(|message| self.paint_line(out, style, &format!("{what}: {message}")));
         evidence.optimised.inspect(|optimised| self.paint_line(out, DIM, optimised.description()));
+        self.behaviour(out, evidence.behaviour.as_ref());
+    }
+
+    pub fn behaviour(&self, out: &mut String, behaviour: Option<&Behaviour>) {
+        behaviour.inspect(|it| {
+            self.paint_line(out, style_of_outcome(it.result()), &format!("behaviour: {}", it.sentence()))
+        });
+    }
+
+    /// A terminal that shows the values of a file's example on their lines.
+    pub fn with_values_of<'b>(&self, behaviour: Option<&'b Behaviour>) -> Terminal<'b> {
+        let Terminal { color, indent, header, hide_debug, context, is_example, side_by_side, .. } = *self;
+        let values = behaviour.map_or(&[][..], Behaviour::values);
+        Terminal { color, indent, header, hide_debug, context, is_example, side_by_side, values }
     }
 
     /// Hunks with changed code come first, and those with nothing but debug information after them.
@@ -182,6 +191,8 @@ impl Terminal {
             } else {
                 out.extend([sign(line), indent, &printable(&line.text)]);
             }
+            super::behaviour::value_on(line, self.values)
+                .inspect(|value| self.paint(out, MAGENTA, &format!("  ⇒ {value}")));
             out.push('\n');
         }
     }
@@ -212,8 +223,8 @@ impl Terminal {
                     RED.bold(),
                     if report.evidence.is_newly_invalid() { "  newly invalid" } else { "" },
                 );
-                if let Some(found) = &report.behaviour {
-                    self.paint(&mut out, style_of_outcome(found.result), &format!("  {}", found.result.name()));
+                if let Some(outcome) = report.evidence.outcome() {
+                    self.paint(&mut out, style_of_outcome(outcome), &format!("  {outcome}"));
                 }
                 if diff.measures.growth() != 0 {
                     let growth =
@@ -226,57 +237,18 @@ impl Terminal {
         out
     }
 
-    /// Each pattern's rule, the values of its holes, and one example.
-    pub fn patterns(&self, patterns: &[Pattern], examples: &Examples) -> String {
-        let mut out = String::new();
-        for pattern in patterns {
-            self.paint(&mut out, YELLOW, &format!("pattern {} ", pattern.id));
-            self.paint_line(&mut out, BOLD, &pattern.title);
-            let (edits, files) = (plural(pattern.edits, "edit"), plural(pattern.files, "file"));
-            let variants = plural(pattern.variants.len() as u64, "variant");
-            self.paint_line(&mut out, Style::new(), &format!("{edits} in {files}, {variants}"));
-            self.rule(&mut out, &pattern.rule);
-            self.holes(&mut out, &pattern.holes);
-            pattern.evidence_sentences().iter().for_each(|sentence| self.paint_line(&mut out, Style::new(), sentence));
-            self.paint_line(&mut out, BOLD, &format!("example: {}", pattern.example));
-            Terminal { is_example: true, ..*self }.sections(&mut out, examples.of(pattern.commonest_variant()));
-            out.push('\n');
-        }
-        out
-    }
-
-    pub fn holes(&self, out: &mut String, holes: &[HoleValues]) {
-        const LISTED_VALUES: usize = 5;
-        for hole in holes {
-            self.paint(out, CYAN, &format!("  {}:", hole.names.join(", ")));
-            self.paint_line(out, Style::new(), &format!(" {}", hole.sentence(LISTED_VALUES)));
-        }
-    }
-
-    pub fn rule(&self, out: &mut String, rule: &[String]) {
-        for line in rule {
-            let style = match line.chars().next() {
-                Some('-') => RED,
-                Some('+') => GREEN,
-                _ => Style::new(),
-            };
-            self.paint_line(out, style, &format!("    {line}"));
-        }
-    }
-
-    pub fn behaviours(&self, summary: &BehaviourSummary) -> String {
-        let mut out = String::new();
-        summary.sentence().inspect(|sentence| self.paint_line(&mut out, BOLD, sentence));
-        for file in &summary.listed {
-            let line = format!("  {}: {}: {}", file.path, file.result.name(), file.details);
-            self.paint_line(&mut out, style_of_outcome(file.result), &line);
-        }
-        out
-    }
-
-    /// The files that are newly invalid, each with the reason.
+    /// What comes before all else: how the files behave, and those that are newly invalid, each with the reason.
     pub fn alarm(&self, summary: &Summary) -> String {
         let mut out = String::new();
+        summary.behaviour_headline().inspect(|headline| self.paint_line(&mut out, BOLD, headline));
+        for file in &summary.evidence.notable_behaviour {
+            self.paint_line(
+                &mut out,
+                style_of_outcome(file.result),
+                &format!("  {}: {}: {}", file.path, file.result, file.details),
+            );
+        }
+        summary.evidence.beyond_proof_sentence().inspect(|sentence| self.paint_line(&mut out, YELLOW, sentence));
         summary.evidence.alarm().inspect(|alarm| self.paint_line(&mut out, RED.bold(), alarm));
         for file in summary.evidence.listed(Validation::NewlyInvalid) {
             self.paint_line(&mut out, RED, &format!("  {}: {}", file.path, file.message));
@@ -352,7 +324,7 @@ fn range(before: Option<&Line>, lines: &[Line], number: fn(&Line) -> Option<u32>
     format!("{},{}", start.or(before.and_then(number)).unwrap_or(0), own.len())
 }
 
-fn style_of_outcome(outcome: Outcome) -> Style {
+pub fn style_of_outcome(outcome: Outcome) -> Style {
     match outcome {
         Outcome::Proved => GREEN,
         Outcome::Differs => RED,

@@ -16,6 +16,8 @@ pub struct ChangedFile {
     /// Of the bytes that were compared, old and new.
     pub hashes: [Option<ContentHash>; 2],
     pub shader: String,
+    /// Whether it behaves differently, though most files of one of its rules do not.
+    pub is_exception: bool,
 }
 
 #[derive(Default)]
@@ -38,7 +40,7 @@ impl ChangedFile {
             pair.old = old.map_or(Input::Missing, Input::Bytes);
         }
         let shader = report.source.as_ref().map_or_else(|| shader_of(&pair.path), |source| source.path.clone());
-        Ok(ChangedFile { pair, report, hashes, shader })
+        Ok(ChangedFile { pair, report, hashes, shader, is_exception: false })
     }
 
     pub fn path(&self) -> &str {
@@ -49,9 +51,14 @@ impl ChangedFile {
         self.report.evidence.is_newly_invalid()
     }
 
+    /// Whether it is read before any rule.
+    pub fn is_alarming(&self) -> bool {
+        self.is_newly_invalid() || self.is_exception
+    }
+
     /// Whether accepting rules is not enough to accept it.
     pub fn stands_alone(&self) -> bool {
-        self.is_newly_invalid() || self.report.patterns.is_empty()
+        self.is_alarming() || self.report.patterns.is_empty()
     }
 }
 

@@ -25,8 +25,14 @@ pub struct Journal {
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
-    /// `None` for a decision on a file.
+    /// `None` for a decision on files.
     pattern: Option<String>,
+    /// The pattern's other forms that were shown with it.
+    #[serde(default)]
+    forms: Vec<String>,
+    /// Whether it was on all that was proved.
+    #[serde(default)]
+    proved: bool,
     choice: Choice,
     files: Vec<ContentHash>,
 }
@@ -97,7 +103,7 @@ impl Journal {
     /// The paths of the files that the saved decisions reject.
     pub fn rejected<'a>(&self, files: &'a [ChangedFile]) -> anyhow::Result<HashSet<&'a str>> {
         let (mut marks, mut rules) = (HashMap::<ContentHash, Marks>::new(), HashMap::<String, usize>::new());
-        for Saved { pattern, choice, files } in self.saved()? {
+        for Saved { pattern, choice, files, .. } in self.saved()? {
             let next = rules.len();
             let rule = pattern.map(|pattern| *rules.entry(pattern).or_insert(next));
             files.into_iter().for_each(|file| marks.entry(file).or_default().add(rule, choice));
@@ -109,30 +115,42 @@ impl Journal {
     /// The saved decisions, as far as they still apply.
     pub(super) fn read(&self, files: &[ChangedFile], rules: &[Rule]) -> anyhow::Result<Vec<Decision>> {
         let file_of: HashMap<ContentHash, usize> = files.iter().map(fingerprint).zip(0..).collect();
-        let rule_of: HashMap<&str, usize> = rules.iter().map(|rule| rule.pattern.id.as_str()).zip(0..).collect();
-        let decision = |Saved { pattern, choice, files }| {
-            let mut files = Vec::from_iter(files.iter().filter_map(|file| file_of.get(file).copied()));
-            let subject = match pattern {
-                Some(pattern) => Subject::Rule(*rule_of.get(pattern.as_str())?),
-                None => Subject::File(*files.first()?),
+        let forms = rules
+            .iter()
+            .zip(0..)
+            .flat_map(|(rule, index)| rule.family.forms.iter().map(move |form| (form.id.as_str(), index)));
+        let rule_of: HashMap<&str, usize> = forms.collect();
+        let decision = |saved: Saved| {
+            let mut covered = Vec::from_iter(saved.files.iter().filter_map(|file| file_of.get(file).copied()));
+            let seen = Vec::from_iter(saved.pattern.iter().chain(&saved.forms));
+            let subject = match &saved.pattern {
+                Some(_) => Subject::Rule(*seen.iter().find_map(|pattern| rule_of.get(pattern.as_str()))?),
+                None if saved.proved => Subject::Proved,
+                None => Subject::File(*covered.first()?),
             };
             if let Subject::Rule(rule) = subject {
-                files.retain(|file| rules[rule].files.binary_search(file).is_ok());
+                let is_unseen = |pattern: &String| rules[rule].family.has(pattern) && !seen.contains(&pattern);
+                let has_unseen_form =
+                    |file: usize| saved.choice == Choice::Accept && files[file].report.patterns.iter().any(is_unseen);
+                covered.retain(|file| rules[rule].files.binary_search(file).is_ok() && !has_unseen_form(*file));
             }
-            (!files.is_empty()).then_some(Decision { subject, choice, files })
+            (!covered.is_empty()).then_some(Decision { subject, choice: saved.choice, files: covered })
         };
         Ok(self.saved()?.into_iter().filter_map(decision).collect())
     }
 
     pub(super) fn write(&self, review: &Review) -> anyhow::Result<()> {
-        let saved = |Decision { subject, choice, files }: &Decision| Saved {
-            pattern: if let Subject::Rule(rule) = *subject {
-                Some(review.rules[rule].pattern.id.clone())
-            } else {
-                None
-            },
-            choice: *choice,
-            files: files.iter().map(|&file| fingerprint(&review.changes.files[file])).collect(),
+        let saved = |Decision { subject, choice, files }: &Decision| {
+            let forms = if let Subject::Rule(rule) = *subject { &review.rules[rule].family.forms[..] } else { &[] };
+            let mut ids = forms.iter().map(|form| form.id.clone());
+            let files = files.iter().map(|&file| fingerprint(&review.changes.files[file])).collect();
+            Saved {
+                pattern: ids.next(),
+                forms: ids.collect(),
+                proved: *subject == Subject::Proved,
+                choice: *choice,
+                files,
+            }
         };
         let saved = Vec::from_iter(review.decisions.iter().map(saved).filter(|saved| !saved.files.is_empty()));
         if saved.is_empty() || review.files_left() == 0 {

@@ -31,6 +31,8 @@ enum Choice {
 /// What a decision is about, by its index in the review.
 #[derive(Clone, Copy, PartialEq)]
 enum Subject {
+    /// All the files that a proof covers whole.
+    Proved,
     Rule(usize),
     File(usize),
 }
@@ -45,6 +47,9 @@ struct Decision {
 pub struct Review {
     changes: Changes,
     rules: Vec<Rule>,
+    /// For each file, how many rules it has.
+    rule_counts: Vec<usize>,
+    proved: Vec<usize>,
     /// What there is to decide, in order.
     steps: Vec<Subject>,
     decisions: Vec<Decision>,
@@ -61,13 +66,17 @@ pub struct Review {
 
 impl Review {
     /// Goes on where an earlier review of the same files stopped.
-    pub fn new(changes: Changes, destination: Destination, journal: Journal) -> anyhow::Result<Review> {
-        let (files, rules) = (&changes.files, rules::of(&changes.files));
-        let alone = |is_invalid: bool| {
-            let is_wanted = move |file: &ChangedFile| file.stands_alone() && file.is_newly_invalid() == is_invalid;
+    pub fn new(mut changes: Changes, destination: Destination, journal: Journal) -> anyhow::Result<Review> {
+        let rules = rules::of(&mut changes.files);
+        let (files, mut rule_counts) = (&changes.files, vec![0; changes.files.len()]);
+        rules.iter().flat_map(|rule| &rule.files).for_each(|&file| rule_counts[file] += 1);
+        let alone = |is_alarming: bool| {
+            let is_wanted = move |file: &ChangedFile| file.stands_alone() && file.is_alarming() == is_alarming;
             (0..files.len()).filter(move |&index| is_wanted(&files[index])).map(Subject::File)
         };
-        let steps = alone(true).chain((0..rules.len()).map(Subject::Rule)).chain(alone(false)).collect();
+        let proved = Vec::from_iter((0..files.len()).filter(|&file| files[file].report.evidence.is_wholly_proved()));
+        let steps = alone(true).chain(proved.first().map(|_| Subject::Proved));
+        let steps = steps.chain((0..rules.len()).map(Subject::Rule)).chain(alone(false)).collect();
         let decisions = journal.read(files, &rules)?;
         let notice = wording::resumed(decisions.len());
         let is_written = files.iter().map(|file| journal.has_written(file)).collect();
@@ -75,6 +84,8 @@ impl Review {
         let mut review = Review {
             changes,
             rules,
+            rule_counts,
+            proved,
             steps,
             decisions,
             marks,
@@ -114,11 +125,17 @@ impl Review {
                 let is_covered = |file: &usize| !(is_pending && self.marks[*file].by_rule.contains_key(&rule));
                 self.rules[rule].files.iter().copied().filter(is_covered).collect()
             }
+            Subject::Proved if self.standing(subject).is_none() => self.pending_proved(),
+            Subject::Proved => self.proved.clone(),
             Subject::File(file) => vec![file],
         };
         self.decisions.push(Decision { subject, choice, files });
         self.notice = format!("{} {}.", choice.past_tense(), self.title(subject));
         self.carry_out()
+    }
+
+    fn pending_proved(&self) -> Vec<usize> {
+        self.proved.iter().copied().filter(|&file| self.standing(Subject::File(file)).is_none()).collect()
     }
 
     /// Takes the last decision back, and says what it was about.
@@ -159,11 +176,16 @@ impl Review {
         match subject {
             Subject::File(index) => {
                 let (file, marks) = (&self.changes.files[index], &self.marks[index]);
-                let has_all_rules = !file.stands_alone() && marks.by_rule.len() == file.report.patterns.len();
+                let has_all_rules = !file.stands_alone() && marks.by_rule.len() == self.rule_counts[index];
                 match marks.is_rejected() {
                     true => Some(Choice::Reject),
                     false => (marks.own.is_some() || has_all_rules).then_some(Choice::Accept),
                 }
+            }
+            Subject::Proved => {
+                let choices: Option<Vec<Choice>> =
+                    self.proved.iter().map(|&file| self.standing(Subject::File(file))).collect();
+                choices?.into_iter().min()
             }
             Subject::Rule(rule) => {
                 let marks = || self.rules[rule].files.iter().map(|&file| &self.marks[file]);

@@ -6,8 +6,8 @@ use super::place::Place;
 use super::rules::CONTEXT;
 use super::{Choice, Review, Subject};
 use crate::tool::report::Count;
+use crate::wire::Outcomes;
 use spirv_review_engine::{Options, Section, compare_as_text};
-use std::collections::HashSet;
 
 pub const KEYS: [(&str, &str); 9] = [
     ("a, r", "Accept or reject, and go on to what is pending"),
@@ -42,7 +42,8 @@ impl Choice {
 impl Review {
     pub(super) fn title(&self, subject: Subject) -> &str {
         match subject {
-            Subject::Rule(rule) => &self.rules[rule].pattern.title,
+            Subject::Proved => "All that is proved to behave as before",
+            Subject::Rule(rule) => &self.rules[rule].family.lead().title,
             Subject::File(file) => self.changes.files[file].path(),
         }
     }
@@ -50,13 +51,37 @@ impl Review {
     /// How far a rule reaches, or what became of a file.
     pub(super) fn reach(&self, subject: Subject) -> String {
         match subject {
-            Subject::Rule(rule) => {
-                let pattern = &self.rules[rule].pattern;
-                format!("{} in {}", pattern.edits.of("edit"), pattern.files.of("file"))
-            }
+            Subject::Proved => self.proved.len().of("file"),
+            Subject::Rule(rule) => self.rules[rule].family.extent(),
+            Subject::File(file) if self.changes.files[file].is_exception => "unlike most files of its rule".to_owned(),
             Subject::File(file) if self.changes.files[file].is_newly_invalid() => "newly invalid".to_owned(),
             Subject::File(file) => self.changes.files[file].report.diff.verdict.name().to_owned(),
         }
+    }
+
+    /// How a subject's files came out.
+    pub(super) fn outcomes(&self, subject: Subject) -> Outcomes {
+        match subject {
+            Subject::Proved => Outcomes::default(),
+            Subject::Rule(rule) => self.rules[rule].family.reach.evidence.behaviour.clone(),
+            Subject::File(file) => self.changes.files[file].report.evidence.outcome().into_iter().collect(),
+        }
+    }
+
+    /// The rules that the proved files have.
+    pub(super) fn proved_rules(&self) -> Vec<Subject> {
+        let is_in_proved =
+            |&rule: &usize| self.rules[rule].files.iter().any(|file| self.proved.binary_search(file).is_ok());
+        (0..self.rules.len()).filter(is_in_proved).map(Subject::Rule).collect()
+    }
+
+    /// What accepting the proved files would do.
+    pub(super) fn proved_sentences(&self) -> Vec<String> {
+        let pending = self.pending_proved().len();
+        let meaning = "On every input for which the old module is defined, the new one has the same effects".to_owned();
+        let effect = (pending > 0)
+            .then(|| format!("Accepting finishes {}. Skip this step to read their rules first", pending.of("file")));
+        [meaning].into_iter().chain(effect).collect()
     }
 
     pub(super) fn position(&self, place: Place) -> String {
@@ -91,12 +116,18 @@ impl Review {
         let would_finish = |file: &&usize| {
             let marks = &self.marks[**file];
             let others = marks.by_rule.iter().filter(|(rule, choice)| **rule != index && **choice == Choice::Accept);
-            marks.own.is_none() && !self.is_written[**file] && others.count() + 1 == files[**file].report.patterns.len()
+            marks.own.is_none() && !self.is_written[**file] && others.count() + 1 == self.rule_counts[**file]
         };
         let with_own = rule.files.iter().filter(|&&file| self.marks[file].own.is_some()).count();
-        let left_out = rule.pattern.files as usize - rule.files.len() + with_own;
+        let left_out = rule.family.reach.files as usize - rule.files.len() + with_own;
         let removals = rule.files.iter().filter(|&&file| files[file].pair.new.is_missing()).count();
-        let mut sentences = rule.pattern.evidence_sentences();
+        let mut sentences = rule.family.evidence_sentences();
+        let exceptions = rule.family.reach.exceptions.len();
+        sentences.extend(
+            (exceptions > 0).then(|| {
+                format!("An input shows a difference in {}, unlike most of the others", exceptions.of("file"))
+            }),
+        );
         sentences.extend((left_out > 0).then(|| format!("It leaves out {} to be decided alone", left_out.of("file"))));
         sentences.extend((removals > 0).then(|| format!("It deletes {} with no output", removals.of("expectation"))));
         if self.standing(Subject::Rule(index)) != Some(Choice::Accept) {
@@ -129,8 +160,7 @@ impl Review {
     /// The rules of a file, then the other outputs of its shader.
     pub(super) fn related(&self, file: usize) -> [Vec<Subject>; 2] {
         let files = &self.changes.files;
-        let patterns: HashSet<&String> = files[file].report.patterns.iter().collect();
-        let rules = (0..self.rules.len()).filter(|&rule| patterns.contains(&self.rules[rule].pattern.id));
+        let rules = (0..self.rules.len()).filter(|&rule| self.rules[rule].family.reach.members.contains(&file));
         let outputs = (0..files.len()).filter(|&other| other != file && files[other].shader == files[file].shader);
         [rules.map(Subject::Rule).collect(), outputs.map(Subject::File).collect()]
     }

@@ -1,14 +1,20 @@
 //! Reading runs, their changes and their patterns. The caller has been found to have access to the run.
 
-mod pages;
+mod change;
+mod family;
+mod next;
+mod parts;
+mod summary;
 
-pub use pages::{
-    ChangeView, Next, PatternFiles, PatternView, RunView, SummaryCursors, change_view, next_to_review, pattern_view,
-    run_view,
-};
+pub use change::{ChangeView, change_view};
+pub use family::{FamilyView, family_view, variants_behind};
+pub use next::{Next, next_to_review};
+pub use store::patterns::Listed;
+pub use summary::{RunView, SummaryCursors, run_view};
 
 use super::{App, diffs};
 use crate::server::model::changes::Folder;
+use crate::server::model::counts::{GroupCounts, Level};
 use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, ChangeFilter, Error, Result, RunFilter, Window, hints};
 use crate::server::store;
@@ -82,16 +88,21 @@ pub async fn hints(app: &App, run: &Run, change: &Change) -> Result<Vec<Hint>> {
 
 /// Those in the most files first.
 pub async fn patterns(app: &App, run: &Run, window: Window) -> Result<Page<Pattern>> {
-    store::patterns::list(&app.db, run.id, 1..=i64::MAX, window).await
+    Ok(without_counts(store::patterns::list(&app.db, run.id, Level::Pattern, 1..=i64::MAX, window).await?))
+}
+
+fn without_counts(Page { items, next }: Page<Listed>) -> Page<Pattern> {
+    Page { items: items.into_iter().map(|listed| listed.pattern).collect(), next }
 }
 
 pub async fn pattern_evidence(app: &App, run: &Run, pattern: &str) -> Result<PatternEvidence> {
-    store::patterns::get(&app.db, run.id, pattern).await?;
-    store::evidence::of_pattern(&app.db, run.id, pattern).await
+    let Listed { counts, measures, .. } = store::patterns::get(&app.db, run.id, Level::Pattern, pattern).await?;
+    let GroupCounts { newly_invalid, same_optimised, changed_sources, behaviour, .. } = counts;
+    Ok(PatternEvidence { measures, newly_invalid, same_optimised, changed_sources, behaviour })
 }
 
 /// Rare ones first.
 pub async fn variants(app: &App, run: &Run, pattern: &str, window: Window) -> Result<Page<Pattern>> {
-    store::patterns::get(&app.db, run.id, pattern).await?;
-    store::patterns::variants(&app.db, run.id, pattern, window).await
+    let family = store::patterns::get(&app.db, run.id, Level::Pattern, pattern).await?.pattern.family;
+    Ok(without_counts(store::patterns::variants(&app.db, run.id, &family, Some(pattern), window).await?))
 }

@@ -11,7 +11,8 @@ use crate::server::model::changes::{FileEdit, Neighbours, Rejection};
 use crate::tool::report::html::{DiffView, Layout};
 use crate::tool::report::{Count, Printable, SourceReport, evidence};
 use crate::wire::{
-    Change, ChangeId, Comment, Decision, Evidence, Hint, Optimised, RunId, State as ReviewState, Validation, Verdict,
+    Change, ChangeId, Comment, Decision, Evidence, Hint, Optimised, Outcome, RunId, State as ReviewState, Validation,
+    Verdict,
 };
 use askama::Template;
 use axum::extract::{Path, State};
@@ -75,7 +76,7 @@ struct ChangePage<'a> {
     diff: &'a FileDiff,
     diff_view: DiffView<'a>,
     source: Option<SourceReport>,
-    /// One entry for each pattern and state.
+    /// One entry for each family and state.
     edits: Vec<FileEdit>,
     neighbours: Neighbours,
     query: String,
@@ -131,7 +132,9 @@ impl ChangePage<'_> {
     }
 
     fn after_decision(&self) -> String {
-        if self.change.evidence.is_newly_invalid() && self.query.is_empty() {
+        if (self.change.evidence.is_newly_invalid() || self.change.evidence.outcome() == Some(Outcome::Differs))
+            && self.query.is_empty()
+        {
             return self.view.kept(&format!("{}/next", self.bar.path()));
         }
         self.neighbours.next_pending.map_or_else(|| self.bar.path(), |id| self.link(&id))
@@ -168,21 +171,17 @@ pub async fn page(
     let comment_action = bar.can_review().then_some(comments_path.as_str());
     let on_lines: Vec<Comment> =
         comments.iter().filter(|comment| !comment.outdated && comment.raw == view.raw).cloned().collect();
-    let is_lit = |&(_, edit): &(u32, &Edit)| view.light.as_ref() == Some(&edit.pattern);
-    let lit = (0..).zip(&diff.edits).filter(is_lit).map(|(index, _)| index).collect();
-    let layout = Layout {
-        complaints: &change.evidence.validation_messages,
-        lit,
-        states: &states,
-        comments: &on_lines,
-        comment_action,
-        ..view.layout(&chrome.here, &chrome.here)
+    let is_lit = |&(_, edit): &(u32, &Edit)| {
+        edits.iter().any(|own| own.variant == edit.variant && view.light.as_ref() == Some(&own.family))
     };
-    let diff_view = DiffView::new(&raw_diff.as_ref().unwrap_or(&diff).sections, layout);
+    let lit = (0..).zip(&diff.edits).filter(is_lit).map(|(index, _)| index).collect();
+    let layout =
+        Layout { lit, states: &states, comments: &on_lines, comment_action, ..view.layout(&chrome.here, &chrome.here) };
+    let diff_view = DiffView::new(&raw_diff.as_ref().unwrap_or(&diff).sections, layout.with(&change.evidence));
 
-    edits.sort_by(|a, b| (a.state, &a.pattern).cmp(&(b.state, &b.pattern)));
+    edits.sort_by(|a, b| (a.state, &a.family, a.pattern != a.family).cmp(&(b.state, &b.family, b.pattern != b.family)));
     edits.dedup_by(|next, kept| {
-        let is_same = (next.state, &next.pattern) == (kept.state, &kept.pattern);
+        let is_same = (next.state, &next.family) == (kept.state, &kept.family);
         kept.count += if is_same { next.count } else { 0 };
         is_same
     });

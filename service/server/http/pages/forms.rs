@@ -14,9 +14,10 @@ use axum::extract::{Path, State};
 use axum::response::Redirect;
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 enum Button {
     Approve,
+    ApproveProved,
     Reject,
     Overrule,
 }
@@ -73,12 +74,21 @@ pub async fn decide(
         Some(change) => vec![browse::change(&app, &run, change).await?.path],
         None => Vec::new(),
     };
+    let mut variants = match (&fields.pattern, &fields.variant) {
+        (Some(pattern), Some(key)) => browse::variants_behind(&app, &run, pattern, key).await?,
+        (None, variant) => Vec::from_iter(variant.clone()),
+        _ => Vec::new(),
+    };
+    let (proved, is_one_variant) = (button == Button::ApproveProved, variants.len() == 1);
     let mut decision = NewDecision {
         kind: if button == Button::Reject { DecisionKind::Reject } else { DecisionKind::Approve },
-        all: fields.all,
+        all: fields.all && !proved,
+        proved,
         paths,
-        pattern: fields.pattern.clone().filter(|_| fields.variant.is_none()),
-        variant: fields.variant.clone(),
+        family: fields.pattern.clone().filter(|_| fields.variant.is_none()),
+        pattern: None,
+        variant: variants.pop_if(|_| is_one_variant),
+        variants,
         only_pending: fields.only_pending,
         seen: Some(seen),
         as_seen: true,

@@ -8,7 +8,7 @@ use crate::server::model::Result;
 use crate::server::model::changes::Folder;
 use crate::server::model::{ChangeFilter, Sort, Window};
 use crate::tool::report::{Count, Printable};
-use crate::wire::{Change, Optimised, Page, State as ReviewState, Status, Validation, Verdict};
+use crate::wire::{Change, Optimised, Outcome, Page, State as ReviewState, Status, Validation, Verdict};
 use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
@@ -22,6 +22,13 @@ struct Summary {
     chrome: Chrome,
     bar: RunBar,
     page: RunView,
+}
+
+impl Summary {
+    /// Not while the number of proved files still grows.
+    fn offers_proved(&self) -> bool {
+        self.bar.can_review() && self.bar.run.proving == 0 && self.page.counts.pending_proved > 0
+    }
 }
 
 pub async fn summary(

@@ -67,6 +67,8 @@ pub struct SettingsForm {
     review_equivalent: bool,
     allow_self_approval: bool,
     allow_bulk_invalid: bool,
+    pass_proved: bool,
+    proved_growth_percent: Option<u16>,
     shown: String,
 }
 
@@ -90,6 +92,10 @@ pub async fn update(
         review_equivalent: changed(form.review_equivalent, shown.review_equivalent),
         allow_self_approval: changed(form.allow_self_approval, shown.allow_self_approval),
         allow_bulk_invalid: changed(form.allow_bulk_invalid, shown.allow_bulk_invalid),
+        pass_proved: changed(form.pass_proved, shown.pass_proved),
+        proved_growth_percent: form
+            .proved_growth_percent
+            .filter(|&percent| i32::from(percent) != shown.proved_growth_percent),
     };
     projects::update(&app, &access, &settings).await?;
     Ok(back(&access))

@@ -8,7 +8,7 @@ use crate::server::model::Result;
 use crate::tool::report::patterns::EditGroup;
 use crate::wire::{ChangeId, ContentHash, Evidence, Findings, Meaning, RunId};
 use serde::{Deserialize, Serialize};
-use spirv_review_engine::{FileDiff, Verdict};
+use spirv_review_engine::{FileDiff, Rule, Verdict};
 use sqlx::query;
 use sqlx::types::Json;
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ pub struct Digest {
     pub findings: Findings,
     pub edits: Vec<EditGroup>,
     #[serde(default)]
-    pub rules: BTreeMap<String, Vec<String>>,
+    pub rules: BTreeMap<String, Rule>,
     /// What the compiler's own markers say, if one appears or goes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub marked: Option<Evidence>,

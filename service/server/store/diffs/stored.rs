@@ -169,7 +169,7 @@ pub fn pack(diff: FileDiff) -> io::Result<Vec<u8>> {
         modules,
         sections,
         edits,
-        rules,
+        rules: rules.into_iter().map(|(id, rule)| (id, rule.lines())).collect(),
         measures: stored_measures(measures),
     };
     zstd::bulk::compress(&serde_json::to_vec(&stored)?, 3)
@@ -181,7 +181,8 @@ pub fn unpack(format: i16, data: &[u8]) -> io::Result<FileDiff> {
     }
     let stored: Diff = serde_json::from_slice(&zstd::decode_all(data)?)?;
     let mut diff = FileDiff::empty(stored.verdict);
-    (diff.reasons, diff.interface, diff.rules) = (stored.reasons, stored.interface, stored.rules);
+    (diff.reasons, diff.interface) = (stored.reasons, stored.interface);
+    diff.rules = stored.rules.into_iter().map(|(id, lines)| (id, engine::Rule::from_lines(lines))).collect();
     (diff.text_diff_lines, diff.opcodes) = (stored.text_diff_lines, stored.opcodes);
     diff.measures = read_measures(stored.measures);
     diff.notes = stored.notes.into_iter().map(Into::into).collect();

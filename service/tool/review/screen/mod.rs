@@ -105,7 +105,7 @@ impl Screen<'_> {
         self.first_row = self.first_row.saturating_add_signed(rows).min(self.rows.len().saturating_sub(self.height));
     }
 
-    fn terminal(&self) -> Terminal {
+    fn terminal(&self) -> Terminal<'static> {
         let side_by_side = self.place.is_split.then_some(self.width);
         Terminal {
             color: self.color,

@@ -10,6 +10,7 @@ use anstyle::Style;
 pub fn at(review: &Review, place: Place, terminal: &Terminal) -> String {
     let mut page = Page { review, terminal, out: String::new() };
     match review.subject_at(place) {
+        Some(Subject::Proved) => page.proved(),
         Some(Subject::Rule(rule)) => page.rule(rule, place.example),
         Some(Subject::File(file)) => page.file(file, place.is_raw),
         None => page.summary(),
@@ -21,6 +22,7 @@ pub fn at(review: &Review, place: Place, terminal: &Terminal) -> String {
 pub fn keys(review: &Review, place: Place, shows_help: bool) -> &'static str {
     match (review.subject_at(place), place.file) {
         _ if shows_help => "Any letter closes the help",
+        (Some(Subject::Proved), _) => "a accept them  r reject them  j skip  u undo  g summary",
         (Some(Subject::Rule(_)), _) => "a accept  r reject  j skip  u undo  n example  f file",
         (Some(_), Some(_)) => "a accept file  r reject file  j next  u undo  f close",
         (Some(_), None) => "a accept file  r reject file  j skip  u undo  g summary",
@@ -39,7 +41,7 @@ pub fn help(terminal: &Terminal) -> String {
 
 struct Page<'a> {
     review: &'a Review,
-    terminal: &'a Terminal,
+    terminal: &'a Terminal<'a>,
     out: String,
 }
 
@@ -54,7 +56,9 @@ impl Page<'_> {
         let colour = choice.map_or(YELLOW, |choice| if choice == Choice::Accept { GREEN } else { RED });
         self.terminal.paint(&mut self.out, colour, &format!("{:9}", standing(choice)));
         self.terminal.paint(&mut self.out, style, self.review.title(subject));
-        self.line(DIM, &format!("  {}", self.review.reach(subject)));
+        self.terminal.paint(&mut self.out, DIM, &format!("  {}", self.review.reach(subject)));
+        self.terminal.outcomes(&mut self.out, &self.review.outcomes(subject));
+        self.out.push('\n');
     }
 
     fn summary(&mut self) {
@@ -65,23 +69,34 @@ impl Page<'_> {
         self.review.steps.iter().for_each(|&step| self.entry(step, Style::new()));
     }
 
+    fn proved(&mut self) {
+        self.out += &self.terminal.alarm(&self.review.changes.summary);
+        self.out.push('\n');
+        self.entry(Subject::Proved, BOLD);
+        self.review.proved_sentences().iter().for_each(|sentence| self.line(Style::new(), &format!("{sentence}.")));
+        self.out.push('\n');
+        self.review.proved_rules().into_iter().for_each(|rule| self.entry(rule, Style::new()));
+    }
+
     fn rule(&mut self, index: usize, example: usize) {
         let (rule, files) = (&self.review.rules[index], &self.review.changes.files);
         self.entry(Subject::Rule(index), BOLD);
-        self.terminal.rule(&mut self.out, &rule.pattern.rule);
-        self.terminal.holes(&mut self.out, &rule.pattern.holes);
+        if rule.family.reach.edits > 1 {
+            self.out += &self.terminal.forms(&rule.family);
+        }
         self.review.rule_sentences(index).iter().for_each(|sentence| self.line(Style::new(), sentence));
 
         let (shown, count) = (rule.examples[example], rule.examples.len().spelled());
         let report = &files[shown.file].report;
         self.out.push('\n');
         self.line(BOLD, &format!("Example {} of {count}: {}", example + 1, report.path));
-        if rule.pattern.variants.len() > 1 {
+        if rule.family.variant_count() > 1 {
             self.line(CYAN, &report.diff.edits[shown.edit as usize].detail);
         }
         self.terminal.findings(&mut self.out, report);
-        Terminal { is_example: true, ..*self.terminal }.sections(&mut self.out, &shown.sections(files));
-        self.line(DIM, &format!("pattern {}", rule.pattern.id));
+        Terminal { is_example: true, ..self.terminal.with_values_of(report.evidence.behaviour.as_ref()) }
+            .sections(&mut self.out, &shown.sections(files));
+        self.line(DIM, &format!("pattern {}", rule.family.lead().id));
     }
 
     fn file(&mut self, index: usize, is_raw: bool) {
@@ -91,7 +106,12 @@ impl Page<'_> {
         match is_raw.then(|| files[index].raw_sections()) {
             Some(Ok(sections)) => self.terminal.sections(&mut self.out, &sections),
             Some(Err(error)) => self.line(RED, &format!("{error:#}")),
-            None => self.terminal.sections(&mut self.out, &files[index].report.diff.sections),
+            None => {
+                let report = &files[index].report;
+                self.terminal
+                    .with_values_of(report.evidence.behaviour.as_ref())
+                    .sections(&mut self.out, &report.diff.sections)
+            }
         }
         for (heading, subjects) in [("Its rules", rules), ("The shader's other outputs", outputs)] {
             if !subjects.is_empty() {

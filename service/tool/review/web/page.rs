@@ -2,12 +2,13 @@
 
 use crate::tool::report::export::{DIFF_SCRIPT, STYLES};
 use crate::tool::report::html::{DiffView, Layout};
-use crate::tool::report::rule::{RuleView, VariantLinks};
+use crate::tool::report::rule::RuleView;
 use crate::tool::report::{Count, FileReport, Printable};
 use crate::tool::review::place::Place;
-use crate::tool::review::rules::CONTEXT;
+use crate::tool::review::rules::{CONTEXT, Example};
 use crate::tool::review::wording::{KEYS, standing};
 use crate::tool::review::{Review, Subject};
+use crate::wire::Outcomes;
 use askama::Template;
 use std::collections::HashMap;
 
@@ -30,6 +31,7 @@ struct Entry<'a> {
     title: &'a str,
     reach: String,
     standing: &'static str,
+    outcomes: Outcomes,
     link: String,
 }
 
@@ -48,7 +50,7 @@ pub fn at(review: &Review, place: Place, part: Option<usize>, turn: u64) -> anyh
             let layout = Layout { part, ..page.layout(file, place) };
             Some((report, DiffView::new(raw.as_ref().unwrap_or(&report.diff.sections), layout)))
         }
-        None => None,
+        Some(Subject::Proved) | None => None,
     };
     Ok(page.render()?)
 }
@@ -78,16 +80,10 @@ pub fn place(fields: &HashMap<&str, &str>) -> Place {
 
 impl<'a> Page<'a> {
     fn layout(&self, file: usize, place: Place) -> Layout<'a> {
-        let complaints = &self.review.changes.files[file].report.evidence.validation_messages;
         let (split, anchor_prefix) = (self.place.is_split, format!("{file}-"));
-        Layout {
-            context: CONTEXT,
-            split,
-            view_link: Some(link(place) + "&"),
-            complaints,
-            anchor_prefix,
-            ..Layout::default()
-        }
+        let layout =
+            Layout { context: CONTEXT, split, view_link: Some(link(place) + "&"), anchor_prefix, ..Layout::default() };
+        layout.with(&self.review.changes.files[file].report.evidence)
     }
 
     fn diff(&self, file: usize) -> DiffView<'a> {
@@ -98,11 +94,14 @@ impl<'a> Page<'a> {
     }
 
     fn rule(&self, rule: usize) -> RuleView<'a> {
-        let pattern = &self.review.rules[rule].pattern;
-        // The commonest variant is the first example, and the last of the variants.
-        let examples = pattern.variants.iter().zip((1..pattern.variants.len()).chain([0]));
-        let links = examples.map(|(variant, example)| (variant.id.as_str(), link(Place { example, ..self.place })));
-        RuleView { lines: &pattern.rule, holes: &pattern.holes, links: VariantLinks::ById(links.collect()) }
+        let (rule, files, place) = (&self.review.rules[rule], &self.review.changes.files, self.place);
+        let variant_of =
+            |example: &Example| files[example.file].report.diff.edits[example.edit as usize].variant.as_str();
+        let first_example: HashMap<&str, usize> =
+            rule.examples.iter().map(variant_of).enumerate().rev().map(|(at, id)| (id, at)).collect();
+        RuleView::of(&rule.family, move |variants| {
+            link(Place { example: first_example.get(variants[0].as_str()).copied().unwrap_or(0), ..place })
+        })
     }
 
     fn link_for(&self, key: char) -> Option<String> {
@@ -127,6 +126,7 @@ impl<'a> Page<'a> {
             title: review.title(subject),
             reach: review.reach(subject),
             standing: standing(review.standing(subject)),
+            outcomes: review.outcomes(subject),
             link: link(place),
         }
     }
