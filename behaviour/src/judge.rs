@@ -74,7 +74,10 @@ fn functions(pairing: &Pairing, roots: [Root; 2], reached: &mut Reached) -> Beha
     let mut trials = roots[1].entry_point.map(|entry| Trials::new(pairing, &interfaces, &entry.name));
     let mut proof = match &blocker {
         Some(change) => Err(Failure::because(format!("{change} is not modelled"))),
-        None => prover.by_terms(&mut domain).or_else(|_| prover.by_solver(&mut domain, Effort::Brief)),
+        None => prover
+            .by_terms(&mut domain)
+            .or_else(|_| prover.by_solver(&mut domain, Effort::Brief))
+            .and_then(|strict| prover.leniently(&mut domain, strict)),
     };
     if proof.is_err() {
         // Runs take the same interface for granted, and a blocker may be that it is not.
@@ -84,7 +87,7 @@ fn functions(pairing: &Pairing, roots: [Root; 2], reached: &mut Reached) -> Beha
         }
     }
     if proof.as_ref().is_err_and(|failure| !failure.is_final) && blocker.is_none() {
-        proof = prover.by_solver(&mut domain, Effort::Full);
+        proof = prover.by_solver(&mut domain, Effort::Full).and_then(|strict| prover.leniently(&mut domain, strict));
     }
     let failure = match proof {
         Ok(behaviour) => {

@@ -12,7 +12,7 @@ use spirv::{ExecutionModel, MemoryAccess, Op};
 use std::rc::Rc;
 
 pub(super) const NOT_WRITABLE: &str = "it writes what is marked NonWritable";
-const OUT_OF_BOUNDS: &str = "an index is out of bounds";
+pub(super) const OUT_OF_BOUNDS: &str = "an index is out of bounds";
 
 /// Whether a memory operand ties an access to its place among others. A lost `NonPrivatePointer` is a blocker.
 pub(super) fn is_ordering(mask: u32) -> bool {
@@ -68,7 +68,11 @@ impl Machine<'_> {
                 is_outside = self.domain.terms.select(event.condition, FALSE, is_outside);
             }
         }
-        self.forbid(is_outside, OUT_OF_BOUNDS);
+        if is_write {
+            self.forbid(is_outside, OUT_OF_BOUNDS);
+        } else {
+            self.lapse(is_outside, OUT_OF_BOUNDS);
+        }
         pointer.in_bounds != FALSE
     }
 
@@ -91,6 +95,22 @@ impl Machine<'_> {
     }
 
     pub(super) fn load(&mut self, pointer: &Pointer) -> Result<Rc<[Scalar]>> {
+        let scalars = self.load_in_bounds(pointer)?;
+        if !self.is_lenient || pointer.in_bounds == TRUE {
+            return Ok(scalars);
+        }
+        let (is_outside, indices) = (self.domain.terms.not(pointer.in_bounds), pointer.indices());
+        let mut loaded = Vec::new();
+        for (&scalar, (address, _)) in scalars.iter().zip(pointer.place.scalars(self.module)?) {
+            // What is always outside has no value of its own to tell it from the rest.
+            let place = (pointer.in_bounds == FALSE).then_some(Term::constant(address, ADDRESS));
+            let scalar = self.arbitrary_if(is_outside, &Vec::from_iter(indices.iter().copied().chain(place)), scalar);
+            loaded.push(self.domain.given(self.state.path, scalar));
+        }
+        Ok(loaded.into())
+    }
+
+    pub(super) fn load_in_bounds(&mut self, pointer: &Pointer) -> Result<Rc<[Scalar]>> {
         let scalars = pointer.place.scalars(self.module)?;
         if !self.require_in_bounds(pointer, false) {
             return Ok(scalars.iter().map(|(_, leaf)| Scalar::exact(Term::constant(0, leaf.width))).collect());
@@ -204,8 +224,10 @@ impl Machine<'_> {
         // Without a store of what is there already, the old side's memory is often the very same term as the new side's.
         if !pointer.steps.is_empty() && self.is_at_removed_store() {
             let there = self.load_cell(pointer, contents, distances, start, cell.leaf());
+            let inside = if self.is_lenient { self.domain.terms.and(self.state.path, pointer.in_bounds) } else { TRUE };
+            let [before, after] = [there, cell.value].map(|it| self.domain.terms.given(inside, it.bits));
             // The usual bits of an undefined value are not that value.
-            if there.bits == cell.value.bits && [FALSE, cell.value.undefined].contains(&there.undefined) {
+            if before == after && [FALSE, cell.value.undefined].contains(&there.undefined) {
                 return;
             }
         }

@@ -1,6 +1,7 @@
 //! Instructions that put scalars together and take them apart.
 
 use super::Machine;
+use super::access::OUT_OF_BOUNDS;
 use crate::domain::Scalar;
 use crate::module::{Id, Instruction, Kind, Result, Stop, Type};
 use crate::terms::Term;
@@ -64,20 +65,20 @@ impl Machine<'_> {
             }
             Some(Op::VectorExtractDynamic) => {
                 let vector = self.data(instruction.operand(0)?)?;
-                let tests = self.index_tests(instruction.operand(1)?, vector.len())?;
+                let (tests, [index, is_outside]) = self.index_tests(instruction.operand(1)?, vector.len())?;
                 let (&last, others) = vector.split_last().ok_or(Stop::Invalid)?;
-                vec![
-                    others
-                        .iter()
-                        .zip(tests)
-                        .rev()
-                        .fold(last, |rest, (&value, test)| self.domain.select(test, value, rest)),
-                ]
+                let cases = others.iter().zip(tests).rev();
+                let component = cases.fold(last, |rest, (&value, test)| self.domain.select(test, value, rest));
+                vec![self.arbitrary_if(is_outside, &[index], component)]
             }
             Some(Op::VectorInsertDynamic) => {
                 let (vector, new) = (self.data(instruction.operand(0)?)?, self.scalar(instruction.operand(1)?)?);
-                let tests = self.index_tests(instruction.operand(2)?, vector.len())?;
-                vector.iter().zip(tests).map(|(&old, test)| self.domain.select(test, new, old)).collect()
+                let (tests, [index, is_outside]) = self.index_tests(instruction.operand(2)?, vector.len())?;
+                let insert = |(&old, test)| {
+                    let component = self.domain.select(test, new, old);
+                    self.arbitrary_if(is_outside, &[index], component)
+                };
+                vector.iter().zip(tests).map(insert).collect()
             }
             Some(Op::Bitcast) => return self.bitcast(instruction),
             _ => return Ok(None),
@@ -99,16 +100,16 @@ impl Machine<'_> {
         Ok(Some(start as usize..start.saturating_add(self.module.size(of_type)?) as usize))
     }
 
-    /// For each component of a vector, whether the index is its own.
-    fn index_tests(&mut self, index: Id, count: usize) -> Result<Vec<Scalar>> {
+    /// For each component of a vector, whether the index is its own. Then the index, and whether it is nobody's.
+    fn index_tests(&mut self, index: Id, count: usize) -> Result<(Vec<Scalar>, [Term; 2])> {
         let index = self.scalar(index)?;
         let terms = &mut self.domain.terms;
         let bits = terms.resize_signed(index.bits, index.bits.width.max(32));
         let is_outside = terms.less(bits.like((count as u64).saturating_sub(1)), bits);
         let tests: Vec<Term> = (0..count as u64).map(|component| terms.equal(bits, bits.like(component))).collect();
         self.steer_by(index);
-        self.forbid(is_outside, "an index is out of bounds");
-        Ok(tests.into_iter().map(|test| self.domain.derived(test, &[index])).collect())
+        self.lapse(is_outside, OUT_OF_BOUNDS);
+        Ok((tests.into_iter().map(|test| self.domain.derived(test, &[index])).collect(), [bits, is_outside]))
     }
 
     fn bitcast(&mut self, instruction: &Instruction) -> Result<Option<Vec<Scalar>>> {

@@ -6,7 +6,7 @@ use crate::domain::Scalar;
 use crate::interface::Role;
 use crate::module::{Instruction, Kind, Result, Stop, unmodelled};
 use crate::terms::float::FloatOperation::{Add, Convert};
-use crate::terms::{FALSE, Operation, Term};
+use crate::terms::{FALSE, Operation, TRUE, Term};
 use spirv::{CooperativeMatrixLayout, CooperativeMatrixOperands, Op};
 use std::rc::Rc;
 
@@ -71,8 +71,16 @@ impl Machine<'_> {
 
         self.set_atomic(true);
         let result = if is_load {
-            let loaded = pointers.iter().map(|pointer| self.load(pointer)).collect::<Result<Vec<_>>>()?.concat();
-            let mut elements = Vec::from_iter(positions.into_iter().zip(self.regrouped(&loaded, width)));
+            let loaded =
+                pointers.iter().map(|pointer| self.load_in_bounds(pointer)).collect::<Result<Vec<_>>>()?.concat();
+            let mut loaded = self.regrouped(&loaded, width);
+            if self.is_lenient {
+                // With any element out of bounds, the whole matrix may be anything.
+                let is_inside = pointers.iter().fold(TRUE, |all, it| self.domain.terms.and(all, it.in_bounds));
+                let is_outside = self.domain.terms.not(is_inside);
+                loaded.iter_mut().for_each(|element| *element = self.arbitrary_if(is_outside, &[], *element));
+            }
+            let mut elements = Vec::from_iter(positions.into_iter().zip(loaded));
             elements.sort_by_key(|(position, _)| *position);
             Some(Value::Data(elements.into_iter().map(|(_, scalar)| scalar).collect()))
         } else {

@@ -66,7 +66,7 @@ impl<'a> Machine<'a> {
             Op::ImageQuerySize | Op::ImageQuerySizeLod | Op::ImageQueryLevels | Op::ImageQuerySamples => {
                 self.image_query(instruction).map(Some)
             }
-            Op::ImageFetch | Op::ImageRead => self.require_texel(instruction).and_then(|()| self.opaque(instruction)),
+            Op::ImageFetch | Op::ImageRead => self.read_texel(instruction),
             Op::FunctionCall => {
                 let arguments: Vec<Value> =
                     instruction.operands_from(1).iter().map(|&id| self.value(id)).collect::<Result<_>>()?;

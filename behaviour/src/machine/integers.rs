@@ -150,14 +150,19 @@ impl Machine<'_> {
             }
         };
         self.steer_by(Scalar { undefined: FALSE, ..operands[1] });
-        self.forbid(is_by_zero, "the divisor is 0");
-        self.forbid(overflows, "a division overflows");
+        self.lapse(is_by_zero, "the divisor is 0");
+        self.lapse(overflows, "a division overflows");
         // Vulkan defines the remainder of negative numbers only with an optional feature.
         let signs =
             [a, b].map(
                 |number| if matches!(op, Op::SRem | Op::SMod) { self.domain.terms.is_negative(number) } else { FALSE },
             );
         let (has_negative, usual) = (self.domain.terms.or(signs[0], signs[1]), self.domain.derived(bits, &operands));
+        self.note_lapse(has_negative, "a remainder has a negative operand");
+        if self.is_lenient {
+            let fails = self.domain.terms.or(is_by_zero, overflows);
+            return self.arbitrary_if(fails, &[a, b, Term::constant(op as u64, 32)], usual);
+        }
         self.undefined_if(has_negative, op, &operands, usual)
     }
 

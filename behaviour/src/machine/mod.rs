@@ -10,6 +10,7 @@ mod glsl;
 mod images;
 mod instructions;
 mod integers;
+mod lapses;
 mod loops;
 mod matrices;
 mod opaque;
@@ -26,6 +27,7 @@ use crate::domain::{Domain, Scalar};
 use crate::interface::{Interface, Object, Role};
 use crate::module::{Id, Instruction, Leaf, Module, Result, Stop};
 use crate::pairing::{Pairing, Side};
+use crate::proof::Witnesses;
 use crate::terms::{FALSE, Symbol, TRUE, Term};
 use pointers::Pointer;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -95,10 +97,14 @@ pub struct Named {
 pub struct Record {
     pub events: Vec<Event>,
     pub hazards: Vec<Hazard>,
+    /// The causes of those that a lenient proof does not rule out.
+    pub lapses: BTreeSet<&'static str>,
     pub loops: Vec<Vec<Carried>>,
     pub named: Vec<Named>,
     /// The position of each instruction executed, with its result.
     pub steps: Vec<(u32, Option<Rc<[Scalar]>>)>,
+    /// The results of the operations on specialisation constants.
+    pub specialised: Vec<Scalar>,
     /// In a run, the unmodelled instructions whose results were made up. Those that read no image have their operands' hash.
     pub made_up: BTreeSet<(Symbol, u64)>,
     /// In a run, whether a branch or an index depended on an undefined value.
@@ -138,6 +144,10 @@ pub struct Machine<'a> {
     pub most_work: u64,
     /// Whether a proof takes undefined values for what hardware tends to give. Only the old side may be so kind.
     pub takes_usual_values: bool,
+    /// Whether a division by 0 and a read out of bounds merely give some value.
+    pub is_lenient: bool,
+    /// What chooses that value. Only the old side may have it.
+    pub witnesses: Option<Witnesses>,
     pub colleagues: Option<&'a mut synchronisation::Invocation>,
     frame: Frame,
     depth: u32,
@@ -171,6 +181,8 @@ impl<'a> Machine<'a> {
             fuel,
             most_work: u64::MAX,
             takes_usual_values: false,
+            is_lenient: false,
+            witnesses: None,
             colleagues: None,
             frame: Frame::default(),
             depth: 0,

@@ -8,7 +8,7 @@ use crate::hash;
 use crate::interface::blockers::is_modelled;
 use crate::interface::{Object, Role};
 use crate::module::{Instruction, Kind, Leaf, Result, Stop, Type, unmodelled};
-use crate::terms::{ARRAY, Operation, Symbol, Term};
+use crate::terms::{ARRAY, FALSE, Operation, Symbol, Term};
 use spirv::{Decoration, ExecutionModel, GlslStd450Op, ImageOperands, Op};
 use spirv_review_engine::WordRole;
 use std::rc::Rc;
@@ -251,12 +251,16 @@ impl Machine<'_> {
                     Value::Pointer(pointer) => {
                         let writes = writes(instruction, operands.is_empty());
                         self.require_in_bounds(&pointer, writes == Some(true));
+                        let is_read = writes == Some(false) && self.is_lenient;
                         match (self.is_read_only(&pointer), writes) {
                             (true, Some(true)) => self.forbid(Term::boolean(true), super::access::NOT_WRITABLE),
                             (true, None) => signature = hash::mix(signature, Decoration::NonWritable as u64),
                             _ => {}
                         }
-                        operands.extend(self.identity_of(&pointer)?.map(|bits| (Scalar::exact(bits), HANDLE)));
+                        let [object, address] = self.identity_of(&pointer)?.map(Scalar::exact);
+                        // What is read out of bounds may be what is at any other address.
+                        let undefined = if is_read { self.domain.terms.not(pointer.in_bounds) } else { FALSE };
+                        operands.extend([(object, HANDLE), (Scalar { undefined, ..address }, HANDLE)]);
                         objects.push(pointer.object);
                         let scalars = pointer.place.moved_by(pointer.place.address.wrapping_neg()).scalars(module);
                         let layout =

@@ -50,6 +50,10 @@ impl Pointer {
             array: None,
         }
     }
+
+    pub fn indices(&self) -> Vec<Term> {
+        self.steps.iter().map(|step| step.index).collect()
+    }
 }
 
 impl Machine<'_> {

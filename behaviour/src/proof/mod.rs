@@ -4,6 +4,9 @@ mod blind_spots;
 mod dropped;
 mod goals;
 mod induction;
+mod witnesses;
+
+pub use witnesses::Witnesses;
 
 use crate::domain::{Domain, Scalar};
 use crate::interface::{Interface, Role, buffer_sizes};
@@ -15,6 +18,7 @@ use crate::report::{Behaviour, Outcome};
 use crate::solver::{Answer, Budget, Model, solve};
 use crate::terms::{FALSE, Operation, Substitution, Symbol, TRUE, Term};
 use goals::{Goal, Goals};
+use rustc_hash::FxHashMap;
 
 /// For each side: how many instructions may be executed, and how many terms built, at least and for each of the module's.
 const FUEL: [u64; 2] = [150_000, 20];
@@ -45,7 +49,7 @@ impl Failure {
     }
 }
 
-type Proof = std::result::Result<Behaviour, Failure>;
+type Proof = std::result::Result<Strict, Failure>;
 
 /// All that one side does, as terms.
 struct Execution {
@@ -54,6 +58,22 @@ struct Execution {
     ends: Term,
     snapshot: Snapshot,
     results: Vec<Scalar>,
+}
+
+/// How a side is executed. The fields are [`Machine`]'s.
+#[derive(Default)]
+struct Manner {
+    takes_usual_values: bool,
+    is_lenient: bool,
+    witnesses: Option<Witnesses>,
+}
+
+/// A proof that takes it for granted that the old side has no undefined behaviour of any kind.
+pub struct Strict {
+    behaviour: Behaviour,
+    takes_usual_values: bool,
+    /// The things that loops carry, and that it has found equal.
+    symbols: FxHashMap<Symbol, Symbol>,
 }
 
 pub struct Prover<'a> {
@@ -73,8 +93,9 @@ impl<'a> Prover<'a> {
 
     /// Succeeds if both sides come to the very same terms.
     pub fn by_terms(&mut self, domain: &mut Domain) -> Proof {
-        let executed =
-            self.execute(domain, Side::Old, false).and_then(|old| Ok((old, self.execute(domain, Side::New, false)?)));
+        let executed = self
+            .execute(domain, Side::Old, Manner::default())
+            .and_then(|old| Ok((old, self.execute(domain, Side::New, Manner::default())?)));
         let (old, new) =
             executed.map_err(Failure::because).inspect_err(|failure| self.failure = failure.reason.clone())?;
         (self.old, self.new) = (vec![old], Some(new));
@@ -84,7 +105,8 @@ impl<'a> Prover<'a> {
             if !domain.terms.cone(steps.map(|scalar| scalar.bits), |_| false).into_iter().any(is_undefined) {
                 return Err(failure);
             }
-            let Ok(usual) = self.execute(domain, Side::Old, true) else { return Err(failure) };
+            let manner = Manner { takes_usual_values: true, ..Manner::default() };
+            let Ok(usual) = self.execute(domain, Side::Old, manner) else { return Err(failure) };
             self.old.push(usual);
             self.attempt(domain, 1, &mut Budget(0))
         })
@@ -95,7 +117,7 @@ impl<'a> Prover<'a> {
         let (mut budget, mut failures) = (Budget(effort as u64), Vec::new());
         for index in 0..self.old.len() {
             match self.attempt(domain, index, &mut budget) {
-                Ok(behaviour) => return Ok(behaviour),
+                Ok(proof) => return Ok(proof),
                 Err(failure) => failures.push(failure),
             }
         }
@@ -103,6 +125,39 @@ impl<'a> Prover<'a> {
         // With its budget spent, the solver may have missed an invariant or another attempt's proof.
         let is_final = budget.0 > 0 && failures.iter().all(|failure| !failure.models.is_empty());
         Err(Failure { reason, is_final, models: failures.into_iter().flat_map(|failure| failure.models).collect() })
+    }
+
+    /// Shows that a proof also holds if a division by 0 or a read out of bounds merely gives some value.
+    pub fn leniently(&mut self, domain: &mut Domain, strict: Strict) -> std::result::Result<Behaviour, Failure> {
+        let Strict { behaviour, takes_usual_values, symbols } = strict;
+        let causes = Vec::from_iter(self.old[usize::from(takes_usual_values)].record.lapses.iter().copied());
+        if causes.is_empty() {
+            return Ok(behaviour);
+        }
+        let reason = format!("the sides are proved alike only if it never happens that {}", causes.join(" or "));
+        let failure = || Failure { is_final: true, ..Failure::because(&reason) };
+        let lenient = Manner { is_lenient: true, ..Manner::default() };
+        let new = self.execute(domain, Side::New, lenient).map_err(|_| failure())?;
+        let mut unobserved = None;
+        // The old side's values are first left unknown, and then chosen. The solver has its turn when terms have failed.
+        let mut executions = Vec::new();
+        for (index, conflicts) in
+            [0, Effort::Full as u64].into_iter().flat_map(|it| (0..3).map(move |index| (index, it)))
+        {
+            if index == executions.len() {
+                let witnesses =
+                    (index > 0).then(|| Witnesses::new(&mut domain.terms, &new.record, symbols.clone(), index == 1));
+                let manner = Manner { takes_usual_values, is_lenient: true, witnesses };
+                executions.push(self.execute(domain, Side::Old, manner));
+            }
+            let Ok(old) = &executions[index] else { continue };
+            match self.compare(domain, [old, &new], takes_usual_values, &mut Budget(conflicts)) {
+                Ok(proof) if proof.behaviour.result <= behaviour.result => return Ok(behaviour),
+                Ok(proof) => unobserved = Some(Behaviour { remarks: Vec::new(), ..proof.behaviour }),
+                Err(_) => {}
+            }
+        }
+        unobserved.map(|it| behaviour.and(it)).ok_or_else(failure)
     }
 
     fn sizes_as_in_runs(&self, domain: &mut Domain) -> Vec<Term> {
@@ -113,12 +168,13 @@ impl<'a> Prover<'a> {
         buffer_sizes(self.pairing, self.interfaces).into_iter().map(has_size).collect()
     }
 
-    fn execute(&mut self, domain: &mut Domain, side: Side, takes_usual_values: bool) -> Result<Execution> {
+    fn execute(&mut self, domain: &mut Domain, side: Side, manner: Manner) -> Result<Execution> {
         let size = self.pairing.module(side).instructions.len() as u64;
         let most_work = domain.terms.work + WORK[0] + WORK[1] * size;
         let mut machine =
             Machine::new(self.pairing, side, &self.interfaces[side as usize], domain, FUEL[0] + FUEL[1] * size);
-        (machine.most_work, machine.takes_usual_values) = (most_work, takes_usual_values);
+        (machine.most_work, machine.takes_usual_values) = (most_work, manner.takes_usual_values);
+        (machine.is_lenient, machine.witnesses) = (manner.is_lenient, manner.witnesses);
         let results = machine.run()?;
         let snapshot = machine
             .snapshot(|object| object.is_shared || matches!(object.role, Role::Output | Role::Buffer | Role::Payload));
@@ -130,6 +186,16 @@ impl<'a> Prover<'a> {
         let (Some(old), Some(new)) = (self.old.get(index), &self.new) else {
             return Err(Failure::because(&self.failure));
         };
+        self.compare(domain, [old, new], index > 0, budget)
+    }
+
+    fn compare(
+        &self,
+        domain: &mut Domain,
+        [old, new]: [&Execution; 2],
+        takes_usual_values: bool,
+        budget: &mut Budget,
+    ) -> Proof {
         goals::require_like_events(self.pairing, [&old.record, &new.record]).map_err(Failure::because)?;
         let mut substitution = induction::relate(domain, [&old.record, &new.record], budget);
         let [old_hazards, new_hazards] =
@@ -170,10 +236,10 @@ impl<'a> Prover<'a> {
             old.record.hazards.iter().zip(old_hazards).filter(|(_, condition)| !new_hazards.contains(condition));
         behaviour.remarks =
             remarks(domain, Vec::from_iter(lifted.map(|(hazard, condition)| (hazard.cause, condition))), &new_hazards);
-        behaviour
-            .remarks
-            .extend((is_more_defined || index > 0).then(|| "also defined where a value was undefined".to_owned()));
-        Ok(behaviour)
+        behaviour.remarks.extend(
+            (is_more_defined || takes_usual_values).then(|| "also defined where a value was undefined".to_owned()),
+        );
+        Ok(Strict { behaviour, takes_usual_values, symbols: substitution.symbols })
     }
 }
 

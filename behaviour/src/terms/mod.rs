@@ -135,6 +135,12 @@ impl Terms {
         self.name(symbol).starts_with("the size of ")
     }
 
+    /// The same, or for that of an image or an array of descriptors.
+    pub fn is_extent(&self, symbol: Symbol) -> bool {
+        self.is_size(symbol)
+            || ["an image's ", "the descriptors of "].iter().any(|it| self.name(symbol).starts_with(it))
+    }
+
     pub fn hash_of_name(&self, symbol: Symbol) -> u64 {
         self.names[symbol.0 as usize].1
     }

@@ -78,6 +78,63 @@ fn a_side_may_be_more_defined_and_never_less() {
     );
 }
 
+/// Operations that may have no result `%q`: each with the test for that, and a form with a guard before it.
+const LAPSES: [[&str; 3]; 4] = [
+    [
+        "%q = OpUDiv %uint %a %b",
+        "OpIEqual %bool %b %u0",
+        "%s = OpExtInst %uint %glsl UMax %b %u1; %q = OpUDiv %uint %a %s",
+    ],
+    ["%q = OpSRem %uint %a %b", "OpIEqual %bool %b %u0", "%s = OpSelect %uint %bad %u1 %b; %q = OpSRem %uint %a %s"],
+    [
+        "%at = OpAccessChain %to_word %given %u0 %b; %q = OpLoad %uint %at",
+        "OpUGreaterThan %bool %b %u15",
+        "%s = OpBitwiseAnd %uint %b %u15; %at = OpAccessChain %to_word %given %u0 %s; %q = OpLoad %uint %at",
+    ],
+    [
+        "%v = OpCompositeConstruct %pair %a %c; %q = OpVectorExtractDynamic %uint %v %b",
+        "OpUGreaterThan %bool %b %u1",
+        "%v = OpCompositeConstruct %pair %a %c; %s = OpSelect %uint %bad %u0 %b; %q = OpVectorExtractDynamic %uint %v %s",
+    ],
+];
+
+#[test]
+fn what_devices_let_pass_does_not_excuse_the_code_that_deals_with_it() {
+    for [operation, test, _] in LAPSES {
+        let of = |rest: &str| {
+            Shader::of(&format!("%bad = {test}; {operation}; {rest}")).declaring("%pair = OpTypeVector %uint 2")
+        };
+        let handled = of("%r = OpSelect %uint %bad %u0 %q");
+        check(handled.clone(), of("%r = OpSelect %uint %bad %u5 %q"), Tested, "only if it never happens");
+        check(handled, of("%r = OpCopyObject %uint %q"), Tested, "only if it never happens");
+        let limited = of("%r = OpExtInst %uint %glsl UMin %q %u3");
+        let beyond = of("%m = OpExtInst %uint %glsl UMin %q %u3; %r = OpSelect %uint %bad %u5 %m");
+        check(limited, beyond, Tested, "only if it never happens");
+    }
+    check_words("%r = OpSRem %uint %a %u3", "%r = OpSMod %uint %a %u3", Tested, "a negative operand");
+}
+
+#[test]
+fn a_guard_may_be_added_before_or_after_what_devices_let_pass() {
+    for [operation, test, guarded] in LAPSES {
+        let after = format!("{}; %q = OpSelect %uint %bad %u7 %raw", operation.replace("%q", "%raw"));
+        for shape in [
+            |code: &str| Shader::of(&format!("{code}; %r = OpBitwiseXor %uint %q %d")),
+            |code: &str| {
+                counting(&format!(
+                    "{}; %next_sum = OpBitwiseXor %uint %q %r",
+                    code.replace("%b ", "%i ").replace("%b;", "%i;")
+                ))
+            },
+        ] {
+            let of =
+                |code: &str| shape(&format!("%bad = {test}; {code}; OpNop")).declaring("%pair = OpTypeVector %uint 2");
+            check(of(operation), of(guarded), Proved, "also defined");
+            check(of(operation), of(&after), Proved, "");
+        }
+    }
+}
+
 #[test]
 fn what_is_partly_undefined_does_not_excuse_everything() {
     let old = Shader::of("%any = OpUndef %uint; %r = OpBitwiseAnd %uint %any %u1");
