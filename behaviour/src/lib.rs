@@ -80,21 +80,26 @@ fn compare_files(
     let mut options = Options::default();
     (options.grammar, options.lines) = (grammar, false);
     let pairs = match (old_modules.len(), new_modules.len()) {
-        (1, 1) => vec![(Some(0), Some(0))],
-        _ if old == new => (0..old_modules.len()).map(|index| (Some(index), Some(index))).collect(),
+        (1, 1) => vec![(Some(0), Some(0), old != new)],
+        _ if old == new => (0..old_modules.len()).map(|index| (Some(index), Some(index), false)).collect(),
         _ => spirv_review_engine::compare(Some(old), Some(new), &options)
             .modules
             .iter()
-            .map(|it| (it.old, it.new))
+            .map(|it| (it.old, it.new, it.old.zip(it.new).is_none() || !it.removed.is_empty() || !it.added.is_empty()))
             .collect(),
     };
-    let of_pair = |(before, after): (Option<usize>, Option<usize>)| {
+    let is_fragment = |side: &Result<_, spirv_review_engine::AssemblyError>| {
+        side.as_ref().is_err_and(|it| it.kind() == AssemblyErrorKind::Fragment)
+    };
+    if old_modules.iter().chain(&new_modules).all(is_fragment) {
+        return None;
+    }
+    let of_pair = |(before, after, is_changed): (Option<usize>, Option<usize>, bool)| {
         let sides = [before.and_then(|index| old_modules.get(index)), after.and_then(|index| new_modules.get(index))];
-        let is_fragment = |side: &&Result<_, spirv_review_engine::AssemblyError>| {
-            side.as_ref().is_err_and(|it| it.kind() == AssemblyErrorKind::Fragment)
-        };
         Some(match sides {
-            _ if sides.iter().flatten().all(is_fragment) => return None,
+            _ if sides.into_iter().flatten().all(is_fragment) => {
+                return is_changed.then(|| Behaviour::unknown("a fragment of a module has changed"));
+            }
             [Some(Ok(before)), Some(Ok(after))] if before.words == after.words => Behaviour::new(Outcome::Proved, None),
             [Some(Ok(before)), Some(Ok(after))] => match pairing::Pairing::new([before, after], grammar) {
                 Ok(pairing) => judge(&pairing),

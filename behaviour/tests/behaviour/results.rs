@@ -136,6 +136,16 @@ fn a_guard_may_be_added_before_or_after_what_devices_let_pass() {
 }
 
 #[test]
+fn a_changed_fragment_beside_a_module_is_no_proof() {
+    let file = |code: &str, quoted: &str| {
+        format!("%9 = {quoted} %5 %7 %8\nOpStore %6 %9\n\n; SPIR-V\n{}", Shader::of(code).text())
+    };
+    let old = file("%r = OpIMul %uint %a %u2", "OpIAdd");
+    assert_eq!(behaviour(&old, &file("%r = OpIAdd %uint %a %a", "OpIAdd")).result, Proved);
+    assert!(behaviour(&old, &file("%r = OpIAdd %uint %a %a", "OpISub")).details().contains("fragment"));
+}
+
+#[test]
 fn what_is_partly_undefined_does_not_excuse_everything() {
     let old = Shader::of("%any = OpUndef %uint; %r = OpBitwiseAnd %uint %any %u1");
     assert!(behaviour(&old.text(), &Shader::of("%r = OpCopyObject %uint %u7").text()).result > Unobserved);
