@@ -8,7 +8,7 @@ use crate::interface::{RUNTIME_LENGTH, Role};
 use crate::module::{Id, Instruction, Result, Stop, Type, unmodelled};
 use crate::pairing::Side;
 use crate::terms::{Operation, TRUE, Term};
-use spirv::{Decoration, Op};
+use spirv::{BuiltIn, Decoration, Op};
 use std::rc::Rc;
 
 pub const NOT_UNIFORM: &str = "a descriptor without NonUniform is not uniform";
@@ -61,11 +61,36 @@ impl Machine<'_> {
     pub(super) fn marked(&self, id: Id, mut pointer: Pointer) -> Value {
         let role = self.objects[pointer.object].role;
         pointer.is_read_only |= self.module.has(id, Decoration::NonWritable) && role != Role::Input;
-        pointer.is_volatile |= self.module.has(id, Decoration::Volatile);
+        pointer.is_volatile |= self.module.has(id, Decoration::Volatile) || self.changes_unmarked(id);
         if matches!(role, Role::Private | Role::Workgroup) && !self.losses(id).is_empty() {
             pointer.lossy_variable.get_or_insert(id);
         }
         Value::Pointer(Rc::new(pointer))
+    }
+
+    /// Whether a variable is a built-in that the module's own instructions change. It often lacks the mark `Volatile`.
+    fn changes_unmarked(&self, id: Id) -> bool {
+        use BuiltIn::*;
+        let built_in =
+            self.module.decoration(id, None, Decoration::BuiltIn).and_then(|it| BuiltIn::from_u32(it as u32));
+        let causes: &[Op] = match built_in {
+            Some(RayTmaxKHR) => &[Op::ReportIntersectionKHR],
+            Some(HelperInvocation) => &[Op::DemoteToHelperInvocation],
+            // After these, an invocation may go on in another subgroup.
+            Some(
+                SubgroupSize
+                | SubgroupLocalInvocationId
+                | SubgroupEqMask
+                | SubgroupGeMask
+                | SubgroupGtMask
+                | SubgroupLeMask
+                | SubgroupLtMask
+                | SMIDNV
+                | WarpIDNV,
+            ) => &[Op::TraceRayKHR, Op::TraceRayMotionNV, Op::ExecuteCallableKHR, Op::ReportIntersectionKHR],
+            _ => &[],
+        };
+        causes.iter().any(|&op| self.module.all(op).next().is_some())
     }
 
     /// Whether any part of what it points to is.
