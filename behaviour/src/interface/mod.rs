@@ -115,7 +115,10 @@ impl Interface {
                         Role::Output => matches!(
                             model,
                             Some(
-                                ExecutionModel::TessellationControl | ExecutionModel::MeshNV | ExecutionModel::MeshEXT
+                                ExecutionModel::TessellationControl
+                                    | ExecutionModel::TaskNV
+                                    | ExecutionModel::MeshNV
+                                    | ExecutionModel::MeshEXT
                             )
                         ),
                         Role::Payload => matches!(model, Some(ExecutionModel::TaskNV | ExecutionModel::TaskEXT)),
