@@ -170,6 +170,24 @@ fn annotations_in(module: &Module, interface: &Interface, id: Id, variable: &Var
     found
 }
 
+/// What a variable's addresses do not show if they count scalars: how those are grouped, and where its members are put.
+fn arrangement(module: &Module, variable: &Variable, role: Role) -> (Option<u64>, BTreeSet<(Option<u64>, Annotation)>) {
+    use Decoration::*;
+    let of_type = variable.place.of_type;
+    // A payload's decorations are ignored, and an image's type is compared where it is used.
+    let places = |it: &&Annotation| {
+        role != Role::Payload
+            && matches!(
+                it.known(),
+                Some(Offset | ArrayStride | MatrixStride | RowMajor | Location | Component | BuiltIn)
+            )
+    };
+    let has_members = module.within(of_type).into_iter().any(|id| matches!(module.shape(id), Ok(Type::Struct(_))));
+    let own = |id: Id| module.annotations(id).iter().filter(places).map(move |it| (module.signature(id), it.clone()));
+    let parts = module.within(of_type).into_iter().filter(|_| has_members);
+    (module.signature(of_type).filter(|_| has_members || role == Role::Payload), parts.flat_map(own).collect())
+}
+
 fn of_variables(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
     let [old, new] = SIDES.map(|side| {
         let interface = &interfaces[side as usize];
@@ -205,12 +223,23 @@ fn of_variables(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String
             && (scalars[0] != scalars[1] || images[0] != images[1]);
         if objects[0].role != objects[1].role || objects[0].has_bytes != objects[1].has_bytes || has_other_scalars {
             return Some(OTHER_VARIABLE.to_owned());
-        } else if [Decoration::Binding, Decoration::Location, Decoration::Component, Decoration::BuiltIn]
-            .into_iter()
-            .any(is_moved)
+        } else if [
+            Decoration::Binding,
+            Decoration::Location,
+            Decoration::Component,
+            Decoration::BuiltIn,
+            Decoration::Offset,
+        ]
+        .into_iter()
+        .any(is_moved)
             || objects[0].slot.is_some() && objects[0].slot != objects[1].slot
         {
             return Some("a change of a binding or location that several variables share".to_owned());
+        } else if matches!(objects[0].role, Role::Input | Role::Output | Role::Payload)
+            && before.place.layout == Layout::Logical
+            && arrangement(modules[0], before, objects[0].role) != arrangement(modules[1], after, objects[1].role)
+        {
+            return Some("a change of how a variable that another shader sees is laid out".to_owned());
         } else if let Some(change) = difference(&annotations[0], &annotations[1]) {
             return Some(change);
         }
