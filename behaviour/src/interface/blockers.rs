@@ -107,8 +107,9 @@ fn settings(module: &Module, interface: &Interface) -> BTreeSet<(String, Vec<u64
             || it.known() == Some(Decoration::BuiltIn) && built_ins.contains(&it.operands)
     };
     // To be listed is enough.
-    let mut declared =
-        module.listed(interface.function).flat_map(|it| module.within(it.result_type).into_iter().chain([it.result]));
+    let mut declared = module
+        .definitions_of(&interface.listed)
+        .flat_map(|it| module.within(it.result_type).into_iter().chain([it.result]));
     let runs_per_sample = interface.model == Some(ExecutionModel::Fragment)
         && declared.any(|id| module.annotations(id).iter().any(is_of_a_sample));
     settings.extend(runs_per_sample.then(|| ("whether it runs for each sample".to_owned(), Vec::new())));

@@ -53,6 +53,8 @@ pub struct Variable {
 pub struct Interface {
     pub function: Id,
     pub model: Option<ExecutionModel>,
+    /// The variables that its entry point lists, whether or not its code names them.
+    pub listed: Vec<Id>,
     pub objects: Vec<Object>,
     pub variables: BTreeMap<Id, Variable>,
     /// `None` outside compute shaders, and where it can be specialised.
@@ -87,6 +89,7 @@ impl Interface {
             let mut interface = Interface {
                 function: root.function,
                 model,
+                listed: root.entry_point.map_or(Vec::new(), |entry| entry.listed.clone()),
                 objects: Vec::new(),
                 variables: BTreeMap::new(),
                 workgroup_size,
@@ -151,7 +154,12 @@ fn claims(module: &Module, root: Root) -> Result<BTreeMap<Id, Claim>> {
     // An output's initial value is written even if no code names it.
     let is_initialised =
         |it: &&Instruction| matches!(it.operands[..], [class, _] if class == StorageClass::Output as u32);
-    used.extend(module.listed(root.function).filter(is_initialised).map(|it| it.result));
+    used.extend(
+        module
+            .definitions_of(root.entry_point.map_or(&[], |entry| &entry.listed))
+            .filter(is_initialised)
+            .map(|it| it.result),
+    );
     let is_variable = |id: &Id| module.definition(*id).is_ok_and(|it| it.op == Some(Op::Variable));
     used.into_iter().filter(is_variable).map(|id| Ok((id, claim(module, id, model)?))).collect()
 }

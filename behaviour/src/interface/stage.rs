@@ -45,7 +45,8 @@ pub(super) fn change(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<S
 
 /// Those that the entry point lists. Compilers fill blocks with built-ins that they never use.
 fn built_in_outputs(module: &Module, interface: &Interface, with_members: bool) -> BTreeSet<u64> {
-    let outputs = module.listed(interface.function).filter(|it| it.operand(0) == Ok(StorageClass::Output as u32));
+    let outputs =
+        module.definitions_of(&interface.listed).filter(|it| it.operand(0) == Ok(StorageClass::Output as u32));
     let ids =
         outputs.flat_map(|it| module.within(it.result_type).into_iter().filter(|_| with_members).chain([it.result]));
     let built_ins = ids.flat_map(|id| module.annotations(id)).filter(|it| it.known() == Some(Decoration::BuiltIn));

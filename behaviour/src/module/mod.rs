@@ -97,6 +97,7 @@ pub struct EntryPoint {
     pub model: u32,
     pub function: Id,
     pub name: String,
+    pub listed: Vec<Id>,
 }
 
 #[derive(Default)]
@@ -129,10 +130,8 @@ impl Module {
         self.instructions.iter().filter(move |instruction| instruction.op == Some(op))
     }
 
-    /// The variables that a function's entry points list, whether or not its code names them.
-    pub fn listed(&self, function: Id) -> impl Iterator<Item = &Instruction> {
-        let entry_points = self.all(Op::EntryPoint).filter(move |it| it.operand(1) == Ok(function));
-        entry_points.flat_map(|it| it.ids().skip(1)).filter_map(|id| self.definition(id).ok())
+    pub fn definitions_of(&self, ids: &[Id]) -> impl Iterator<Item = &Instruction> {
+        ids.iter().filter_map(|&id| self.definition(id).ok())
     }
 
     pub fn has_cooperative_matrices(&self) -> bool {

@@ -61,7 +61,8 @@ impl Module {
             }
             Some(Op::EntryPoint) => {
                 let (model, function) = (instruction.operand(0)?, instruction.operand(1)?);
-                self.entry_points.push(EntryPoint { model, function, name: instruction.string(2) });
+                let listed = instruction.ids().skip(1).collect();
+                self.entry_points.push(EntryPoint { model, function, name: instruction.string(2), listed });
             }
             Some(Op::MemberDecorateIdEXT | Op::ConditionalEntryPointINTEL) => return unmodelled(instruction.name()),
             _ => {}
