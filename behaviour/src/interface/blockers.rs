@@ -2,9 +2,10 @@
 
 use super::layout::{Layout, address_in_stage};
 use super::{Interface, Role, Variable, stage, workgroup_size_constant};
+use crate::hash;
 use crate::module::{Annotation, Id, Instruction, Kind, Module, Type};
 use crate::pairing::{Pairing, SIDES, Side};
-use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemoryAccess, Op};
+use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemoryAccess, Op, StorageClass};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bits of a loop's control that promise something, where the others are hints.
@@ -113,8 +114,24 @@ fn settings(module: &Module, interface: &Interface) -> BTreeSet<(String, Vec<u64
     let runs_per_sample = interface.model == Some(ExecutionModel::Fragment)
         && declared.any(|id| module.annotations(id).iter().any(is_of_a_sample));
     settings.extend(runs_per_sample.then(|| ("whether it runs for each sample".to_owned(), Vec::new())));
+    settings.extend(captured(module, interface).map(|output| ("what transform feedback captures".to_owned(), output)));
     settings.extend(size.map(|size| ("the workgroup's size".to_owned(), size)));
     settings
+}
+
+/// Each output that is listed for transform feedback. It is written to a buffer, even if its value is undefined.
+fn captured(module: &Module, interface: &Interface) -> impl Iterator<Item = Vec<u64>> {
+    use Decoration::{Offset, Stream, XfbBuffer, XfbStride};
+    let outputs =
+        module.definitions_of(&interface.listed).filter(|it| it.operand(0) == Ok(StorageClass::Output as u32));
+    outputs.filter_map(|output| {
+        let ids = module.within(output.result_type).into_iter().chain([output.result]);
+        let marks = ids.flat_map(|id| module.annotations(id));
+        let marks =
+            BTreeSet::from_iter(marks.filter(|it| matches!(it.known(), Some(Offset | Stream | XfbBuffer | XfbStride))));
+        marks.iter().find(|it| matches!(it.known(), Some(XfbBuffer | XfbStride)))?;
+        Some(vec![module.signature(output.result_type)?, hash::of_text(&format!("{marks:?}"))])
+    })
 }
 
 pub(super) fn difference(old: &BTreeSet<Annotation>, new: &BTreeSet<Annotation>) -> Option<String> {
