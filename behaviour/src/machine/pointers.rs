@@ -193,10 +193,12 @@ impl Machine<'_> {
 
     pub(super) fn array_length(&mut self, instruction: &Instruction) -> Result<Vec<Scalar>> {
         let mut pointer = Pointer::clone(&*self.pointer(instruction.operand(0)?)?);
+        self.require_in_bounds(&pointer, false);
         pointer.place = pointer.place.member(self.module, instruction.operand(1)?)?;
         let length = self.runtime_length(&pointer, pointer.place.elements(self.module)?.1);
         let width = self.module.leaves(instruction.result_type)?.first().ok_or(Stop::Invalid)?.width;
-        Ok(vec![Scalar::exact(self.domain.terms.resize(length, width))])
+        let (length, is_outside) = (self.domain.terms.resize(length, width), self.domain.terms.not(pointer.in_bounds));
+        Ok(vec![self.arbitrary_if(is_outside, &[], Scalar::exact(length))])
     }
 
     /// The number of elements that fit between the pointer and the end of its buffer.
