@@ -84,6 +84,12 @@ impl Machine<'_> {
                 event(EventKind::Visible, true)
             }
             _ if has_any(&["ImplicitLod", "OpDPd", "OpFwidth", "OpImageQueryLod"]) => Nature::Across,
+            // A bias is added to an implicit level.
+            _ if has_any(&["Gather"])
+                && instruction.operand(3).is_ok_and(|mask| mask & ImageOperands::BIAS.bits() != 0) =>
+            {
+                Nature::Across
+            }
             _ if has_any(&["OpGroup", "OpSubgroup"]) && !has_any(&["INTEL", "Async", "Wait", "Pipe"]) => {
                 event(EventKind::Other, false)
             }
