@@ -78,6 +78,22 @@ pub fn find(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
         .or_else(|| stage::change(pairing, interfaces))
         .or_else(|| of_code(pairing, interfaces))
         .or_else(|| of_accesses(pairing))
+        .or_else(|| of_scopes(pairing))
+}
+
+/// Each invocation is taken to hold a whole cooperative matrix, so the terms do not show who shares it.
+fn of_scopes(pairing: &Pairing) -> Option<String> {
+    let scopes = |side| {
+        let module = pairing.module(side);
+        let scope = |matrix: &Instruction| {
+            let id = matrix.operand(1).ok()?;
+            module.constant(id).map(u64::from).or(module.signature(id))
+        };
+        BTreeSet::from_iter(module.all(Op::TypeCooperativeMatrixKHR).map(scope))
+    };
+    let [old, new] = SIDES.map(scopes);
+    (!old.is_empty() && !new.is_empty() && old.union(&new).count() > 1)
+        .then(|| "more than one scope of cooperative matrices".to_owned())
 }
 
 /// What applies to the whole entry point, each with its name.
