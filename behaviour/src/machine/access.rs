@@ -192,7 +192,10 @@ impl Machine<'_> {
             self.fuel = self.fuel.saturating_sub(shared.cells.len() as u64 / 32);
         }
         let contents = Rc::make_mut(&mut shared);
+        // A write out of bounds stays ruled out, so what was read from the same element is not arbitrary.
+        let inside = if self.is_lenient { pointer.in_bounds } else { TRUE };
         for (&(address, leaf), &scalar) in scalars.iter().zip(value) {
+            let scalar = self.domain.given(inside, scalar);
             let parts =
                 self.split(scalar, if object.has_bytes { self.pairing.granule.min(leaf.width) } else { leaf.width });
             for ((start, leaf), value) in self.granules(pointer, address, leaf)?.into_iter().zip(parts) {
@@ -224,10 +227,8 @@ impl Machine<'_> {
         // Without a store of what is there already, the old side's memory is often the very same term as the new side's.
         if !pointer.steps.is_empty() && self.is_at_removed_store() {
             let there = self.load_cell(pointer, contents, distances, start, cell.leaf());
-            let inside = if self.is_lenient { self.domain.terms.and(self.state.path, pointer.in_bounds) } else { TRUE };
-            let [before, after] = [there, cell.value].map(|it| self.domain.terms.given(inside, it.bits));
             // The usual bits of an undefined value are not that value.
-            if before == after && [FALSE, cell.value.undefined].contains(&there.undefined) {
+            if there.bits == cell.value.bits && [FALSE, cell.value.undefined].contains(&there.undefined) {
                 return;
             }
         }

@@ -151,6 +151,10 @@ impl<'a> Prover<'a> {
                 executions.push(self.execute(domain, Side::Old, manner));
             }
             let Ok(old) = &executions[index] else { continue };
+            // If nothing else has been chosen, the answer is known.
+            if executions[..index].iter().flatten().any(|earlier| earlier.record.steps == old.record.steps) {
+                continue;
+            }
             match self.compare(domain, [old, &new], takes_usual_values, &mut Budget(conflicts)) {
                 Ok(proof) if proof.behaviour.result <= behaviour.result => return Ok(behaviour),
                 Ok(proof) => unobserved = Some(Behaviour { remarks: Vec::new(), ..proof.behaviour }),
