@@ -35,7 +35,9 @@ impl Machine<'_> {
                 if self.is_volatile(&source) {
                     self.event(instruction, EventKind::Other, true)?;
                 }
-                Some(self.load(&source)?)
+                let copied = self.load(&source)?;
+                self.record.interim.extend(copied.iter().filter(|_| self.is_lenient));
+                Some(copied)
             }
         };
         let is_private = self.objects[target.object].role == Role::Private;

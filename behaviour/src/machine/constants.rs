@@ -52,7 +52,7 @@ impl Machine<'_> {
                 self.state.path = path;
                 let hazards = std::mem::replace(&mut self.record.hazards, earlier);
                 let Value::Data(scalars) = value? else { return Err(Stop::Invalid) };
-                self.record.specialised.extend(scalars.iter());
+                self.record.interim.extend(scalars.iter().filter(|_| self.is_lenient));
                 // What would be undefined behaviour in code, such as a division by 0, leaves it without a value.
                 let fails =
                     hazards.iter().fold(Term::boolean(false), |any, it| self.domain.terms.or(any, it.condition));

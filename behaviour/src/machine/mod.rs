@@ -103,8 +103,8 @@ pub struct Record {
     pub named: Vec<Named>,
     /// The position of each instruction executed, with its result.
     pub steps: Vec<(u32, Option<Rc<[Scalar]>>)>,
-    /// The results of the operations on specialisation constants.
-    pub specialised: Vec<Scalar>,
+    /// In a lenient proof, the values that are no step's result: specialised constants, and what is copied in memory.
+    pub interim: Vec<Scalar>,
     /// In a run, the unmodelled instructions whose results were made up. Those that read no image have their operands' hash.
     pub made_up: BTreeSet<(Symbol, u64)>,
     /// In a run, whether a branch or an index depended on an undefined value.

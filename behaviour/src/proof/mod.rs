@@ -152,7 +152,9 @@ impl<'a> Prover<'a> {
             }
             let Ok(old) = &executions[index] else { continue };
             // If nothing else has been chosen, the answer is known.
-            if executions[..index].iter().flatten().any(|earlier| earlier.record.steps == old.record.steps) {
+            let is_alike =
+                |it: &Execution| it.record.steps == old.record.steps && it.record.interim == old.record.interim;
+            if executions[..index].iter().flatten().any(is_alike) {
                 continue;
             }
             match self.compare(domain, [old, &new], takes_usual_values, &mut Budget(conflicts)) {

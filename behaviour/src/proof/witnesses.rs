@@ -43,7 +43,7 @@ impl Witnesses {
         };
         let mut seen = FxHashSet::default();
         let results = new.steps.iter().flat_map(|(_, value)| value.iter().flat_map(|it| it.iter()));
-        for scalar in new.specialised.iter().chain(results) {
+        for scalar in new.interim.iter().chain(results) {
             let term = witnesses.substitution.of(terms, scalar.bits);
             if seen.insert(term) {
                 let samples = witnesses.samples_of(terms, term);

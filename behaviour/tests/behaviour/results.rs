@@ -79,7 +79,12 @@ fn a_side_may_be_more_defined_and_never_less() {
 }
 
 /// Operations that may have no result `%q`: each with the test for that, and a form with a guard before it.
-const LAPSES: [[&str; 3]; 4] = [
+const LAPSES: [[&str; 3]; 5] = [
+    [
+        "%at = OpAccessChain %to_word %given %u0 %b; OpCopyMemory %local %at; %q = OpLoad %uint %local",
+        "OpUGreaterThan %bool %b %u15",
+        "%s = OpSelect %uint %bad %u0 %b; %at = OpAccessChain %to_word %given %u0 %s; OpCopyMemory %local %at; %q = OpLoad %uint %local",
+    ],
     [
         "%q = OpUDiv %uint %a %b",
         "OpIEqual %bool %b %u0",
