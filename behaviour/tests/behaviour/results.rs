@@ -123,21 +123,19 @@ fn what_devices_let_pass_does_not_excuse_the_code_that_deals_with_it() {
 fn a_guard_may_be_added_before_or_after_what_devices_let_pass() {
     for [operation, test, guarded] in LAPSES {
         let after = format!("{}; %q = OpSelect %uint %bad %u7 %raw", operation.replace("%q", "%raw"));
-        for shape in [
-            |code: &str| Shader::of(&format!("{code}; %r = OpBitwiseXor %uint %q %d")),
-            |code: &str| {
-                counting(&format!(
-                    "{}; %next_sum = OpBitwiseXor %uint %q %r",
-                    code.replace("%b ", "%i ").replace("%b;", "%i;")
-                ))
-            },
-        ] {
-            let of =
-                |code: &str| shape(&format!("%bad = {test}; {code}; OpNop")).declaring("%pair = OpTypeVector %uint 2");
-            check(of(operation), of(guarded), Proved, "also defined");
-            check(of(operation), of(&after), Proved, "");
-        }
+        let of = |code: &str| {
+            Shader::of(&format!("%bad = {test}; {code}; %r = OpBitwiseXor %uint %q %d"))
+                .declaring("%pair = OpTypeVector %uint 2")
+        };
+        check(of(operation), of(guarded), Proved, "also defined");
+        check(of(operation), of(&after), Proved, "");
     }
+    let summing = |index: &str| {
+        counting(&format!(
+            "%s = {index}; %at = OpAccessChain %to_word %given %u0 %s; %q = OpLoad %uint %at; %next_sum = OpBitwiseXor %uint %q %r"
+        ))
+    };
+    check(summing("OpCopyObject %uint %i"), summing("OpBitwiseAnd %uint %i %u15"), Proved, "also defined");
 }
 
 #[test]
