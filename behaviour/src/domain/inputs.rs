@@ -31,6 +31,8 @@ pub struct Inputs {
     pub seed: u64,
     /// Whether undefined values are made up, or are what hardware tends to give.
     pub has_noise: bool,
+    /// Whether floats that the solver has given, which it does as integers, are chosen anew.
+    pub chooses_floats: bool,
     pub constants: Rc<[(Term, Kind)]>,
     /// Of each buffer, in bytes.
     pub sizes: Rc<BTreeMap<Symbol, u64>>,
@@ -39,6 +41,10 @@ pub struct Inputs {
 impl Inputs {
     /// `name` is the hash of the symbol's name. With `has_bytes`, inputs of different widths may overlap.
     pub fn get(&mut self, symbol: Symbol, name: u64, address: u64, leaf: Leaf, has_bytes: bool) -> Term {
+        let is_from_solver = |&(value, kind): &(Term, Kind)| kind != Kind::Float && value.width == leaf.width;
+        if self.chooses_floats && leaf.kind == Kind::Float && self.values.get(&(symbol, address)).is_some_and(is_from_solver) {
+            self.values.remove(&(symbol, address));
+        }
         let known = self.values.get(&(symbol, address)).map(|(value, _)| *value);
         if let Some(value) = known.filter(|value| value.width == leaf.width || !has_bytes) {
             return Term::constant(value.value().unwrap_or(0), leaf.width);

@@ -38,13 +38,20 @@ pub(super) fn first(
         let Some(after) = new.get(key).filter(|after| after.len() == before.len()) else { continue };
         let mut goals = Goals::new(domain, substitution);
         before.iter().zip(after).for_each(|(before, after)| require_same(&mut goals, before, after));
-        let open = goals.open;
-        let breaches = Vec::from_iter(open.iter().map(|goal| domain.terms.not(goal.holds)));
+        let Goals { open, excused: mut breaches, .. } = goals;
+        breaches.extend(open.iter().map(|goal| domain.terms.not(goal.holds)));
         if !matches!(solve(&mut domain.terms, assumed, &breaches, &mut budget), Answer::Impossible) {
             return Some(format!("{} may have another value, which nothing observes", key.0));
         }
     }
     unused_result(pairing, domain, substitution, both)
+}
+
+/// Says so if an edit may change a result that is undefined on both sides.
+pub(super) fn excused(domain: &mut Domain, breaches: &[Term], assumed: &[Term]) -> Option<String> {
+    let is_ruled_out = breaches.is_empty()
+        || matches!(solve(&mut domain.terms, assumed, breaches, &mut Budget(CONFLICTS)), Answer::Impossible);
+    (!is_ruled_out).then(|| "an edited value is worked out from an undefined one, so any result would do".to_owned())
 }
 
 fn require_same(goals: &mut Goals, before: &Named, after: &Named) {

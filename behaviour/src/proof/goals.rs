@@ -31,6 +31,8 @@ pub struct Goals<'a> {
     /// Those that are not true by their terms alone.
     pub open: Vec<Goal>,
     pub is_more_defined: bool,
+    /// When the sides work out other values from an undefined one. Any value would do there, so no goal looks.
+    pub excused: Vec<Term>,
 }
 
 /// The two sides' events pair by their order, so they have to be of the same kinds.
@@ -54,7 +56,7 @@ pub fn require_like_events(pairing: &Pairing, records: [&Record; 2]) -> Result<(
 
 impl<'a> Goals<'a> {
     pub fn new(domain: &'a mut Domain, substitution: &'a mut Substitution) -> Goals<'a> {
-        Goals { domain, substitution, open: Vec::new(), is_more_defined: false }
+        Goals { domain, substitution, open: Vec::new(), is_more_defined: false, excused: Vec::new() }
     }
 
     pub fn require(&mut self, holds: Term, doubt: impl FnOnce() -> String) {
@@ -100,6 +102,12 @@ impl<'a> Goals<'a> {
             return;
         }
         let terms = &mut self.domain.terms;
+        let are_undefined = terms.and(old_undefined, new_undefined);
+        if are_undefined != FALSE && terms.computes_with_undefined([old_bits, new_bits]) {
+            let are_equal = terms.equal(old_bits, new_bits);
+            let (is_excused, differ) = (terms.and(when, are_undefined), terms.not(are_equal));
+            self.excused.push(terms.and(is_excused, differ));
+        }
         let when = terms.select(old_undefined, FALSE, when);
         let (old_bits, new_bits) = (terms.given(when, old_bits), terms.given(when, new_bits));
         let are_equal = terms.equal(old_bits, new_bits);

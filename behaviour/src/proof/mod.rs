@@ -214,7 +214,7 @@ impl<'a> Prover<'a> {
             let holds = goals.domain.terms.not(condition);
             goals.require(holds, || format!("the new side is undefined if {}", hazard.cause));
         }
-        let Goals { open, is_more_defined, .. } = goals;
+        let Goals { open, is_more_defined, excused, .. } = goals;
         let is_defined = Vec::from_iter(old_hazards.iter().map(|&hazard| domain.terms.not(hazard)));
         if !open.is_empty() {
             settle(domain, &is_defined, &open, budget).map_err(|mut failure| {
@@ -235,7 +235,8 @@ impl<'a> Prover<'a> {
                 return Err(Failure::because(format!("the old side is never defined, as {}", hazard.cause)));
             }
         }
-        let unobserved = dropped::first(self.pairing, domain, &mut substitution, [old, new], &is_defined);
+        let unobserved = dropped::first(self.pairing, domain, &mut substitution, [old, new], &is_defined)
+            .or_else(|| dropped::excused(domain, &excused, &is_defined));
         let mut behaviour =
             Behaviour::new(if unobserved.is_some() { Outcome::Unobserved } else { Outcome::Proved }, unobserved);
         let lifted =

@@ -130,6 +130,23 @@ impl Terms {
         ["undefined ", "Private "].iter().any(|start| self.name(symbol).starts_with(start))
     }
 
+    /// Whether any of the terms does more with an undefined value than to pass it on.
+    pub fn computes_with_undefined(&self, roots: [Term; 2]) -> bool {
+        let is_unset = |symbol| self.is_undefined(symbol) || self.name(symbol).starts_with("Output");
+        let mut carriers = FxHashSet::default();
+        self.cone(roots, |_| false).into_iter().any(|term| {
+            let node = &self.nodes[term.payload as usize];
+            let takes_one = node.operands.iter().any(|operand| carriers.contains(operand));
+            let carries = match node.operation {
+                Operation::Apply(symbol) if is_unset(symbol) => true,
+                Operation::Select | Operation::Extract(_) | Operation::Concatenate => takes_one,
+                _ => return takes_one,
+            };
+            carriers.extend(carries.then_some(term));
+            false
+        })
+    }
+
     /// Whether a symbol stands for the size of a buffer.
     pub fn is_size(&self, symbol: Symbol) -> bool {
         self.name(symbol).starts_with("the size of ")

@@ -119,12 +119,18 @@ impl<'a> Trials<'a> {
         });
         let values = BTreeMap::from_iter(given);
         self.fuel += 2 * self.fuel_per_run;
-        let try_with = |(style, has_noise)| {
-            let (strength, inputs) =
-                self.trial(domain, Inputs { values: values.clone(), style, has_noise, ..self.blank.clone() })?;
-            self.example(domain, strength, inputs)
-        };
-        [(Style::Zero, false), (Style::Below(40), false), (Style::Zero, true)].into_iter().find_map(try_with)
+        let given = Inputs { values, ..self.blank.clone() };
+        let replays = [
+            given.clone(),
+            Inputs { style: Style::Below(40), ..given.clone() },
+            Inputs { has_noise: true, ..given.clone() },
+            // The solver knows no float arithmetic, so its floats may differ too little to show. Its indices still hold.
+            Inputs { style: Style::Floats, chooses_floats: true, ..given },
+        ];
+        replays.into_iter().find_map(|inputs| {
+            let (strength, inputs) = self.trial(domain, inputs)?;
+            self.example(domain, strength, Inputs { chooses_floats: false, ..inputs })
+        })
     }
 
     /// If the sides differ, the inputs with all that the runs chose.
