@@ -3,6 +3,8 @@
 // The old compiler passed indices through. The new one clamps them to the buffer.
 #if NEW && defined(FAULTY_CLAMP)
 #define AT(array, index) array[max(index, uint(array.length()) - 1u)]
+#elif NEW && defined(OFF_BY_ONE)
+#define AT(array, index) array[min(index, uint(array.length()) - 2u)]
 #elif NEW
 #define AT(array, index) array[min(index, uint(array.length()) - 1u)]
 #else
