@@ -1,7 +1,7 @@
-layout(local_size_x = 32) in;
+layout(local_size_x = 4) in;
 layout(binding = 0) readonly buffer Terms { ELEMENT items[]; } terms;
 layout(binding = 1) buffer Sums { ELEMENT items[]; } sums;
-layout(constant_id = 0) const uint span = 16u;
+layout(constant_id = 0) const uint span = 4u;
 
 void main() {
     uint group = gl_GlobalInvocationID.x;
