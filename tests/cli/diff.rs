@@ -128,7 +128,7 @@ fn folders_can_be_filtered_summed_up_and_grouped() {
         .says("32 files: 25 changed, 7 equivalent");
     demo_diff(&["--include", "sum_*", "--exclude", "*vec2*"]).says("3 files: 3 changed");
     demo_diff(&["--patterns"])
-        .says("Replace FMax and FMin with FClamp\n7 edits in 7 files")
+        .says("Replace FMax and FMin with FClamp\n8 edits in 8 files, 2 forms")
         .says("example: compute/sum_vec3.spvasm");
     let columns = demo_diff(&["--side-by-side", "--width", "70"]).stdout;
     assert!(
@@ -179,7 +179,7 @@ fn normalize_and_completions_print() {
 fn an_example_marks_the_lines_of_other_edits() {
     let old = shader("OpFAdd", 0, 1);
     let new = old.replace("OpFAdd", "OpFMul").replace("OpReturn", "OpMemoryBarrier %7 %7\nOpReturn");
-    let files = folder(&[("old", &old), ("new", &new)]);
+    let files = folder(&[("old/a", &old), ("old/b", &old), ("new/a", &new), ("new/b", &new)]);
     let output = Output::of(&mut shell(files.path(), "spirv-review diff old new --patterns --no-indent")).exits(1);
     let marked: Vec<&str> = output.stdout.lines().filter(|line| line.ends_with("(another edit)")).collect();
     assert_eq!(marked.len(), 3, "{}", output.stdout);

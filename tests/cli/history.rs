@@ -41,7 +41,7 @@ fn lines_are_credited_through_renumberings_merges_and_renames() {
     let log = run("spirv-review log 'out/b c' HEAD")
         .exits(0)
         .says("renamed from out/a")
-        .says("    + %1 = OpFMul T1 $a $b")
+        .says("    + %1 = OpFMul f32 $a f32(0.5)")
         .stdout;
     assert!(!log.contains("renumber") && log.contains("Not shown: 1 commit "), "{log}");
     run("spirv-review blame out/none").exits(2).says("git has no file out/none");

@@ -73,7 +73,7 @@ fn the_diff_tool_writes_the_same_summary_with_no_service() {
     let run = service.upload_folders(&demo("baseline"), &demo("outputs"), &[]);
     let stored = service.cli(&["status", &run, "--format", "markdown"]).stdout;
     let local =
-        Output::of(command().arg("diff").args([demo("baseline"), demo("outputs")]).args(["--format", "markdown"]))
+        Output::of(command().arg("diff").args([demo("baseline"), demo("outputs")]).args(["--format", "markdown", "--prove"]))
             .exits(1)
             .stdout;
     assert_eq!(local.lines().filter(|line| line.starts_with("- ")).count(), 8);

@@ -5,6 +5,9 @@ use serde_json::json;
 
 const RULE: [&str; 2] = ["- %1 = OpFAdd T1 $a $b", "+ %1 = OpFMul T1 $a $b"];
 
+/// As people read it, with the one value that the type has.
+const FILLED: [&str; 2] = ["- %1 = OpFAdd f32 $a $b", "+ %1 = OpFMul f32 $a $b"];
+
 #[test]
 fn a_rule_and_its_holes_are_shown_everywhere() {
     let (old, new) = (shader("OpFAdd", 0, 1), shader("OpFMul", 0, 20));
@@ -30,7 +33,7 @@ fn a_rule_and_its_holes_are_shown_everywhere() {
     let tool = ["--patterns", "--format markdown", "--format html"]
         .map(|flags| Output::of(&mut shell(files.path(), &format!("spirv-review diff old new {flags}"))).stdout);
     for text in [&page, &summary].into_iter().chain(&tool) {
-        assert!(RULE.iter().all(|line| text.contains(line)), "{text}");
+        assert!(FILLED.iter().all(|line| text.contains(line)), "{text}");
     }
     let rare_variant = values[0]["variant"].as_str().unwrap();
     assert!(page.contains(&format!("variant={rare_variant}")));

@@ -307,10 +307,12 @@ mod tests {
         (options.edits, options.tokens) = (true, true);
         let diff = engine::compare(Some(module(1).as_bytes()), Some(module(2).as_bytes()), &options);
         assert!(!diff.rules.is_empty());
-        assert_eq!(unpack(FORMAT, &pack(diff.clone()).unwrap()).unwrap(), diff);
+        // What serves only to group edits is stored with their patterns.
+        let published = |diff: &FileDiff| serde_json::to_value(diff).unwrap();
+        assert_eq!(published(&unpack(FORMAT, &pack(diff.clone()).unwrap()).unwrap()), published(&diff));
 
         let mut without_tokens = diff.clone();
         without_tokens.sections[0].lines.iter_mut().for_each(|line| line.tokens.clear());
-        assert_eq!(unpack(FORMAT_WITHOUT_TOKENS, &pack(without_tokens).unwrap()).unwrap(), diff);
+        assert_eq!(published(&unpack(FORMAT_WITHOUT_TOKENS, &pack(without_tokens).unwrap()).unwrap()), published(&diff));
     }
 }
