@@ -40,7 +40,13 @@ impl Terminal {
         self
     }
 
+    /// Holds Alt with the keys that need it.
     fn press(&mut self, keys: &str) -> &mut Terminal {
+        let with_alt = |key: char| if "aruy".contains(key) { format!("\x1b{key}") } else { key.to_string() };
+        self.type_text(&String::from_iter(keys.chars().map(with_alt)))
+    }
+
+    fn type_text(&mut self, keys: &str) -> &mut Terminal {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self
     }
@@ -253,4 +259,22 @@ fn the_web_review_shows_a_long_diff_in_parts() {
     };
     assert!(page("file=0").contains("?file=0&#38;part=1") && !page("file=0").contains("line-9999"));
     assert!(page("file=0&part=999").contains("line-9999"));
+}
+
+#[test]
+fn prose_decides_nothing_and_an_undo_is_redone() {
+    let update = Update::new();
+    let mut terminal = Terminal::open(&update, "new old");
+    terminal.shows("Step 1").type_text("a ray you draw, a").shows("Alt+a: Accept");
+    assert_eq!(update.written(), "");
+    terminal.type_text("\x01").shows("Updated 2 files").press("u").shows("Restored 2 files").press("y").shows("Redid");
+    assert_eq!(update.written(), "a b");
+}
+
+#[test]
+fn what_is_proved_is_one_step_after_the_file_that_differs() {
+    let update = Update(crate::support::shifts(3));
+    let mut terminal = Terminal::open(&update, "new old");
+    terminal.shows("Step 1").shows("differs").press("r").shows("proved").press("a").shows("Updated 3 files");
+    terminal.press("q").shows("3 of 4 files accepted, 1 rejected").exits(1);
 }

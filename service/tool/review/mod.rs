@@ -53,6 +53,8 @@ pub struct Review {
     /// What there is to decide, in order.
     steps: Vec<Subject>,
     decisions: Vec<Decision>,
+    /// What has been undone since the last new decision, in that order.
+    undone: Vec<Decision>,
     marks: Vec<Marks>,
     is_written: Vec<bool>,
     /// The files that are not as the decisions would have them.
@@ -88,6 +90,7 @@ impl Review {
             proved,
             steps,
             decisions,
+            undone: Vec::new(),
             marks,
             is_written,
             refusals,
@@ -130,6 +133,7 @@ impl Review {
             Subject::File(file) => vec![file],
         };
         self.decisions.push(Decision { subject, choice, files });
+        self.undone.clear();
         self.notice = format!("{} {}.", choice.past_tense(), self.title(subject));
         self.carry_out()
     }
@@ -140,8 +144,16 @@ impl Review {
 
     /// Takes the last decision back, and says what it was about.
     fn undo(&mut self) -> anyhow::Result<Option<Subject>> {
-        let subject = self.decisions.pop().map(|decision| decision.subject);
+        let subject = self.decisions.last().map(|decision| decision.subject);
+        self.undone.extend(self.decisions.pop());
         self.notice = subject.map_or("There is nothing to undo.".to_owned(), |it| format!("Undid {}.", self.title(it)));
+        self.carry_out().map(|()| subject)
+    }
+
+    fn redo(&mut self) -> anyhow::Result<Option<Subject>> {
+        let subject = self.undone.last().map(|decision| decision.subject);
+        self.decisions.extend(self.undone.pop());
+        self.notice = subject.map_or("There is nothing to redo.".to_owned(), |it| format!("Redid {}.", self.title(it)));
         self.carry_out().map(|()| subject)
     }
 

@@ -76,13 +76,14 @@ impl Review {
         })
     }
 
-    /// Does what a key says, and returns the place to show then.
-    pub(super) fn press(&mut self, place: Place, key: char) -> anyhow::Result<Place> {
+    /// Does what a key says with its modifier, and returns the place to show then.
+    pub(super) fn press_chord(&mut self, place: Place, key: char) -> anyhow::Result<Place> {
         let (choice, subject) = match (key, self.subject_at(place)) {
             ('a', Some(subject)) => (Choice::Accept, subject),
             ('r', Some(subject)) => (Choice::Reject, subject),
             ('u', _) => return Ok(self.undo()?.map_or(place, |subject| self.place_of(subject, place))),
-            _ => return Ok(self.follow(place, key).unwrap_or(place)),
+            ('y', _) => return Ok(self.redo()?.map_or(place, |subject| self.place_of(subject, place))),
+            _ => return Ok(place),
         };
         self.decide(subject, choice)?;
         Ok(match (place.step, place.file) {

@@ -9,16 +9,21 @@ use crate::tool::report::Count;
 use crate::wire::Outcomes;
 use spirv_review_engine::{Options, Section, compare_as_text};
 
-pub const KEYS: [(&str, &str); 9] = [
-    ("a, r", "Accept or reject, and go on to what is pending"),
+/// The keys that change something. They need a modifier, so that no text that is typed or pasted can press them.
+pub const CHORDS: [(&str, &str); 4] = [
+    ("a", "Accept, and go on to what is pending"),
+    ("r", "Reject, and go on to what is pending"),
+    ("u", "Undo the last decision, and restore what it wrote"),
+    ("y", "Redo what was undone last"),
+];
+
+pub const KEYS: [(&str, &str); 6] = [
     ("j, k", "Skip to the next or the previous rule or file"),
     ("n, p", "Show the next or the previous example, rare ones first"),
     ("f", "Open the example's whole file, to decide on it alone, or close it"),
-    ("u", "Undo the last decision, and restore what it wrote"),
     ("g", "Show the summary, or go on with the review"),
     ("s", "Show the two sides in columns"),
     ("t", "Show the raw text diff"),
-    ("q", "Stop; the same command goes on from here"),
 ];
 
 pub fn resumed(decisions: usize) -> String {

@@ -5,6 +5,7 @@ mod text;
 
 use super::Review;
 use super::place::Place;
+use super::wording::CHORDS;
 use crate::tool::report::terminal::{BOLD, RED, Terminal};
 use anstyle::Style;
 use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
@@ -64,7 +65,11 @@ pub fn run(review: &mut Review, color: bool) -> anyhow::Result<()> {
         let (page, has_control) = (screen.height.max(2) as isize - 1, key.modifiers.contains(KeyModifiers::CONTROL));
         match key.code {
             KeyCode::Char('c' | 'd') if has_control => return Ok(()),
-            KeyCode::Char('j') if has_control => screen.enter()?,
+            KeyCode::Char('j') if has_control => screen.enter(),
+            // Control serves where a terminal does not pass Alt on. Both together are AltGr, which types letters.
+            KeyCode::Char(letter) if has_control != key.modifiers.contains(KeyModifiers::ALT) => {
+                screen.press_chord(letter)?
+            }
             _ if has_control => {}
             KeyCode::Char('q') => return Ok(()),
             KeyCode::Down | KeyCode::Char('l') => screen.scroll(1),
@@ -73,32 +78,45 @@ pub fn run(review: &mut Review, color: bool) -> anyhow::Result<()> {
             KeyCode::PageUp | KeyCode::Char('b') => screen.scroll(-page),
             KeyCode::Home => screen.scroll(isize::MIN),
             KeyCode::End => screen.scroll(isize::MAX),
-            KeyCode::Right => screen.press('n')?,
-            KeyCode::Left => screen.press('p')?,
-            KeyCode::Enter => screen.enter()?,
-            KeyCode::Esc => screen.press(if screen.place.file.is_some() { 'f' } else { '\0' })?,
-            KeyCode::Char(key) => screen.press(key)?,
+            KeyCode::Right => screen.press('n'),
+            KeyCode::Left => screen.press('p'),
+            KeyCode::Enter => screen.enter(),
+            KeyCode::Esc => screen.press(if screen.place.file.is_some() { 'f' } else { '\0' }),
+            KeyCode::Char(key) => screen.press(key),
             _ => {}
         }
     }
 }
 
 impl Screen<'_> {
-    fn enter(&mut self) -> anyhow::Result<()> {
+    fn enter(&mut self) {
         self.press(if self.review.subject_at(self.place).is_some() { 'f' } else { 'g' })
     }
 
     /// A key that closes the help does nothing else, so that nothing is decided unseen.
-    fn press(&mut self, key: char) -> anyhow::Result<()> {
+    fn press(&mut self, key: char) {
         if self.shows_help || key == '?' {
             self.shows_help = !self.shows_help;
         } else {
-            self.review.notice.clear();
-            self.place = self.review.press(self.place, key)?;
+            let chord = CHORDS.iter().find(|(letter, _)| letter.starts_with(key));
+            self.review.notice = chord.map(|(letter, what)| format!("Alt+{letter}: {what}.")).unwrap_or_default();
+            self.place = self.review.follow(self.place, key).unwrap_or(self.place);
         }
+        self.show_from_top();
+    }
+
+    fn press_chord(&mut self, key: char) -> anyhow::Result<()> {
+        if !std::mem::take(&mut self.shows_help) {
+            self.review.notice.clear();
+            self.place = self.review.press_chord(self.place, key)?;
+        }
+        self.show_from_top();
+        Ok(())
+    }
+
+    fn show_from_top(&mut self) {
         self.first_row = 0;
         self.lay_out();
-        Ok(())
     }
 
     fn scroll(&mut self, rows: isize) {

@@ -3,7 +3,7 @@
 use crate::tool::report::Count;
 use crate::tool::report::terminal::{BOLD, CYAN, DIM, GREEN, RED, Terminal, YELLOW};
 use crate::tool::review::place::Place;
-use crate::tool::review::wording::{KEYS, standing};
+use crate::tool::review::wording::{CHORDS, KEYS, standing};
 use crate::tool::review::{Choice, Review, Subject};
 use anstyle::Style;
 
@@ -22,21 +22,27 @@ pub fn at(review: &Review, place: Place, terminal: &Terminal) -> String {
 pub fn keys(review: &Review, place: Place, shows_help: bool) -> &'static str {
     match (review.subject_at(place), place.file) {
         _ if shows_help => "Any letter closes the help",
-        (Some(Subject::Proved), _) => "a accept them  r reject them  j skip  u undo  g summary",
-        (Some(Subject::Rule(_)), _) => "a accept  r reject  j skip  u undo  n example  f file",
-        (Some(_), Some(_)) => "a accept file  r reject file  j next  u undo  f close",
-        (Some(_), None) => "a accept file  r reject file  j skip  u undo  g summary",
-        (None, _) => "g go on  j first step  f file by file  u undo",
+        (Some(Subject::Rule(_)), _) => "Alt+a accept  Alt+r reject  Alt+u undo  j skip  n example",
+        (Some(_), Some(_)) => "Alt+a accept  Alt+r reject  Alt+u undo  j next  f close",
+        (Some(_), None) => "Alt+a accept  Alt+r reject  Alt+u undo  j skip  g summary",
+        (None, _) => "g go on  j first step  f file by file  Alt+u undo",
     }
 }
 
 pub fn help(terminal: &Terminal) -> String {
     let mut out = String::new();
-    for (keys, what) in KEYS.into_iter().chain([("Space, b", "Scroll by a page; the arrows scroll by a line")]) {
+    let own = [
+        ("Space, b", "Scroll by a page; the arrows scroll by a line"),
+        ("q", "Stop; the same command goes on from here"),
+    ];
+    let chords = CHORDS.map(|(key, what)| (format!("Alt+{key}"), what));
+    for (keys, what) in
+        chords.into_iter().chain(KEYS.into_iter().chain(own).map(|(keys, what)| (keys.to_owned(), what)))
+    {
         terminal.paint(&mut out, CYAN, &format!("{keys:>10}  "));
         terminal.paint_line(&mut out, Style::new(), what);
     }
-    out + "\nA file is accepted when all its rules are. A decision on a file overrides those on its rules.\n"
+    out + "\nControl does what Alt does.\nA file is accepted when all its rules are. A decision on a file overrides those on its rules.\n"
 }
 
 struct Page<'a> {

@@ -80,7 +80,7 @@ impl Site {
             (Method::Get, "review.js") => {
                 with(Response::from_data(page::SCRIPTS.concat()), "Content-Type", "text/javascript")
             }
-            (Method::Post, key @ ("a" | "r" | "u")) => {
+            (Method::Post, key @ ("a" | "r" | "u" | "y")) => {
                 let next = match &self.last {
                     Some((form, next)) if form == address => next.clone(),
                     _ if fields.get("turn").and_then(|turn| turn.parse().ok()) != Some(self.turn) => {
@@ -91,7 +91,7 @@ impl Site {
                     }
                     _ => {
                         self.turn += 1;
-                        let next = page::link(review.press(place, char::from(key.as_bytes()[0]))?);
+                        let next = page::link(review.press_chord(place, char::from(key.as_bytes()[0]))?);
                         self.last.insert((address.to_owned(), next)).1.clone()
                     }
                 };

@@ -1,18 +1,18 @@
 //! Lays a place of the review out for `templates/local.html`.
 
-use crate::tool::report::export::{DIFF_SCRIPT, STYLES};
+use crate::tool::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
 use crate::tool::report::html::{DiffView, Layout};
 use crate::tool::report::rule::RuleView;
 use crate::tool::report::{Count, FileReport, Printable};
 use crate::tool::review::place::Place;
 use crate::tool::review::rules::{CONTEXT, Example};
-use crate::tool::review::wording::{KEYS, standing};
+use crate::tool::review::wording::{CHORDS, KEYS, standing};
 use crate::tool::review::{Review, Subject};
 use crate::wire::Outcomes;
 use askama::Template;
 use std::collections::HashMap;
 
-pub const SCRIPTS: [&str; 2] = [DIFF_SCRIPT, include_str!("keys.js")];
+pub const SCRIPTS: [&str; 2] = [DIFF_SCRIPT, KEYS_SCRIPT];
 
 #[derive(Template)]
 #[template(path = "local.html")]
