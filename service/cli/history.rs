@@ -44,7 +44,7 @@ impl Arguments {
 pub fn blame(arguments: &Arguments) -> anyhow::Result<u8> {
     let grammar = arguments.grammar.load()?;
     let revisions = history(&arguments.file, arguments.revision.as_deref(), grammar)?;
-    let lines = history::blame(&revisions, grammar);
+    let lines = Vec::from_iter(history::blame(&revisions, grammar).into_iter().map(|line| (line.text, line.revision)));
     let credited = || (1..).zip(&lines).map(|(number, (text, place))| (number, text, &revisions[*place].about));
     let mut places: Vec<usize> = lines.iter().map(|(_, place)| *place).collect();
     places.sort_unstable();

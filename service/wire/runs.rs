@@ -299,6 +299,14 @@ messages! {
         /// Every decision on it that stands, oldest first.
         pub deciders: Vec<Decider>,
         pub created_at: DateTime<Utc>,
+        /// Where the branch took the change back without a change of its own, as it can while that is not approved.
+        pub revert: Option<Revert>,
+    }
+
+    pub struct Revert {
+        pub run_id: RunId,
+        pub commit: Option<String>,
+        pub created_at: DateTime<Utc>,
     }
 
     pub struct Decider {

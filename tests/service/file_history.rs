@@ -29,6 +29,7 @@ fn a_change_that_was_rejected_reverted_and_then_approved_has_both_landings_and_e
     assert_eq!(history(&team, "commit")[..2], [again.commit, rejected.commit]);
     assert_eq!(history(&team, "state")[..2], ["approved", "rejected"]);
     let page = team.service.page("/projects/compiler/history?path=a");
+    assert_eq!(page.matches("reverted the change below").count(), 1);
     let newest = page.split("class=\"entry\"").nth(1).unwrap();
     assert!(newest.contains("site admin token") && newest.contains("reviewer (token)"));
 }
@@ -55,6 +56,7 @@ fn a_history_that_is_empty_says_why_and_a_rename_links_to_its_new_path() {
     {
         assert!(service.page(&format!("/projects/compiler/history?{query}")).contains(heading), "{query}");
     }
+    assert_eq!(service.column("/projects/compiler/history?path=was", "path"), ["is"]);
     assert!(service.page("/runs/1/changes/1").contains("path=is\">History of this file"));
 }
 
@@ -73,4 +75,61 @@ fn a_baseline_branch_that_is_changed_and_changed_back_has_its_own_baseline() {
         service.api("PATCH /projects/compiler", json!({"baseline_branch": branch}));
         assert_eq!(service.get("/projects/compiler/baseline")["files"]["a"], hash(text));
     }
+}
+
+/// For each line of the blame page, the text of its credit.
+fn credits(service: &Service) -> Vec<String> {
+    let page = service.page("/projects/compiler/blame?path=a");
+    let of_stretch =
+        |stretch: &str| vec![stretch.split("</td>").next().unwrap().to_owned(); stretch.matches("<tr>").count()];
+    page.split("<tbody>").skip(1).flat_map(of_stretch).collect()
+}
+
+#[test]
+fn blame_agrees_with_git_whatever_is_decided_and_in_whichever_order_runs_arrive() {
+    for seed in 0..6 {
+        let (service, repository, mut random) = (Service::start(), folder(&[]), fastrand::Rng::with_seed(seed));
+        let git = |script: &str| Output::of(&mut shell(repository.path(), script)).exits(0).stdout.trim().to_owned();
+        git("git init -q -b main");
+        let (mut choices, mut commits) = ([0; 3], Vec::new());
+        for number in 0..6 {
+            choices[random.usize(..3)] = random.usize(..2);
+            let [opcode, location, name] = choices;
+            let text = shader(["OpFAdd", "OpFMul"][opcode], location as u32, 1 + 10 * number)
+                .replace("colour", ["colour", "tint"][name]);
+            write(repository.path(), &[("out/a", &text)]);
+            commits.push(git("git add -A && git commit -qm step && git rev-parse HEAD"));
+        }
+        let swapped = random.usize(1..4);
+        commits.swap(swapped, swapped + usize::from(seed % 2 == 1));
+        for (turn, commit) in commits.iter().enumerate() {
+            git(&format!("git checkout -q {commit}"));
+            service.shell(
+                repository.path(),
+                &format!("spirv-review upload out --project compiler --branch main --commit {commit} --wait"),
+            );
+            if turn == 0 || random.u8(..3) == 0 {
+                service.cli(&["approve", &(turn + 1).to_string(), "--all", "--overrule"]);
+            }
+        }
+        let local: serde_json::Value = serde_json::from_str(&git("spirv-review blame out/a --format json")).unwrap();
+        let (lines, served) = (local["lines"].as_array().unwrap(), credits(&service));
+        assert_eq!(lines.len(), served.len());
+        for (line, credit) in lines.iter().zip(served) {
+            assert!(credit.contains(&line["commit"].as_str().unwrap()[..10]), "seed {seed}: {line} has {credit}");
+        }
+    }
+}
+
+#[test]
+fn blame_gives_a_line_only_the_decisions_on_its_own_edit() {
+    let service = Service::start();
+    service.upload(&[("a", &shader("OpFAdd", 0, 1))], &[("a", &shader("OpFMul", 1, 1))], &["--branch", "main"]);
+    for (id, title) in service.column("/runs/1/patterns", "id").iter().zip(service.column("/runs/1/patterns", "title"))
+    {
+        service.cli(&["approve", "1", "--pattern", id, "-m", &title]).exits(0);
+    }
+    let credits = credits(&service);
+    let mentions = |line: usize| ["Location", "FMul"].map(|word| credits[line - 1].contains(word));
+    assert_eq!([mentions(5), mentions(15)], [[true, false], [false, true]]);
 }

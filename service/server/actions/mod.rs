@@ -5,6 +5,7 @@ pub mod accounts;
 mod admin_log;
 mod app;
 pub mod baselines;
+pub mod blame;
 pub mod browse;
 mod carrying;
 pub mod ci_jobs;

@@ -1,7 +1,7 @@
 //! A file's history on the baseline branch, in the order of the commits and not of their uploads.
 
 use super::order::Place;
-use crate::wire::{ChangeId, HistoryEntry, Meaning, RunId, State};
+use crate::wire::{ChangeId, Decider, HistoryEntry, Meaning, RunId, State};
 use std::collections::HashMap;
 
 /// A run on the baseline branch.
@@ -14,17 +14,17 @@ pub struct Stop {
 /// The order of a branch's runs. Those of one commit share a place.
 pub struct Order {
     places: HashMap<RunId, usize>,
-    /// For each place, whether a run there compared all files.
-    is_complete: Vec<bool>,
+    /// For each place, a run there that compared all files.
+    complete: Vec<Option<RunId>>,
 }
 
 impl Order {
     /// `stops` are in the order of their places.
     pub fn new(stops: &[Stop]) -> Order {
-        let mut order = Order { places: HashMap::new(), is_complete: Vec::new() };
+        let mut order = Order { places: HashMap::new(), complete: Vec::new() };
         for (place, of_commit) in stops.chunk_by(|a, b| a.place == b.place).enumerate() {
             order.places.extend(of_commit.iter().map(|stop| (stop.run, place)));
-            order.is_complete.push(of_commit.iter().any(|stop| !stop.partial));
+            order.complete.push(of_commit.iter().rfind(|stop| !stop.partial).map(|stop| stop.run));
         }
         order
     }
@@ -33,9 +33,16 @@ impl Order {
         self.places.get(&run).copied().unwrap_or(0)
     }
 
-    fn has_complete_run_between(&self, earlier: usize, later: usize) -> bool {
-        self.is_complete.get(earlier + 1..later).is_some_and(|between| between.contains(&true))
+    /// The first run that compared all files, strictly between two places.
+    pub fn complete_run_between(&self, earlier: usize, later: usize) -> Option<RunId> {
+        self.complete.iter().take(later).skip(earlier + 1).find_map(|run| *run)
     }
+}
+
+/// A decision on a change, with the variants that it covers unless it covers the whole.
+pub struct Decided {
+    pub decider: Decider,
+    pub variants: Option<Vec<String>>,
 }
 
 /// A change to the file as one run showed it.
@@ -49,7 +56,7 @@ pub struct Landing {
     pub entry: HistoryEntry,
     pub changes: Vec<ChangeId>,
     pub place: usize,
-    last_place: usize,
+    pub last_place: usize,
     meaning: Meaning,
 }
 
@@ -62,9 +69,10 @@ pub fn landings(mut appearances: Vec<Appearance>, order: &Order) -> Vec<Landing>
         let place = order.place(entry.run_id);
         // An accepted change can only go by another change, and any other goes when a run no longer has it.
         let goes_on = |landing: &&mut Landing| {
-            let is_still_there =
-                landing.entry.state == State::Approved || !order.has_complete_run_between(landing.last_place, place);
-            (&landing.meaning, &landing.entry.old_path) == (&meaning, &entry.old_path) && is_still_there
+            let is_still_there = landing.entry.state == State::Approved
+                || order.complete_run_between(landing.last_place, place).is_none();
+            (&landing.meaning, &landing.entry.path, &landing.entry.old_path) == (&meaning, &entry.path, &entry.old_path)
+                && is_still_there
         };
         match landings.last_mut().filter(goes_on) {
             Some(landing) => {

@@ -5,8 +5,8 @@ use crate::server::model::Result;
 use crate::server::model::baselines::Landmark;
 use crate::server::model::branches::{Named, Placement};
 use crate::server::model::changes::Sides;
-use crate::server::model::history::{Appearance, Stop};
-use crate::wire::{ChangeId, Decider, HistoryEntry, ProjectId, RunId};
+use crate::server::model::history::{Appearance, Decided, Stop};
+use crate::wire::{ChangeId, Decider, DecisionKind, HistoryEntry, ProjectId, RunId};
 use sqlx::{query, query_as, query_scalar};
 
 /// The run that left the suite's current baseline on a release branch, or else on the baseline branch.
@@ -114,14 +114,14 @@ pub async fn stops(db: impl Db<'_>, project_id: ProjectId, suite: &str) -> Resul
     Ok(stops.fetch_all(db).await?)
 }
 
-/// Their changes of meaning and renames that end at `path`.
+/// Their changes of meaning and renames that start or end at `path`.
 pub async fn appearances(db: impl Db<'_>, project_id: ProjectId, suite: &str, path: &str) -> Result<Vec<Appearance>> {
     let rows = query!(
         r#"select c.id as "change_id!", c.run_id as "run_id!", c.path as "path!", c.old_path, c.verdict as "verdict!",
             c.state as "state!", c.meaning as "meaning!", r.commit, r.created_at as "created_at!",
             d.author as "decided_by?", d.comment as "comment?", d.pull_request
         from changes c join runs r on r.id = c.run_id left join decisions d on d.id = c.decision_id
-        where c.path = $3 and c.meaning is not null and r.project_id = $1 and r.suite = $2
+        where (c.path = $3 or c.old_path = $3) and c.meaning is not null and r.project_id = $1 and r.suite = $2
             and r.on_baseline_branch and r.release_branch is null and not r.is_discarded and r.status <> 'processing'
             and (c.verdict not in ('identical', 'equivalent') or c.verdict is not null and c.old_path is not null)"#,
         project_id.0,
@@ -142,6 +142,7 @@ pub async fn appearances(db: impl Db<'_>, project_id: ProjectId, suite: &str, pa
             comment: row.comment,
             pull_request: row.pull_request,
             deciders: Vec::new(),
+            revert: None,
             created_at: row.created_at,
         },
     });
@@ -149,15 +150,19 @@ pub async fn appearances(db: impl Db<'_>, project_id: ProjectId, suite: &str, pa
 }
 
 /// The standing decisions on any of these changes, oldest first.
-pub async fn deciders(db: impl Db<'_>, changes: &[ChangeId]) -> Result<Vec<Decider>> {
-    let deciders = query_as!(
-        Decider,
-        "select author as name, kind, comment, pull_request from decisions d
-        where id in (select decision_id from coverage v join decision_items i on i.id = v.item_id where v.change_id = any($1))
-            and not exists (select from decisions u where u.undoes = d.id) order by id",
+pub async fn decisions(db: impl Db<'_>, changes: &[ChangeId]) -> Result<Vec<Decided>> {
+    let decisions = query!(
+        r#"select author as "name!", d.kind as "kind!: DecisionKind", comment as "comment!", pull_request, bool_or(a.whole) as "whole!",
+            array_remove(array_agg(distinct variant), null) as "variants!"
+        from applied a join decisions d on d.id = a.decision_id left join unnest(a.variants) variant on true
+        where a.change_id = any($1) and a.undone_by is null group by d.id order by d.id"#,
         changes as _,
     );
-    Ok(deciders.fetch_all(db).await?)
+    let decisions = decisions.map(|row| Decided {
+        decider: Decider { name: row.name, kind: row.kind, comment: row.comment, pull_request: row.pull_request },
+        variants: (!row.whole).then_some(row.variants),
+    });
+    Ok(decisions.fetch_all(db).await?)
 }
 
 /// Whether a run on this branch has all its diffs.

@@ -13,22 +13,29 @@ pub struct Revision<T> {
     pub parents: Vec<usize>,
 }
 
-/// Each line of the newest revision, with the place in `history` of the one that brought it in.
-pub fn blame<T: Sync>(history: &[Revision<T>], grammar: &Grammar) -> Vec<(String, usize)> {
+/// A line of the newest revision.
+pub struct Origin {
+    pub text: String,
+    /// The place in the history of the revision that brought it in, and its index among that one's lines.
+    pub revision: usize,
+    pub line: usize,
+}
+
+pub fn blame<T: Sync>(history: &[Revision<T>], grammar: &Grammar) -> Vec<Origin> {
     let Some(newest) = history.first() else { return Vec::new() };
     let traces_of = |revision: &Revision<T>| -> Vec<Vec<Option<usize>>> {
         revision.parents.iter().map(|&parent| trace(&history[parent].file, &revision.file, grammar)).collect()
     };
     let traces: Vec<_> = history.par_iter().map(traces_of).collect();
-    let follow = |mut line: usize| {
+    let follow = |(mut line, text): (usize, String)| {
         let mut place = 0;
         loop {
             let mut parents = history[place].parents.iter().zip(&traces[place]);
             match parents.find_map(|(&parent, origins)| Some((parent, (*origins.get(line)?)?))) {
                 Some(earlier) => (place, line) = earlier,
-                None => return place,
+                None => return Origin { text, revision: place, line },
             }
         }
     };
-    lines_of(&newest.file, grammar).into_iter().enumerate().map(|(line, text)| (text, follow(line))).collect()
+    lines_of(&newest.file, grammar).into_iter().enumerate().map(follow).collect()
 }

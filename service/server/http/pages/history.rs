@@ -2,8 +2,9 @@
 
 use super::{Chrome, Moment, Parameters, render};
 use crate::server::actions::App;
+use crate::server::actions::blame::{self, Credit, Source};
 use crate::server::actions::browse;
-use crate::server::actions::history::{self, Absence, Credit};
+use crate::server::actions::history::{self, Absence};
 use crate::server::model::Access;
 use crate::server::model::Window;
 use crate::server::model::names::KnownNames;
@@ -101,6 +102,6 @@ pub async fn blame(
     let access = chrome.caller.clone().project(&app, &name, Role::Viewer).await?;
     let (suite, path) = (file.suite.as_deref().unwrap_or(DEFAULT_SUITE), file.path.as_deref().unwrap_or_default());
     let (credits, known) =
-        tokio::try_join!(history::blame(&app, access.project.id, suite, path), browse::known_names(&app, &access))?;
+        tokio::try_join!(blame::of_file(&app, access.project.id, suite, path), browse::known_names(&app, &access))?;
     render(&Blame { chrome, access, suite, path, credits, known })
 }
