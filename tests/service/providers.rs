@@ -149,3 +149,18 @@ fn signing_in_between_a_reset_and_its_link_makes_no_second_account() {
         ((200, true), vec!["member".to_owned()])
     );
 }
+
+#[test]
+fn someone_who_is_invited_and_first_joins_by_the_rule_ends_with_one_account() {
+    let (service, provider) = start_with_providers(command(), &[]);
+    service.api("POST /projects", json!({"name": "compiler"}));
+    let invitation = service.api("PUT /projects/compiler/members/guest", json!({"role": "reviewer"}));
+    let secret = invitation["invitation_url"].as_str().unwrap().rsplit('/').next().unwrap();
+    provider.state().membership = Some("active");
+    for path in ["/sign-in/github".to_owned(), format!("/sign-in/github?invitation={secret}")] {
+        assert_eq!(visit(&service, &provider, &path, json!({"id": 1, "login": "guest"})), (200, true));
+    }
+    assert_eq!(service.column("/users", "name"), ["guest"]);
+    let member = &service.get("/projects/compiler/members")["items"][0];
+    assert_eq!((&member["role"], &member["invited"]), (&json!("reviewer"), &json!(false)));
+}

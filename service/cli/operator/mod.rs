@@ -6,6 +6,7 @@ mod database;
 mod key;
 mod limits;
 mod process;
+mod reset_account;
 #[cfg(unix)]
 mod restore;
 mod serve;
@@ -21,6 +22,7 @@ pub enum Command {
     #[cfg(unix)]
     Restore(restore::Arguments),
     Verify(verify::Arguments),
+    ResetAccount(reset_account::Arguments),
 }
 
 pub fn run(command: Command) -> anyhow::Result<u8> {
@@ -35,6 +37,7 @@ pub fn run(command: Command) -> anyhow::Result<u8> {
             #[cfg(unix)]
             Command::Restore(arguments) => restore::run(&arguments).await,
             Command::Verify(arguments) => verify::run(&arguments).await,
+            Command::ResetAccount(arguments) => reset_account::run(&arguments).await,
         }
     });
     // A diff that has outlasted the time for draining is not waited for.

@@ -38,7 +38,8 @@ pub async fn sign_in(app: &App, caller: &Caller, provider: &Provider, person: &P
     }
 }
 
-/// Uses an invitation up, and returns its account and where it leads.
+/// Uses an invitation up, and returns its account and where it leads. Someone who has an account here already keeps that
+/// one, and it gets the rights that the invitation had.
 pub async fn accept(
     app: &App,
     caller: &Caller,
@@ -49,8 +50,16 @@ pub async fn accept(
     accounts::find_link(app, secret).await?;
     let mut db = app.db.begin().await?;
     let link = users::take_link(&mut *db, &secrets::hash(secret)).await?.ok_or_else(accounts::spent_link)?;
-    let user = users::activate(&mut *db, link.user_id.ok_or_else(accounts::spent_link)?, false).await?;
-    attach(&mut db, provider, person, &user).await?;
+    let invited = link.user_id.ok_or_else(accounts::spent_link)?;
+    let own = identities::owner(&mut *db, &provider.issuer, &person.subject).await?.filter(|own| !own.disabled);
+    let user = match own {
+        Some(own) if users::absorb(&mut db, own.id, invited).await? => users::activate(&mut *db, own.id, false).await?,
+        _ => {
+            let user = users::activate(&mut *db, invited, false).await?;
+            attach(&mut db, provider, person, &user).await?;
+            user
+        }
+    };
     accounts::commit_as(db, caller, &user, "account.join", &format!("by invitation, with {}", provider.label)).await?;
     Ok((user, link.destination))
 }

@@ -63,6 +63,7 @@ pub async fn remove_member(app: &App, access: &Access, name: &str) -> Result<()>
     if !store::projects::remove_member(&mut *db, access.project.id, name).await? {
         return Err(Error::not_found("member"));
     }
+    store::users::end_idle_invitations(&mut *db).await?;
     admin_log::commit_in(db, access, "member.remove", name).await
 }
 

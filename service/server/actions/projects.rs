@@ -54,6 +54,7 @@ pub async fn update(app: &App, access: &Access, settings: &ProjectSettings) -> R
 pub async fn delete(app: &App, access: &Access) -> Result<()> {
     let mut db = app.db.begin().await?;
     store::projects::delete(&mut *db, access.project.id).await?;
+    store::users::end_idle_invitations(&mut *db).await?;
     admin_log::commit(db, &access.caller, None, "project.delete", &access.project.name).await?;
     // If this fails, upkeep does it later.
     let _ = retention::remove_orphans(&app.db).await;

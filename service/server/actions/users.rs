@@ -5,7 +5,7 @@ use crate::server::actions::App;
 use crate::server::actions::accounts;
 use crate::server::model::Caller;
 use crate::server::model::{Error, Result};
-use crate::server::model::{Issuer, Purpose, User, Window, names};
+use crate::server::model::{Identity, Issuer, Purpose, User, Window, names};
 use crate::server::store::{self, users};
 use crate::wire::{Account, AccountSettings, Invitation, LogEntry, NewAccount, Page};
 use sqlx::PgTransaction;
@@ -32,6 +32,16 @@ pub async fn invite(app: &App, caller: &Caller, new: &NewAccount) -> Result<Invi
 pub async fn reset(app: &App, caller: &Caller, name: &str) -> Result<Invitation> {
     let user = another(app, caller, name).await?;
     hand_out(app.db.begin().await?, caller, &user, "account.reset").await
+}
+
+/// The same for whoever runs the service, who needs no account. The link has no host.
+pub async fn reset_as_operator(db: &sqlx::PgPool, name: &str) -> Result<Invitation> {
+    let user = users::by_name(db, name).await?.ok_or_else(|| Error::not_found("account"))?;
+    if user.disabled {
+        return Err(Error::forbidden("this account is disabled; a site admin can enable it"));
+    }
+    let operator = Caller { identity: Identity::AdminToken, ..Caller::default() };
+    hand_out(db.begin().await?, &operator, &user, "account.reset").await
 }
 
 async fn hand_out(mut db: PgTransaction<'_>, caller: &Caller, user: &User, action: &str) -> Result<Invitation> {

@@ -2,7 +2,7 @@
 
 use super::Db;
 use crate::server::model::{Issuer, Link, Purpose, Result, User, Window};
-use crate::wire::{Account, AccountSettings, Page, UserId};
+use crate::wire::{Account, AccountSettings, Page, Role, UserId};
 use sqlx::{PgConnection, query, query_as, query_scalar};
 
 /// A query whose two parts stand around a user's columns.
@@ -171,4 +171,40 @@ pub async fn has_sound_link(db: impl Db<'_>, id: UserId) -> Result<bool> {
 
 pub async fn was_reset(db: impl Db<'_>, id: UserId) -> Result<bool> {
     Ok(query_scalar!("select was_reset from users where id = $1", id.0).fetch_one(db).await?)
+}
+
+/// Ends the invitations to projects of those who are now in none.
+pub async fn end_idle_invitations(db: impl Db<'_>) -> Result<()> {
+    let delete = query!(
+        "delete from sign_in_links l using users u where u.id = l.user_id and l.purpose = 'invitation' and not u.site_admin
+            and starts_with(l.destination, '/projects/') and not exists (select from members where user_id = u.id)"
+    );
+    delete.execute(db).await?;
+    Ok(())
+}
+
+/// Gives an account the rights of one that has never had an owner, and deletes that. False if it has had one.
+pub async fn absorb(db: &mut PgConnection, id: UserId, unowned: UserId) -> Result<bool> {
+    let roles = query!(
+        "insert into members (project_id, user_id, role) select project_id, $1, role from members join users on id = user_id
+        where id = $2 and invited and not was_reset
+        on conflict (project_id, user_id) do update set role = excluded.role
+        where array_position($3::text[], excluded.role) > array_position($3, members.role)",
+        id.0,
+        unowned.0,
+        &Vec::from_iter(Role::Admin.and_lower().iter().map(Role::to_string)),
+    );
+    roles.execute(&mut *db).await?;
+    let delete =
+        query!("delete from users where id = $1 and invited and not was_reset returning name, site_admin", unowned.0);
+    let Some(gone) = delete.fetch_optional(&mut *db).await? else { return Ok(false) };
+    // A name that was made up at joining gives way to the one that the admin knows.
+    let update = query!(
+        "update users set site_admin = site_admin or $2, name = case when joined_by_rule then $3 else name end where id = $1",
+        id.0,
+        gone.site_admin,
+        gone.name
+    );
+    update.execute(db).await?;
+    Ok(true)
 }
