@@ -29,6 +29,8 @@ pub struct State {
     /// GitLab's pipelines, and its one merge request.
     pub pipelines: Vec<Pipeline>,
     pub merge_request: Option<Value>,
+    /// The numbers of GitHub's pull requests that are closed.
+    pub closed: Vec<String>,
     /// The commits that only the fork has on a branch.
     pub fork_commits: Vec<String>,
 }
@@ -172,6 +174,10 @@ fn answer(state: &mut State, request: Request) -> Reply {
         (false, "GET", ["repository", "branches", "main"]) => {
             reply(200, json!({"protected": true, "can_push": false, "developers_can_merge": false}))
         }
+        (true, "GET", ["pulls", number]) => reply(
+            200,
+            json!({"state": if state.closed.iter().any(|closed| closed == number) { "closed" } else { "open" }}),
+        ),
         (false, "GET", ["merge_requests", _]) => {
             state.merge_request.clone().map_or(error(404, "404 Not found"), |found| reply(200, found))
         }

@@ -1,6 +1,7 @@
 //! The inbox, and comments that follow their pull request.
 
 use crate::cluster::sql;
+use crate::support::mock::ALLOW_LOOPBACK;
 use crate::support::*;
 use crate::visitor::Visitor;
 use serde_json::json;
@@ -79,4 +80,34 @@ fn comments_follow_the_pull_request_and_each_link_opens_its_comment() {
     reviewer.post("/runs/2/comments/1", &[("next", "/runs/2"), ("resolved", "true")]);
     assert_eq!(service.column("/runs/2/comments?earlier=true", "resolved_by")[..2], ["root", "null"]);
     assert!(service.api("PATCH /runs/1/comments/1", json!({"resolved": false}))["resolved_by"].is_null());
+}
+
+#[test]
+fn the_inbox_drops_what_has_landed_or_closed_and_keeps_what_is_partly_rejected() {
+    let service = Service::with_project(&ALLOW_LOOPBACK);
+    let forge = crate::mock_forge::Forge::connect(&service, "github");
+    let upload =
+        |text: &str, origin: &str| service.upload(&[], &[("a", text), ("b", "b")], &Vec::from_iter(origin.split(' ')));
+    for (number, text) in (1..).zip(["closed", "landed", "partly rejected", "open"]) {
+        upload(text, &format!("--pull-request {number}"));
+    }
+    service.cli(&["reject", "3", "--path", "a"]).exits(0);
+    service.cli(&["approve", &upload("landed", "--branch main"), "--all"]).exits(0);
+    forge.0.state().closed.push("1".to_owned());
+    let reviewer = Visitor::member(&service, "reviewer", "reviewer");
+    let listed = || {
+        let page = reviewer.page("/");
+        [1, 2, 3, 4].map(|run| page.contains(&format!("/runs/{run}/dismissal")))
+    };
+    eventually("two are gone", || listed() == [false, false, true, true]);
+}
+
+#[test]
+fn a_long_inbox_goes_on_in_pages() {
+    let service = Service::start();
+    let files = [("a", "a")];
+    (1..=101).for_each(|number| drop(service.upload(&[], &files, &["--pull-request", &number.to_string()])));
+    let reviewer = Visitor::member(&service, "reviewer", "reviewer");
+    assert!(reviewer.page("/").contains("href=\"/?waiting=2\""));
+    assert_eq!(reviewer.page("/?waiting=2").matches("/dismissal").count(), 1);
 }

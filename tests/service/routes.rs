@@ -50,6 +50,7 @@ viewer      GET /projects/{project}/blame
 viewer      GET /projects/{project}/size
 viewer      GET /runs/{run}
 viewer      GET /runs/{run}/search
+viewer      GET /runs/{run}/output
 viewer      GET /runs/{run}/next
 viewer      GET /runs/{run}/files
 viewer      GET /runs/{run}/changes/{change}
@@ -81,6 +82,7 @@ uploader    PUT /api/v1/projects/{project}/contents/{hash}
 uploader    POST /api/v1/projects/{project}/judged-ancestor {"ancestors":[]}
 uploader    POST /api/v1/runs/{run}/finish
 uploader    GET /api/v1/projects/{project}/checkup
+reviewer    POST /runs/{run}/dismissal dismissed=true&next=/
 reviewer    POST /runs/{run}/resend
 reviewer    POST /runs/{run}/comments/{comment} next=/
 reviewer    PATCH /api/v1/runs/{run}/comments/{comment} {"resolved":true}

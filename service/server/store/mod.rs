@@ -20,6 +20,7 @@ mod errors;
 pub mod evidence;
 pub mod forges;
 pub mod identities;
+pub mod inbox;
 pub mod inherited;
 pub mod jobs;
 pub mod measures;

@@ -140,20 +140,31 @@ pub async fn list(db: impl Db<'_>, project_id: ProjectId, filter: &RunFilter, wi
     Ok(window.page_by_id(runs.fetch_all(db).await?, |run| run.id.0))
 }
 
-/// The runs of these projects that wait for a review, newest first. A push to a pull request's branch may make a second
-/// run without its number, which is left out, as are those that `reader` may not approve.
-pub async fn waiting(db: impl Db<'_>, project_ids: &[ProjectId], reader: &str, limit: i64) -> Result<Vec<Run>> {
+/// The runs of the reader's projects that wait for a review, newest first. A push to a pull request's branch may make a second
+/// run without its number, which is left out, as are those that the reader may not approve.
+pub async fn waiting(
+    db: impl Db<'_>,
+    reader: &super::inbox::Reader<'_>,
+    are_dismissed: bool,
+    window: Window,
+) -> Result<Page<Run>> {
     let runs = select_runs!(
-        "where r.project_id = any($1) and r.status = 'pending' and (p.allow_self_approval or r.uploader_key <> $2)
+        "where r.project_id = any($1) and (r.status = 'pending' or r.status = 'rejected' and r.pending > 0)
+            and (p.allow_self_approval or r.uploader_key <> $2) and r.id < $4
+            and not exists (select from pull_request_checks where run_id = r.id and is_over)
+            and exists (select from dismissals where (user_id, run_id) = ($5, r.id)) = $6
             and (select successor_id from successors where run_id = r.id) is null
             and (r.pull_request is not null or r.on_baseline_branch or not exists (select from runs twin
                 where twin.project_id = r.project_id and twin.commit = r.commit and twin.suite = r.suite and twin.pull_request is not null))
         order by r.id desc limit $3",
-        project_ids as _,
-        reader,
-        limit
+        reader.projects as _,
+        reader.key,
+        window.fetch_limit(),
+        window.after().unwrap_or(i64::MAX),
+        reader.id.0,
+        are_dismissed
     );
-    Ok(runs.fetch_all(db).await?)
+    Ok(window.page_by_id(runs.fetch_all(db).await?, |run| run.id.0))
 }
 
 /// The suites and the branches of a project's recent runs.

@@ -1,6 +1,6 @@
 //! The front page, and a project's runs and decisions.
 
-use super::{Chrome, Moment, Parameters, render};
+use super::{Chrome, Moment, Parameters, local, render};
 use crate::server::actions;
 use crate::server::actions::App;
 use crate::server::model::Result;
@@ -8,7 +8,7 @@ use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, Caller};
 use crate::server::model::{RunFilter, Window};
 use crate::tool::report::{Count, Printable};
-use crate::wire::{Decision, NewProject, Page, Project, Role, Run, Status};
+use crate::wire::{Decision, NewProject, Page, Project, Role, Run, RunId, Status};
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
@@ -16,24 +16,59 @@ use axum::response::{Redirect, Response};
 use clap::ValueEnum;
 
 const PAGE_SIZE: u32 = 50;
+const RUNS_IN_INBOX: u32 = 100;
 
 #[derive(Template)]
 #[template(path = "projects.html")]
 struct Projects {
     chrome: Chrome,
-    waiting: Vec<Vec<Run>>,
+    waiting: Page<Vec<Run>>,
+    shows_dismissed: bool,
     /// Each with its latest run.
     projects: Vec<(Project, Option<Run>)>,
     next: Option<i64>,
 }
 
-pub async fn list(State(app): State<App>, chrome: Chrome, Parameters(window): Parameters<Window>) -> Result<Response> {
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+pub struct Inbox {
+    dismissed: bool,
+    /// The run after which the list goes on.
+    waiting: Option<i64>,
+}
+
+pub async fn list(
+    State(app): State<App>,
+    chrome: Chrome,
+    Parameters(window): Parameters<Window>,
+    Parameters(inbox): Parameters<Inbox>,
+) -> Result<Response> {
     let Page { items, next } =
         actions::projects::with_latest_runs(&app, &chrome.caller, Window::new(window.cursor, PAGE_SIZE)).await?;
     if items.is_empty() {
         chrome.caller.require_signed_in()?;
     }
-    render(&Projects { waiting: actions::inbox::waiting(&app, &chrome.caller).await?, chrome, projects: items, next })
+    let waiting =
+        actions::inbox::waiting(&app, &chrome.caller, inbox.dismissed, Window::new(inbox.waiting, RUNS_IN_INBOX))
+            .await?;
+    render(&Projects { waiting, shows_dismissed: inbox.dismissed, chrome, projects: items, next })
+}
+
+#[derive(serde::Deserialize)]
+pub struct Dismissal {
+    dismissed: bool,
+    next: String,
+}
+
+pub async fn dismiss(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<RunId>,
+    Form(form): Form<Dismissal>,
+) -> Result<Redirect> {
+    let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
+    actions::inbox::dismiss(&app, &access, &run, form.dismissed).await?;
+    Ok(Redirect::to(local(&form.next)))
 }
 
 pub async fn create(State(app): State<App>, caller: Caller, Form(project): Form<NewProject>) -> Result<Redirect> {

@@ -56,6 +56,10 @@ impl Forge for Gerrit {
         false
     }
 
+    fn is_closed<'a>(&self, rest: &'a Rest, pull_request: i64) -> Call<'a, bool> {
+        Box::pin(async move { is_closed(rest, &format!("{}~{pull_request}", rest.login.forge.repository)).await })
+    }
+
     fn set_status<'a>(&self, rest: &'a Rest, status: &'a RunStatus) -> Call<'a, ()> {
         let (run, label) = (status.run, label(rest, &status.run.suite));
         let vote = match run.status {

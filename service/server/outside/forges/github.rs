@@ -50,6 +50,10 @@ impl Forge for Github {
         })
     }
 
+    fn is_closed<'a>(&self, rest: &'a Rest, pull_request: i64) -> Call<'a, bool> {
+        Box::pin(async move { Ok(rest.get(&["pulls", &pull_request.to_string()], None).await?["state"] == "closed") })
+    }
+
     fn set_status<'a>(&self, rest: &'a Rest, status: &'a RunStatus) -> Call<'a, ()> {
         let state = match status.run.status {
             Status::Passed => "success",

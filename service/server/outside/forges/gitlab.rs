@@ -53,6 +53,13 @@ impl Forge for Gitlab {
         })
     }
 
+    fn is_closed<'a>(&self, rest: &'a Rest, pull_request: i64) -> Call<'a, bool> {
+        Box::pin(async move {
+            let found = rest.get(&["merge_requests", &pull_request.to_string()], None).await?;
+            Ok(matches!(found["state"].as_str(), Some("merged" | "closed")))
+        })
+    }
+
     fn set_status<'a>(&self, rest: &'a Rest, status: &'a RunStatus) -> Call<'a, ()> {
         let (state, description) = match status.run.status {
             Status::Passed => ("success", status.run.headline()),

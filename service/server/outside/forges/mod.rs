@@ -58,6 +58,9 @@ pub trait Forge: Sync {
     /// Finds out, without changing anything, whether the token and the repository will do.
     fn test<'a>(&self, rest: &'a Rest) -> Call<'a, ()>;
 
+    /// Whether a pull request has been merged or given up.
+    fn is_closed<'a>(&self, rest: &'a Rest, pull_request: i64) -> Call<'a, bool>;
+
     /// Whether it is told of a run that is not processed yet, when it shows nothing that this takes back.
     fn shows_progress(&self) -> bool {
         true
