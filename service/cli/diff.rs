@@ -390,7 +390,10 @@ impl<'a> Printer<'a> {
                 }
                 format!("],\n{}\n", &rest.to_string()[1..])
             }
-            Format::Html => export::page(&found.reports, summary, &families, &found.examples, &errors, &self.terminal)?,
+            Format::Html => {
+                let keeps_order = self.view.sort != Order::Path;
+                export::page(&found.reports, summary, &families, &found.examples, &errors, &self.terminal, keeps_order)?
+            }
             Format::Markdown => {
                 let mut interface = Vec::from_iter(found.interface.clone());
                 interface.sort_by_key(|(_, files)| std::cmp::Reverse(*files));

@@ -14,6 +14,8 @@ use std::collections::{BTreeSet, HashMap};
 
 pub const STYLES: [&str; 2] = [include_str!("static/page.css"), include_str!("static/diff.css")];
 pub const DIFF_SCRIPT: &str = include_str!("static/diff.js");
+pub const KEYS_SCRIPT: &str = include_str!("static/keys.js");
+const FILTER_SCRIPT: &str = include_str!("static/filter.js");
 
 #[derive(Template)]
 #[template(path = "export.html")]
@@ -76,6 +78,7 @@ impl Export<'_> {
     }
 }
 
+/// Unless it `keeps_order`, the files that most need a look come first.
 pub fn page(
     reports: &[FileReport],
     summary: &Summary,
@@ -83,18 +86,21 @@ pub fn page(
     examples: &Examples,
     errors: &[String],
     view: &Terminal,
+    keeps_order: bool,
 ) -> askama::Result<String> {
     let mut reports: Vec<&FileReport> =
         reports.iter().filter(|report| report.diff.verdict != Verdict::Identical).collect();
-    reports.sort_by_cached_key(|report| {
-        (
-            !report.evidence.is_newly_invalid(),
-            report.evidence.outcome() != Some(Outcome::Differs),
-            report.diff.verdict.is_same(),
-            report.has_changed_source(),
-            shader_of(&report.path),
-        )
-    });
+    if !keeps_order {
+        reports.sort_by_cached_key(|report| {
+            (
+                !report.evidence.is_newly_invalid(),
+                report.evidence.outcome() != Some(Outcome::Differs),
+                report.diff.verdict.is_same(),
+                report.has_changed_source(),
+                shader_of(&report.path),
+            )
+        });
+    }
     let mut files_of: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, report) in reports.iter().enumerate() {
         report.patterns.iter().for_each(|pattern| files_of.entry(pattern).or_default().push(index));
