@@ -54,3 +54,12 @@ pub async fn in_run(app: &App, run: &Run, sought: &Sought) -> Result<Vec<Found>>
     let found = diffs::read_each(app, run.project_id, &Vec::from_iter(outputs.values()), in_file).await?;
     Ok(outputs.into_keys().zip(found).filter_map(|(path, found)| Some(Found { path, ..found? })).collect())
 }
+
+/// One output as text, numbered as a search numbers it.
+pub async fn lines_of_output(app: &App, run: &Run, path: &str) -> Result<Vec<String>> {
+    let manifest = run.output_manifest.as_ref().ok_or_else(|| Error::not_found("file"))?;
+    let hash = store::contents::manifest(&app.db, run.project_id, manifest).await?.remove(path);
+    let file = store::contents::read(&app.db, run.project_id, &hash.ok_or_else(|| Error::not_found("file"))?).await?;
+    let grammar = app.grammar;
+    Ok(tokio::task::spawn_blocking(move || spirv_review_engine::lines_of(&file, grammar)).await?)
+}
