@@ -3,6 +3,7 @@
 use crate::support::eventually;
 use fantoccini::actions::{InputSource, KeyAction, KeyActions, MouseActions, PointerAction};
 use fantoccini::elements::Element;
+use fantoccini::key::Key;
 use fantoccini::{Client, ClientBuilder, Locator};
 use serde_json::json;
 use std::io::{BufRead, BufReader};
@@ -174,13 +175,42 @@ impl Browser {
         self.strike(keys)
     }
 
-    fn strike(&self, keys: &str) -> &Self {
+    /// Presses a key with Alt held down.
+    #[track_caller]
+    pub fn chord(&self, key: char) -> &Self {
+        self.text("html.scripted .brand");
+        self.hold(Key::Alt, &key.to_string())
+    }
+
+    /// Types with a modifier held down, and does not wait for the page.
+    pub fn hold(&self, modifier: Key, keys: &str) -> &Self {
         let strokes = keys.chars().flat_map(|value| [KeyAction::Down { value }, KeyAction::Up { value }]);
-        self.runtime
-            .block_on(
-                self.client.perform_actions(strokes.fold(KeyActions::new("keyboard".to_owned()), KeyActions::then)),
-            )
-            .unwrap();
+        let value = modifier.into();
+        self.perform([KeyAction::Down { value }].into_iter().chain(strokes).chain([KeyAction::Up { value }]))
+    }
+
+    /// From now on, until another page is opened, each request of the page's script takes this long, or fails.
+    #[track_caller]
+    pub fn slow_down(&self, milliseconds: u32, fails: bool) -> &Self {
+        self.value(&format!(
+            "void (window.fetch = (real => async (...request) => {{
+                await new Promise(done => setTimeout(done, {milliseconds}));
+                if ({fails}) throw new TypeError('no network');
+                return real(...request);
+            }})(window.realFetch ??= window.fetch.bind(window)))"
+        ));
+        self
+    }
+
+    /// Types without waiting for the page.
+    pub fn strike(&self, keys: &str) -> &Self {
+        let strokes = keys.chars().flat_map(|value| [KeyAction::Down { value }, KeyAction::Up { value }]);
+        self.perform(strokes)
+    }
+
+    fn perform(&self, strokes: impl Iterator<Item = KeyAction>) -> &Self {
+        let actions = strokes.fold(KeyActions::new("keyboard".to_owned()), KeyActions::then);
+        self.runtime.block_on(self.client.perform_actions(actions)).unwrap();
         self
     }
 

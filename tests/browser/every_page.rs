@@ -5,7 +5,7 @@ use crate::support::*;
 use serde_json::json;
 
 /// An address for each route that shows a page, and more for its other states.
-const PAGES: [(&str, &[&str]); 22] = [
+const PAGES: [(&str, &[&str]); 23] = [
     ("/", &["/", "/nothing"]),
     ("/account", &[]),
     ("/admin", &[]),
@@ -26,6 +26,7 @@ const PAGES: [(&str, &[&str]); 22] = [
     ("/runs/{run}/next", &["/runs/1/next"]),
     ("/runs/{run}/files", &["/runs/1/files"]),
     ("/runs/{run}/search", &["/runs/1/search?words=FClamp"]),
+    ("/runs/{run}/output", &["/runs/1/output?path=compute/sum_vec3.spvasm&at=9"]),
     ("/runs/{run}/patterns/{pattern}", &["/runs/1/patterns/PATTERN"]),
     (
         "/runs/{run}/changes/{change}",
@@ -101,6 +102,8 @@ fn on_a_phone_long_line_numbers_and_opcodes_stay_whole() {
         let count = |selector: &str, test: &str| {
             browser.value(&format!("[...document.querySelectorAll('{selector}')].filter(it => {test}).length"))
         };
+        let is_in_view = "it.offsetWidth > 0 && it.getBoundingClientRect().left < 150";
+        assert_eq!([count("#file-0 .code.del", is_in_view), count("#file-0 .code.add", is_in_view)], [1, 1]);
         assert_ne!(count("#file-0 .no a", "it.textContent.length == 5"), 0);
         assert_eq!(count("#file-0 .no a", "it.scrollWidth > it.clientWidth || it.offsetHeight > 20"), 0);
         assert_eq!(count("#file-0 .code .o", "it.getClientRects().length > 1"), 0);

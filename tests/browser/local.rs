@@ -17,11 +17,15 @@ fn a_review_in_the_browser_writes_what_is_accepted() {
         .double_click(".approve", std::time::Duration::ZERO)
         .sees("h1", "Location");
     assert_eq!(update.written(), "a b");
-    browser.reload().press("u").sees(".rule", "OpFMul");
+    browser.reload().chord('u').sees(".rule", "OpFMul");
+    browser.press("a rare quirk, you say").sees(".hint", "Alt+");
     assert_eq!(update.written(), "");
-    browser.press("a").sees("h1", "Location").press("a").sees("main", "Everything is decided");
+    browser.go(&site.url).chord('y').sees("[role=status]", "Redid");
+    assert_eq!(update.written(), "a b");
+    browser.chord('u').sees("[role=status]", "Undid");
+    browser.chord('a').sees("h1", "Location").chord('a').sees("main", "Everything is decided");
     assert_eq!(browser.serious_violations(), [""; 0]);
-    browser.press("q").sees("h1", "has stopped");
+    browser.chord('q').sees("h1", "has stopped");
     assert_eq!((site.child.wait().unwrap().code(), update.written().as_str()), (Some(0), "a b both moved"));
 }
 
@@ -33,4 +37,17 @@ fn in_the_export_a_pattern_lists_its_files_and_a_link_unfolds_one() {
     let browser = Browser::open(Setup::default());
     browser.go(&format!("file://{}/report.html", update.0.path().display()));
     browser.click(".sheet[open] > details > summary").follow("both.spvasm").sees(".sheet[open]:target", "Location");
+}
+
+#[test]
+fn the_export_keeps_the_order_that_was_asked_for_and_filters_its_files() {
+    let update = Update::new();
+    let longer = crate::support::shader("OpFMul", 0, 1).replace("OpReturn", "OpNop\nOpReturn");
+    update.write("new/moved.spvasm", &longer);
+    update.run("spirv-review diff old new --format html --sort growth >report.html").exits(1);
+    let browser = Browser::open(Setup::default());
+    browser.go(&format!("file://{}/report.html", update.0.path().display())).sees("#file-0", "moved.spvasm");
+    browser.fill("#file-filter", "BOTH");
+    let shown = browser.value("[...document.querySelectorAll('[data-path]:not([hidden])')].map(it => it.dataset.path)");
+    assert_eq!(shown, serde_json::json!(["both.spvasm"]));
 }

@@ -2,7 +2,9 @@
 
 mod browser;
 mod every_page;
+mod finding;
 mod local;
+mod prose;
 mod slips;
 #[path = "../support/mod.rs"]
 mod support;
@@ -12,7 +14,9 @@ use fantoccini::key::Key;
 use support::*;
 
 fn demo_service() -> Service {
-    Service::start_with(&["--demo"])
+    let service = Service::start_with(&["--demo"]);
+    eventually("the demo is proved", || service.get("/runs/1")["proving"] == 0);
+    service
 }
 
 #[test]
@@ -64,15 +68,15 @@ fn a_run_is_reviewed_by_keyboard_alone() {
     let (service, browser) = (demo_service(), Browser::open(Setup::default()));
     browser.go(&service.link("demo")).press("?").sees("#keys", "Undo your last decision").press(&Key::Escape);
     browser.press("g").sees("h1", "tonemap_vec3").sees("#validation", "Validation failed").sees(".source", "SATURATE");
-    browser.press("a").sees("h1", "UMin");
+    browser.chord('a').sees("h1", "UMin");
     browser.press("n").sees("#example", "Example 2 of 15").press("s").sees(".actions", "Unified");
     browser.press("j").sees("h1", "FClamp").press("k").sees("h1", "UMin");
-    browser.press("r").sees("#status", "rejected").press("u").sees("#status", "pending").sees("h1", "UMin");
-    browser.press("a").sees("h1", "FClamp").sees(".actions", "Unified").press("a").sees(".progress", "23 of 25");
+    browser.chord('r').sees("#status", "rejected").chord('u').sees("#status", "pending").sees("h1", "UMin");
+    browser.chord('a').sees("h1", "FClamp").sees(".actions", "Unified").chord('a').sees(".progress", "23 of 25");
     for decided in ["24 of 25", "25 of 25"] {
         match browser.text("h1").contains("UMax") {
-            true => browser.press("c").press("max, and not min").press(&Key::Enter).press("r"),
-            false => browser.press("a"),
+            true => browser.press("c").press("max, and not min").chord('r'),
+            false => browser.chord('a'),
         };
         browser.sees(".progress", decided);
     }

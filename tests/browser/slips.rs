@@ -11,13 +11,13 @@ const PAUSE: Duration = Duration::from_millis(250);
 const FILES: [&str; 4] = ["a", "b", "c", "d"];
 
 /// Its one run has the same edit in each file.
-fn service() -> Service {
+pub fn service() -> Service {
     let (service, old, new) = (Service::start(), shader("OpFAdd", 0, 1), shader("OpFMul", 0, 1));
     service.upload(&FILES.map(|path| (path, &*old)), &FILES.map(|path| (path, &*new)), &[]);
     service
 }
 
-fn reviewer(service: &Service, name: &str, setup: Setup) -> Browser {
+pub fn reviewer(service: &Service, name: &str, setup: Setup) -> Browser {
     let member = service.api(&format!("PUT /projects/compiler/members/{name}"), json!({"role": "reviewer"}));
     let browser = Browser::open(setup);
     browser
@@ -28,7 +28,7 @@ fn reviewer(service: &Service, name: &str, setup: Setup) -> Browser {
     browser
 }
 
-fn states(service: &Service) -> Vec<String> {
+pub fn states(service: &Service) -> Vec<String> {
     service.column("/runs/1/changes", "state")
 }
 

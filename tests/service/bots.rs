@@ -72,10 +72,11 @@ fn the_diff_tool_writes_the_same_summary_with_no_service() {
     let service = Service::start();
     let run = service.upload_folders(&demo("baseline"), &demo("outputs"), &[]);
     let stored = service.cli(&["status", &run, "--format", "markdown"]).stdout;
-    let local =
-        Output::of(command().arg("diff").args([demo("baseline"), demo("outputs")]).args(["--format", "markdown", "--prove"]))
-            .exits(1)
-            .stdout;
+    let local = Output::of(
+        command().arg("diff").args([demo("baseline"), demo("outputs")]).args(["--format", "markdown", "--prove"]),
+    )
+    .exits(1)
+    .stdout;
     assert_eq!(local.lines().filter(|line| line.starts_with("- ")).count(), 8);
     for line in local.lines().skip(1) {
         assert!(stored.contains(line.split_once(": `").map_or(line, |(_, text)| text).trim_end_matches('.')), "{line}");

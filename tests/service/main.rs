@@ -23,6 +23,7 @@ mod forges;
 mod forms;
 mod gerrit;
 mod histories;
+mod honest_pages;
 mod job_tokens;
 mod limits;
 mod looking_at_less;

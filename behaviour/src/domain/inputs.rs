@@ -42,7 +42,10 @@ impl Inputs {
     /// `name` is the hash of the symbol's name. With `has_bytes`, inputs of different widths may overlap.
     pub fn get(&mut self, symbol: Symbol, name: u64, address: u64, leaf: Leaf, has_bytes: bool) -> Term {
         let is_from_solver = |&(value, kind): &(Term, Kind)| kind != Kind::Float && value.width == leaf.width;
-        if self.chooses_floats && leaf.kind == Kind::Float && self.values.get(&(symbol, address)).is_some_and(is_from_solver) {
+        if self.chooses_floats
+            && leaf.kind == Kind::Float
+            && self.values.get(&(symbol, address)).is_some_and(is_from_solver)
+        {
             self.values.remove(&(symbol, address));
         }
         let known = self.values.get(&(symbol, address)).map(|(value, _)| *value);

@@ -32,17 +32,23 @@ async fn prepare(app: &App, run: &Run, comment: &NewComment) -> Result<()> {
 
 pub async fn add(app: &App, access: &Access, run: &Run, comment: &NewComment) -> Result<Comment> {
     prepare(app, run, comment).await?;
-    get(app, run, store::comments::create(&app.db, run.id, comment, &access.caller.name()).await?).await
+    get(app, run, store::comments::create(&app.db, run.id, comment, &access.caller.name(), None).await?).await
 }
 
 /// For a form, which may be sent twice.
-pub async fn add_once(app: &App, access: &Access, run: &Run, comment: &NewComment) -> Result<Comment> {
+pub async fn add_once(
+    app: &App,
+    access: &Access,
+    run: &Run,
+    comment: &NewComment,
+    page_key: Option<&str>,
+) -> Result<Comment> {
     prepare(app, run, comment).await?;
     let (mut db, author) = (app.db.begin().await?, access.caller.name());
     store::projects::lock(&mut db, run.project_id).await?;
-    let id = match store::comments::twin(&mut *db, run.id, comment, &author).await? {
+    let id = match store::comments::twin(&mut *db, run.id, comment, &author, page_key).await? {
         Some(id) => id,
-        None => store::comments::create(&mut *db, run.id, comment, &author).await?,
+        None => store::comments::create(&mut *db, run.id, comment, &author, page_key).await?,
     };
     db.commit().await?;
     get(app, run, id).await

@@ -113,17 +113,17 @@ pub async fn pass_proved(db: &mut PgConnection, project: &Project, run_id: RunId
     append(db, record, &items).await.map(drop)
 }
 
-/// Undoes a decision wherever it applies, however many files it covered.
+/// Undoes a decision wherever it applies, however many files it covered. To undo an undo is to redo.
 pub async fn undo(app: &App, access: &Access, run: &Run, decision_id: DecisionId) -> Result<DecisionOutcome> {
+    if let Some(original) = store::decisions::get(&app.db, access.project.id, decision_id).await?.undoes {
+        return redo(app, access, run, original, decision_id).await;
+    }
     let mut db = app.db.begin().await?;
     store::projects::lock(&mut db, access.project.id).await?;
     let undone = store::decisions::get(&mut *db, access.project.id, decision_id).await?;
-    let decision = match (undone.kind, undone.undone_by) {
-        (DecisionKind::Undo, _) => {
-            return Err(Error::invalid("invalid_request", "an undo cannot be undone; decide again instead"));
-        }
-        (_, Some(undo)) => store::decisions::get(&mut *db, access.project.id, undo).await?,
-        (_, None) => {
+    let decision = match undone.undone_by {
+        Some(undo) => store::decisions::get(&mut *db, access.project.id, undo).await?,
+        None => {
             let record = Record {
                 undoes: Some(undone.id),
                 files: undone.files,
@@ -137,6 +137,35 @@ pub async fn undo(app: &App, access: &Access, run: &Run, decision_id: DecisionId
     };
     events::commit(app, db, run.project_id).await?;
     outcome(app, access, run, Some(decision), 0).await
+}
+
+/// Makes a decision anew, as the caller's, on what it covered in this run.
+async fn redo(
+    app: &App,
+    access: &Access,
+    run: &Run,
+    original: DecisionId,
+    undo: DecisionId,
+) -> Result<DecisionOutcome> {
+    let original = store::decisions::get(&app.db, access.project.id, original).await?;
+    check_self_approval(app, access, run, original.kind).await?;
+    let (mut db, key) = (app.db.begin().await?, format!("{}{undo}", store::decisions::REDO_KEY));
+    store::projects::lock(&mut db, access.project.id).await?;
+    if let Some(decision) = store::decisions::by_key(&mut *db, run.id, Some(&key)).await? {
+        drop(db);
+        return outcome(app, access, run, Some(decision), 0).await;
+    }
+    if run.replaced_by.is_some() {
+        carrying::into_run(&mut db, run.id).await?;
+    }
+    let everything = NewDecision { all: true, ..NewDecision::of(original.kind) };
+    let targets = store::targets::load(&mut *db, run.id, &Choice::of(&everything)).await?;
+    let earlier = store::sight::record(&mut db, &targets, &access.caller.key(), &original.subject).await?;
+    let (items, skipped) = sight::cover_again(&targets, original.id, original.kind, &earlier);
+    let record = record(access, run.id, &original.subject, &original.comment);
+    let decision = append(&mut db, Record { kind: original.kind, key: Some(&key), ..record }, &items).await?;
+    events::commit(app, db, run.project_id).await?;
+    outcome(app, access, run, decision, skipped).await
 }
 
 fn record<'a>(access: &Access, run_id: RunId, subject: &'a str, comment: &'a str) -> Record<'a> {
@@ -178,19 +207,24 @@ pub async fn items(app: &App, access: &Access, id: DecisionId, window: Window) -
     store::decisions::items(&app.db, decision.undoes.unwrap_or(id), window).await
 }
 
-/// The decision that was just made, if `done` names one, and the caller's last in the run that they can undo.
-pub async fn recent(
-    app: &App,
-    access: &Access,
-    run: &Run,
-    done: Option<DecisionId>,
-) -> Result<(Option<Decision>, Option<DecisionId>)> {
-    let done = match done {
-        Some(id) => store::decisions::get(&app.reads, access.project.id, id).await.ok(),
-        None => None,
-    };
-    match access.role >= crate::wire::Role::Reviewer {
-        true => Ok((done, store::decisions::last_standing(&app.reads, run.id, &access.caller.key()).await?)),
-        false => Ok((done, None)),
+/// What a reader has just done in a run.
+#[derive(Default)]
+pub struct Recent {
+    /// The decision that led to the page.
+    pub done: Option<Decision>,
+    /// Their last decision that can be undone, and their last undo that can be redone.
+    pub to_undo: Option<DecisionId>,
+    pub to_redo: Option<DecisionId>,
+}
+
+pub async fn recent(app: &App, access: &Access, run: &Run, done: Option<DecisionId>) -> Result<Recent> {
+    let mut recent = Recent::default();
+    if let Some(id) = done {
+        recent.done = store::decisions::get(&app.reads, access.project.id, id).await.ok();
     }
+    if access.role >= crate::wire::Role::Reviewer {
+        (recent.to_undo, recent.to_redo) =
+            store::decisions::last_steps(&app.reads, run.id, &access.caller.key()).await?;
+    }
+    Ok(recent)
 }

@@ -45,6 +45,16 @@ pub fn place_again(project: &Project, named: &Named, earlier: &Placement, is_swi
     (placement != *earlier).then_some(placement)
 }
 
+/// The globs in a list that has spaces or commas between them. A comma inside braces belongs to its glob.
+pub fn split_list(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_separator = |character: char| {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        character.is_whitespace() || character == ',' && depth <= 0
+    };
+    list.split(is_separator).filter(|glob| !glob.is_empty()).map(str::to_owned).collect()
+}
+
 pub fn check(baseline_branch: Option<&str>, release_branches: &[String]) -> Result<()> {
     names::check_line("the baseline branch", baseline_branch)?;
     if release_branches.len() > MOST_GLOBS {
@@ -55,6 +65,10 @@ pub fn check(baseline_branch: Option<&str>, release_branches: &[String]) -> Resu
     }
     for glob in release_branches {
         names::check_line("a release branch", Some(glob))?;
+        if split_list(glob) != [glob.as_str()] {
+            let message = format!("{glob:?} is not one glob; give each release branch by itself");
+            return Err(Error::invalid("invalid_request", message));
+        }
         globset::Glob::new(glob).map_err(|error| Error::invalid("invalid_request", error.to_string()))?;
     }
     Ok(())

@@ -39,6 +39,7 @@ pub struct Neighbours {
     pub total: i64,
 }
 
+#[derive(Clone)]
 pub struct Folder {
     pub name: String,
     pub files: i64,

@@ -18,6 +18,12 @@ pub struct Applied {
     pub variants: Option<HashSet<String>>,
 }
 
+impl Applied {
+    fn covers(&self, target: &Target) -> bool {
+        self.variants.as_ref().is_none_or(|variants| target.variant().is_some_and(|variant| variants.contains(variant)))
+    }
+}
+
 /// What is known of the changes that a decision touches, beyond their states.
 #[derive(Default)]
 pub struct Record {
@@ -36,11 +42,7 @@ enum Fate {
 
 fn fate(target: &Target, request: &NewDecision, record: &Record) -> Fate {
     let seen = request.seen.unwrap_or(DecisionId(i64::MAX));
-    let covers = |applied: &&Applied| {
-        let variants = applied.variants.as_ref();
-        variants.is_none_or(|variants| target.variant().is_some_and(|variant| variants.contains(variant)))
-    };
-    let applied = || record.applied.get(&target.change_id).into_iter().flatten().filter(covers);
+    let applied = || record.applied.get(&target.change_id).into_iter().flatten().filter(|each| each.covers(target));
     let stood = |each: &&Applied| each.id <= seen && each.undone_by.is_none_or(|undo| undo > seen);
     let then = applied().filter(stood).max_by_key(|each| each.id);
     let was_rejected = then.is_some_and(|each| each.kind == DecisionKind::Reject);
@@ -80,6 +82,32 @@ pub fn cover<'a>(targets: &'a [Target], request: &NewDecision, record: &Record) 
         let covered: Vec<&Target> =
             fates.iter().filter(|&&(_, fate)| fate == Fate::Covered).map(|&(target, _)| target).collect();
         items.extend(Covered::of(edits, &covered));
+    }
+    (items, held)
+}
+
+/// The same for a decision that was undone and is made again. It leaves what has been decided otherwise since.
+pub fn cover_again<'a>(
+    targets: &'a [Target],
+    original: DecisionId,
+    kind: DecisionKind,
+    record: &Record,
+) -> (Vec<Covered<'a>>, u64) {
+    let (mut items, mut held) = (Vec::new(), 0);
+    let contrary = if kind == DecisionKind::Approve { State::Rejected } else { State::Approved };
+    for edits in targets.chunk_by(|a, b| a.change_id == b.change_id) {
+        let mut applied = record.applied.get(&edits[0].change_id).into_iter().flatten();
+        let Some(applied) = applied.find(|applied| applied.id == original) else { continue };
+        let (left, covered): (Vec<&Target>, Vec<&Target>) = (edits.iter().filter(|target| applied.covers(target)))
+            .partition(|target| target.state == contrary && target.decision_id > Some(original));
+        held += u64::from(!left.is_empty());
+        // Evidence that is yet to come keeps an approval off a file, as it did the first time.
+        let is_approval = kind == DecisionKind::Approve;
+        items.extend(Covered::of(edits, &covered).map(|item| Covered {
+            except_invalid: is_approval && item.facts.suspicion.is_none(),
+            except_differing: is_approval && item.facts.awaits_proof,
+            ..item
+        }));
     }
     (items, held)
 }

@@ -346,18 +346,27 @@ pub async fn list(
     Ok(window.page_by_id(by_ids(db, run_id, &ids).await?, |change| change.id.0))
 }
 
+/// In the filter's order.
 pub async fn neighbours(db: impl Db<'_>, run_id: RunId, filter: &ChangeFilter, id: ChangeId) -> Result<Neighbours> {
     let neighbours = filtered!(
         Neighbours,
-        r#"select max(id) filter (where id < $15) as "previous: ChangeId", min(id) filter (where id > $15) as "next: ChangeId",
-            coalesce(min(id) filter (where id > $15 and state = 'pending'), min(id) filter (where id < $15 and state = 'pending'))
-                as "next_pending: ChangeId",
-            count(*) filter (where id < $15) as "before!", count(*) as "total!"
-        from listed_changes c where"#,
-        "",
+        r#"with own as (
+            select case when $16 then (digest #>> '{measures,old,instructions}')::bigint - (digest #>> '{measures,new,instructions}')::bigint end
+                as shrinkage from listed_changes where run_id = $1 and id = $15),
+        listed as (
+            select id, state, case when $16 then (digest #>> '{measures,old,instructions}')::bigint
+                - (digest #>> '{measures,new,instructions}')::bigint end as shrinkage from listed_changes c where"#,
+        r#"), ranked as (
+            select id, state, row_number() over (order by shrinkage, id) as rank
+            from (select * from listed where id <> $15 union all select $15, null, shrinkage from own) with_own),
+        around as (select id, state, rank - (select rank from ranked where id = $15) as distance from ranked)
+        select (select id from around where distance = -1) as "previous: ChangeId", (select id from around where distance = 1) as "next: ChangeId",
+            (select id from around where state = 'pending' order by distance < 0, distance limit 1) as "next_pending: ChangeId",
+            (select count(*) from around where distance < 0) as "before!", (select count(*) from listed) as "total!""#,
         run_id,
         filter,
-        id.0
+        id.0,
+        filter.sort == Some(Sort::Growth)
     );
     Ok(neighbours.fetch_one(db).await?)
 }

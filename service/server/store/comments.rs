@@ -5,9 +5,16 @@ use crate::server::model::{CommentFilter, Result};
 use crate::wire::{ChangeId, Comment, NewComment, RunId};
 use sqlx::{query, query_as, query_scalar};
 
-pub async fn create(db: impl Db<'_>, run_id: RunId, comment: &NewComment, author: &str) -> Result<i64> {
+pub async fn create(
+    db: impl Db<'_>,
+    run_id: RunId,
+    comment: &NewComment,
+    author: &str,
+    page_key: Option<&str>,
+) -> Result<i64> {
     let insert = query_scalar!(
-        "insert into comments (run_id, change_id, pattern, line, author, text, raw) values ($1, $2, $3, $4, $5, $6, $7) returning id",
+        "insert into comments (run_id, change_id, pattern, line, author, text, raw, page_key)
+        values ($1, $2, $3, $4, $5, $6, $7, $8) returning id",
         run_id.0,
         comment.change_id as _,
         comment.pattern,
@@ -15,6 +22,7 @@ pub async fn create(db: impl Db<'_>, run_id: RunId, comment: &NewComment, author
         author,
         comment.text.trim(),
         comment.raw,
+        page_key,
     );
     Ok(insert.fetch_one(db).await?)
 }
@@ -30,10 +38,16 @@ pub async fn earlier_paths(db: impl Db<'_>, run_id: RunId) -> Result<Vec<String>
     Ok(paths.fetch_all(db).await?)
 }
 
-/// The same words by the same author in the same place, within the last minutes.
-pub async fn twin(db: impl Db<'_>, run_id: RunId, comment: &NewComment, author: &str) -> Result<Option<i64>> {
+/// The same words by the same author in the same place, from the same showing of a page.
+pub async fn twin(
+    db: impl Db<'_>,
+    run_id: RunId,
+    comment: &NewComment,
+    author: &str,
+    page_key: Option<&str>,
+) -> Result<Option<i64>> {
     let found = query_scalar!(
-        "select max(id) from comments where run_id = $1 and created_at > now() - interval '10 minutes'
+        "select max(id) from comments where run_id = $1 and page_key = $7
             and (change_id, pattern, line, author, text) is not distinct from ($2, $3, $4, $5, $6)",
         run_id.0,
         comment.change_id as _,
@@ -41,6 +55,7 @@ pub async fn twin(db: impl Db<'_>, run_id: RunId, comment: &NewComment, author: 
         comment.line,
         author,
         comment.text.trim(),
+        page_key,
     );
     Ok(found.fetch_one(db).await?)
 }

@@ -10,7 +10,7 @@ use crate::wire::{
     Change, ChangeId, Decision, DecisionId, DecisionItem, DecisionKind, ItemId, Meaning, Page, ProjectId, RunId,
 };
 use sqlx::types::Json;
-use sqlx::{PgConnection, query, query_as, query_scalar};
+use sqlx::{PgConnection, query, query_as};
 use std::collections::HashMap;
 
 /// How many of the newest decisions on a path are looked at for hints.
@@ -168,15 +168,27 @@ pub async fn on_same_path(db: impl Db<'_> + Copy, change: &Change) -> Result<Vec
         .collect())
 }
 
-/// The caller's newest decision in a run that can still be undone.
-pub async fn last_standing(db: impl Db<'_>, run_id: RunId, author_key: &str) -> Result<Option<DecisionId>> {
-    let newest = query_scalar!(
-        r#"select max(id) as "id: DecisionId" from decisions d where run_id = $1 and author_key = $2 and kind <> 'undo'
-            and not exists (select from decisions u where u.undoes = d.id)"#,
+/// A redo's key is this and the ID of its undo.
+pub const REDO_KEY: &str = "redo of undo ";
+
+/// An author's newest decision in a run that can still be undone, and their newest undo that can be redone. A new decision
+/// ends the chance to redo.
+pub async fn last_steps(
+    db: impl Db<'_>,
+    run_id: RunId,
+    author_key: &str,
+) -> Result<(Option<DecisionId>, Option<DecisionId>)> {
+    let newest = query!(
+        r#"with own as (select id, kind, key from decisions where run_id = $1 and author_key = $2)
+        select (select max(id) from own where kind <> 'undo' and not exists (select from decisions u where u.undoes = own.id))
+                as "to_undo: DecisionId",
+            (select max(id) from own where kind = 'undo' and not exists (select from own redo where redo.key = $3 || own.id)
+                and id > all (select id from own where kind <> 'undo' and starts_with(key, $3) is not true)) as "to_redo: DecisionId""#,
         run_id.0,
         author_key,
+        REDO_KEY,
     );
-    Ok(newest.fetch_one(db).await?)
+    Ok(newest.map(|row| (row.to_undo, row.to_redo)).fetch_one(db).await?)
 }
 
 /// Items on the run's paths whose meaning is missing or was computed by another engine.

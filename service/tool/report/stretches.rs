@@ -28,7 +28,8 @@ fn cuts(sections: &[Section], layout: &Layout) -> Vec<(usize, usize)> {
         let mut after_last = 0;
         for at in section.hunks(layout.context, |line| layout.is_wanted(line)).into_iter().flatten() {
             let line = &section.lines[at];
-            let own = (360 + 4 * line.text.len()) * if layout.split && !line.is_changed() { 2 } else { 1 };
+            // Columns show a line of context twice. It always counts so, as the parts must be the same without them.
+            let own = (360 + 4 * line.text.len()) * if line.is_changed() { 1 } else { 2 };
             if weight > 0 && weight + own > PART_WEIGHT {
                 cuts.push((index, after_last));
                 weight = 0;

@@ -9,6 +9,7 @@ mod summary;
 pub use change::{ChangeView, change_view};
 pub use family::{FamilyView, family_view, variants_behind};
 pub use next::{Next, next_to_review};
+pub use parts::comments;
 pub use store::patterns::Listed;
 pub use summary::{RunView, SummaryCursors, run_view};
 

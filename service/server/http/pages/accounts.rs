@@ -151,7 +151,7 @@ pub async fn change_password(State(app): State<App>, chrome: Chrome, Form(fields
     match accounts::change_password(&app, &chrome.caller, user, fields.current_password, fields.password).await {
         Ok(()) => Ok(form_guard::with_notice(
             enter(&app, &chrome.caller, user, "/").await?,
-            "Your password is changed.",
+            Some(form_guard::Notice::good("Your password is changed.")),
             &chrome.caller.base_url,
         )),
         Err(problem) => again(&problem, &account(&app, &chrome, Some(&problem)).await?),

@@ -62,7 +62,10 @@ impl View {
 
     /// This page with one choice reversed.
     pub fn toggled(&self, chrome: &Chrome, name: &str, is_set: bool) -> String {
-        at_line(with_parameters(&chrome.here, &[(name, if is_set { "" } else { "true" }), ("show", ""), ("part", "")]))
+        let choice = (name, if is_set { "" } else { "true" });
+        // Columns change only how the lines are laid out. Any other choice shows other lines.
+        let place: &[_] = if name == "split" { &[] } else { &[("show", ""), ("part", "")] };
+        at_line(with_parameters(&chrome.here, &[&[choice], place].concat()))
     }
 }
 

@@ -40,14 +40,14 @@ impl Side {
         format!("{} {}", BASE64_STANDARD.encode(self.bytes()), self.title())
     }
 
-    /// A file that has just been chosen wins over one that was kept.
+    /// A file that has just been chosen wins over text, and text over a file that was kept.
     fn take(&mut self, field: &str, file_name: Option<String>, bytes: &[u8]) {
         match field.strip_prefix(self.name) {
             Some("") => self.text = String::from_utf8_lossy(bytes).into_owned(),
             Some("_file") if file_name.as_deref() != Some("") => {
-                self.file = Some((file_name.unwrap_or_default(), bytes.to_vec()))
+                (self.file, self.text) = (Some((file_name.unwrap_or_default(), bytes.to_vec())), String::new())
             }
-            Some("_kept") if self.file.is_none() => {
+            Some("_kept") if self.file.is_none() && self.text.trim().is_empty() => {
                 let kept = str::from_utf8(bytes).ok().and_then(|kept| kept.split_once(' '));
                 self.file =
                     kept.and_then(|(content, name)| Some((name.to_owned(), BASE64_STANDARD.decode(content).ok()?)));

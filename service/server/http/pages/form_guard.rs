@@ -90,7 +90,7 @@ pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Resu
     if let Some(once) = field("_once")
         && !forms::claim(&app, &caller, once).await?
     {
-        return Ok(with_notice(Redirect::to(&back).into_response(), SENT_BEFORE, &caller.base_url));
+        return Ok(with_notice(Redirect::to(&back), Some(Notice::good(SENT_BEFORE)), &caller.base_url));
     }
 
     let own: Vec<_> = fields.iter().filter(|(name, _)| !name.starts_with('_')).collect();
@@ -99,7 +99,7 @@ pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Resu
     let response = next.run(Request::from_parts(parts, body)).await;
     if response.status().is_success() || response.status().is_redirection() {
         return Ok(match field("_say").filter(|_| response.status().is_redirection()) {
-            Some(notice) => with_notice(response, notice, &caller.base_url),
+            Some(notice) => with_notice(response, Some(Notice::good(notice)), &caller.base_url),
             None => response,
         });
     }
@@ -119,14 +119,32 @@ pub async fn guard(State(app): State<App>, request: Request, next: Next) -> Resu
     })
 }
 
-/// The next page shows it.
-pub fn with_notice(response: Response, notice: &str, base_url: &str) -> Response {
-    let cookie = cookies::NOTICE.set(&BASE64_URL_SAFE_NO_PAD.encode(format!("{notice:.300}")), base_url);
+/// What the next page says of the last step.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Notice {
+    pub text: String,
+    pub is_warning: bool,
+}
+
+impl Notice {
+    pub fn good(text: &str) -> Notice {
+        Notice { text: format!("{text:.300}"), is_warning: false }
+    }
+
+    pub fn warning(text: &str) -> Notice {
+        Notice { is_warning: true, ..Notice::good(text) }
+    }
+}
+
+/// `None` takes away the one that there is.
+pub fn with_notice(response: impl IntoResponse, notice: Option<Notice>, base_url: &str) -> Response {
+    let json = notice.and_then(|notice| serde_json::to_vec(&notice).ok()).unwrap_or_default();
+    let cookie = cookies::NOTICE.set(&BASE64_URL_SAFE_NO_PAD.encode(json), base_url);
     (axum::response::AppendHeaders([cookie]), response).into_response()
 }
 
-pub fn notice(headers: &header::HeaderMap, base_url: &str) -> Option<String> {
-    String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(cookies::NOTICE.read(headers, base_url)?).ok()?).ok()
+pub fn notice(headers: &header::HeaderMap, base_url: &str) -> Option<Notice> {
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cookies::NOTICE.read(headers, base_url)?).ok()?).ok()
 }
 
 /// A notice goes once a page has shown it.
@@ -135,7 +153,7 @@ async fn forget_notice(request: Request, next: Next) -> Response {
     let has_notice = request.method() == Method::GET && notice(request.headers(), &visit.base_url).is_some();
     let response = next.run(request).await;
     if has_notice && response.status() == StatusCode::OK {
-        with_notice(response, "", &visit.base_url)
+        with_notice(response, None, &visit.base_url)
     } else {
         response
     }

@@ -2,8 +2,9 @@
 //!
 //! All that can be typed on a page belongs to that one form, so it is sent whichever button is pressed.
 
+use super::form_guard::{Notice, with_notice};
 use super::{Parameters, local, with_parameters};
-use crate::server::actions::{App, browse, comments, decisions};
+use crate::server::actions::{App, browse, comments, decisions, forms};
 use crate::server::model::{Access, Caller, Error, Result};
 use crate::wire::{
     ChangeId, Comment, ContentHash, DecisionId, DecisionKind, DecisionOutcome, NewComment, NewDecision, Role, Run,
@@ -11,7 +12,7 @@ use crate::wire::{
 };
 use axum::Form;
 use axum::extract::{Path, State};
-use axum::response::Redirect;
+use axum::response::{Redirect, Response};
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -39,8 +40,19 @@ pub struct Fields {
     line_text: Option<String>,
     line: Option<String>,
     raw: bool,
+    /// Comments that were typed on other lines, as a JSON list of [`LineComment`]s.
+    other_lines: Option<String>,
+    /// Tells this showing of the page from any other, so that its comments are posted once however often it is sent.
+    page_key: Option<String>,
     here: String,
     next: String,
+}
+
+#[derive(serde::Deserialize)]
+struct LineComment {
+    line: Option<String>,
+    raw: bool,
+    text: String,
 }
 
 /// A button in the list of variants decides its own, and stays on the page.
@@ -51,10 +63,18 @@ pub struct Listed {
     only_pending: bool,
 }
 
-fn tell(destination: &str, outcome: &DecisionOutcome, more: &[(&str, &str)]) -> Redirect {
+fn tell(access: &Access, destination: &str, outcome: &DecisionOutcome, more: &[(&str, &str)]) -> Response {
     let done = outcome.decision.as_ref().map(|decision| decision.id.to_string()).unwrap_or_default();
     let skipped = if outcome.skipped > 0 { outcome.skipped.to_string() } else { String::new() };
-    Redirect::to(&with_parameters(local(destination), &[&[("done", &*done), ("skipped", &skipped)], more].concat()))
+    let page = with_parameters(local(destination), &[&[("done", &*done), ("skipped", &skipped)], more].concat());
+    let warning = match &outcome.warning {
+        Some(warning) => Some(format!("{warning}.")),
+        None if outcome.decision.is_none() && outcome.skipped == 0 => {
+            Some("There was nothing left to decide.".to_owned())
+        }
+        None => None,
+    };
+    with_notice(Redirect::to(&page), warning.as_deref().map(Notice::warning), &access.caller.base_url)
 }
 
 pub async fn decide(
@@ -63,7 +83,7 @@ pub async fn decide(
     Path(id): Path<RunId>,
     Parameters(listed): Parameters<Listed>,
     Form(mut fields): Form<Fields>,
-) -> Result<Redirect> {
+) -> Result<Response> {
     let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
     if listed.variant.is_some() {
         (fields.variant, fields.only_pending, fields.next) = (listed.variant, listed.only_pending, fields.here.clone());
@@ -102,27 +122,36 @@ pub async fn decide(
     let outcome = decisions::decide(&app, &access, &run, &decision).await?;
     post_comments(&app, &access, &run, &fields).await?;
     let unused_reason = if outcome.decision.is_none() { fields.comment.as_str() } else { "" };
+    let unused_reason = forms::keep_text(&app, &access.caller, unused_reason).await?;
     // After a clash, the reviewer should see what the other one decided.
     let is_settled =
         outcome.skipped == 0 && outcome.decision.as_ref().is_some_and(|decision| decision.undone_by.is_none());
     Ok(tell(
+        &access,
         if is_settled { &fields.next } else { &fields.here },
         &outcome,
-        &[("from", &fields.here), ("reason", unused_reason)],
+        &[("from", &fields.here), ("reason", &unused_reason)],
     ))
 }
 
 /// Returns the last of them.
 async fn post_comments(app: &App, access: &Access, run: &Run, fields: &Fields) -> Result<Option<Comment>> {
-    let texts = match &fields.line_text {
-        Some(line_text) => vec![(&fields.text, None), (line_text, fields.line.clone())],
-        None => vec![(&fields.text, fields.line.clone())],
+    let others = fields.other_lines.as_deref().map(serde_json::from_str::<Vec<LineComment>>).transpose();
+    let mut typed =
+        others.map_err(|_| Error::invalid("invalid_request", "the form is incomplete"))?.unwrap_or_default();
+    let at = |text: &String, line: Option<String>| LineComment {
+        raw: fields.raw && line.is_some(),
+        line,
+        text: text.clone(),
     };
+    match &fields.line_text {
+        Some(line_text) => typed.extend([at(&fields.text, None), at(line_text, fields.line.clone())]),
+        None => typed.push(at(&fields.text, fields.line.clone())),
+    }
     let mut posted = None;
-    for (text, line) in texts.into_iter().filter(|(text, _)| !text.trim().is_empty()) {
-        let (pattern, raw) = (fields.pattern.clone(), fields.raw && line.is_some());
-        let comment = NewComment { text: text.clone(), change_id: fields.change, pattern, line, raw };
-        posted = Some(comments::add_once(app, access, run, &comment).await?);
+    for LineComment { line, raw, text } in typed.into_iter().filter(|typed| !typed.text.trim().is_empty()) {
+        let comment = NewComment { text, change_id: fields.change, pattern: fields.pattern.clone(), line, raw };
+        posted = Some(comments::add_once(app, access, run, &comment, fields.page_key.as_deref()).await?);
     }
     Ok(posted)
 }
@@ -137,7 +166,8 @@ pub async fn comment(
     let comment = post_comments(&app, &access, &run, &fields).await?;
     let comment = comment.ok_or_else(|| Error::invalid("invalid_request", "the comment is empty"))?;
     let page = local(if fields.here.is_empty() { &fields.next } else { &fields.here });
-    Ok(Redirect::to(&format!("{}#comment-{}", with_parameters(page, &[("reason", &fields.comment)]), comment.id)))
+    let reason = forms::keep_text(&app, &access.caller, &fields.comment).await?;
+    Ok(Redirect::to(&format!("{}#comment-{}", with_parameters(page, &[("reason", &reason)]), comment.id)))
 }
 
 #[derive(serde::Deserialize)]
@@ -152,9 +182,9 @@ pub async fn undo(
     caller: Caller,
     Path((id, decision)): Path<(RunId, DecisionId)>,
     Form(step): Form<Step>,
-) -> Result<Redirect> {
+) -> Result<Response> {
     let (access, run) = caller.run(&app, id, Role::Reviewer).await?;
-    Ok(tell(&step.next, &decisions::undo(&app, &access, &run, decision).await?, &[]))
+    Ok(tell(&access, &step.next, &decisions::undo(&app, &access, &run, decision).await?, &[]))
 }
 
 pub async fn resolve(

@@ -1,5 +1,6 @@
 //! A project's forge, trusted repository and webhooks, and the log of deliveries.
 
+use super::form_guard::{Notice, with_notice};
 use super::{Chrome, Moment, Parameters, render};
 use crate::server::actions::App;
 use crate::server::actions::{ci_jobs, deliveries, integrations, notifications};
@@ -67,9 +68,13 @@ pub async fn set_forge(
     caller: Caller,
     Path(name): Path<String>,
     Form(forge): Form<NewForge>,
-) -> Result<Redirect> {
+) -> Result<Response> {
     let access = caller.project(&app, &name, Role::Admin).await?;
-    integrations::set_forge(&app, &access, &forge).await.map(|_| Redirect::to(&place(&access)))
+    let notice = match integrations::set_forge(&app, &access, &forge).await?.last_error {
+        None => Notice::good("The connection has passed its test, and is saved."),
+        Some(_) => Notice::warning("The connection has failed its test. It is kept, in case the forge is only down."),
+    };
+    Ok(with_notice(Redirect::to(&place(&access)), Some(notice), &access.caller.base_url))
 }
 
 pub async fn remove_forge(State(app): State<App>, caller: Caller, Path(name): Path<String>) -> Result<Redirect> {

@@ -25,7 +25,7 @@ use super::refusal::Refusal;
 use crate::server::actions::App;
 use crate::server::model::Caller;
 use crate::server::model::{Error, Result};
-use crate::tool::report::export::{DIFF_SCRIPT, STYLES};
+use crate::tool::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
 use askama::Template;
 use axum::Router;
 use axum::extract::{FromRequestParts, Path};
@@ -40,6 +40,7 @@ use std::sync::LazyLock;
 pub fn router(app: &App, api: serde_json::Value) -> Router<App> {
     Router::new()
         .route("/", get(projects::list))
+        .route("/runs/{run}/dismissal", post(projects::dismiss))
         .route("/sign-in", get(accounts::sign_in_page).post(accounts::sign_in))
         .route("/sign-in/{provider}", get(providers::leave))
         .route("/sign-in/{provider}/callback", get(providers::come_back))
@@ -78,6 +79,7 @@ pub fn router(app: &App, api: serde_json::Value) -> Router<App> {
         .route("/runs/{run}/resend", post(integrations::resend_run))
         .route("/runs/{run}/files", get(run::files))
         .route("/runs/{run}/search", get(search::page))
+        .route("/runs/{run}/output", get(search::output))
         .route("/runs/{run}/changes/{change}", get(change::page))
         .route("/runs/{run}/patterns/{pattern}", get(pattern::page))
         .route("/runs/{run}/decisions", post(forms::decide))
@@ -95,7 +97,7 @@ pub struct Chrome {
     /// This page's path and query.
     here: String,
     /// What to say of the last step.
-    notice: Option<String>,
+    notice: Option<form_guard::Notice>,
 }
 
 impl FromRequestParts<App> for Chrome {
@@ -226,11 +228,14 @@ pub fn error(caller: Option<Caller>, request: &Parts, error: &Refusal) -> Respon
     (error.status, render(&ErrorPage { chrome: Chrome { caller, here, notice: None }, error })).into_response()
 }
 
-const ASSETS: [(&str, &str, &str); 5] = [
+const ASSETS: [(&str, &str, &str); 8] = [
     ("page.css", "text/css; charset=utf-8", STYLES[0]),
     ("diff.css", "text/css; charset=utf-8", STYLES[1]),
     ("diff.js", "text/javascript; charset=utf-8", DIFF_SCRIPT),
     ("page.js", "text/javascript; charset=utf-8", include_str!("../static/page.js")),
+    ("keys.js", "text/javascript; charset=utf-8", KEYS_SCRIPT),
+    ("drafts.js", "text/javascript; charset=utf-8", include_str!("../static/drafts.js")),
+    ("compare.js", "text/javascript; charset=utf-8", include_str!("../static/compare.js")),
     ("icon.svg", "image/svg+xml", include_str!("../static/icon.svg")),
 ];
 

@@ -5,10 +5,10 @@ use super::{Chrome, Moment, Parameters, render, with_parameters};
 use crate::server::actions::App;
 use crate::server::actions::browse::{self, RunView, SummaryCursors};
 use crate::server::model::Result;
-use crate::server::model::changes::Folder;
+use crate::server::model::changes::{Folder, Scope};
 use crate::server::model::{ChangeFilter, Sort, Window};
 use crate::tool::report::{Count, Printable};
-use crate::wire::{Change, Optimised, Outcome, Page, State as ReviewState, Status, Validation, Verdict};
+use crate::wire::{Change, Comment, Optimised, Outcome, Page, State as ReviewState, Status, Validation, Verdict};
 use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
@@ -50,6 +50,7 @@ struct Files {
     tree: Vec<Branch>,
     all_folders: String,
     files: Page<Change>,
+    comments: Vec<Comment>,
 }
 
 /// A folder in the tree, which is open along the path to the chosen one.
@@ -58,6 +59,8 @@ struct Branch {
     folder: Folder,
     url: String,
     is_chosen: bool,
+    /// Whether nothing in it is pending or rejected, whatever the filter.
+    is_done: bool,
 }
 
 pub fn filter_query(filter: &ChangeFilter) -> String {
@@ -77,6 +80,10 @@ pub async fn files(
     let (mut tree, mut parent, mut insert_at) = (Vec::new(), String::new(), 0);
     for (depth, part) in chosen.split('/').filter(|part| !part.is_empty()).take(16).chain([""]).enumerate() {
         let folders = browse::folders(&app, &bar.run, &anywhere, &parent).await?;
+        let unfiltered = match anywhere == ChangeFilter::default() {
+            true => folders.clone(),
+            false => browse::folders(&app, &bar.run, &ChangeFilter::default(), &parent).await?,
+        };
         let opened = folders.iter().position(|folder| folder.name == part).map_or(0, |index| index + 1);
         let branch = |folder: Folder| {
             let path = format!("{parent}{}", folder.name);
@@ -84,6 +91,9 @@ pub async fn files(
                 depth,
                 url: with_parameters(&chrome.here, &[("folder", &path), ("cursor", "")]),
                 is_chosen: path == chosen,
+                is_done: unfiltered
+                    .iter()
+                    .any(|whole| whole.name == folder.name && whole.pending + whole.rejected == 0),
                 folder,
             }
         };
@@ -91,5 +101,6 @@ pub async fn files(
         (insert_at, parent) = (insert_at + opened, format!("{parent}{part}/"));
     }
     let all_folders = with_parameters(&chrome.here, &[("folder", ""), ("cursor", "")]);
-    render(&Files { all_folders, query: filter_query(&filter), chrome, bar, filter, tree, files })
+    let comments = browse::comments(&app, &bar.run, Scope::default()).await?;
+    render(&Files { comments, all_folders, query: filter_query(&filter), chrome, bar, filter, tree, files })
 }

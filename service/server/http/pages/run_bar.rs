@@ -2,11 +2,11 @@
 
 use super::{Chrome, Parameters, local, with_parameters};
 use crate::server::actions::App;
-use crate::server::actions::{decisions, notifications};
+use crate::server::actions::{decisions, forms, notifications};
 use crate::server::http::refusal::Refusal;
 use crate::server::model::Access;
 use crate::server::model::Error;
-use crate::wire::{Comment, Decision, DecisionId, Role, Run, RunId, Undelivered};
+use crate::wire::{Change, Comment, Decision, DecisionId, Role, Run, RunId, Undelivered};
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 
@@ -19,6 +19,8 @@ pub struct RunBar {
     pub skipped: u64,
     /// The caller's last decision in the run that can be undone, and where that leads.
     pub undo: Option<(DecisionId, String)>,
+    /// The caller's last undo, if it can be redone.
+    pub redo: Option<DecisionId>,
     pub undelivered: Vec<Undelivered>,
     /// A reason that was typed on the last page and has not been used.
     pub reason: String,
@@ -34,8 +36,8 @@ struct LastStep {
     done: Option<DecisionId>,
     skipped: Option<u64>,
     from: Option<String>,
-    #[serde(default)]
-    reason: String,
+    /// The name under which a reason is kept.
+    reason: Option<String>,
 }
 
 /// A run's page has a frame of both.
@@ -49,7 +51,12 @@ impl FromRequestParts<App> for RunPage {
         let Path(Place { run }) = Path::from_request_parts(parts, app).await.map_err(|_| Error::not_found("run"))?;
         let Parameters(step) = Parameters::<LastStep>::from_request_parts(parts, app).await?;
         let (access, run) = chrome.caller.clone().run(app, run, Role::Viewer).await?;
-        let (done, last) = decisions::recent(app, &access, &run, step.done).await?;
+        let decisions::Recent { done, to_undo: last, to_redo: redo } =
+            decisions::recent(app, &access, &run, step.done).await?;
+        let reason = match &step.reason {
+            Some(name) => forms::kept_text(app, &access.caller, name).await?,
+            None => String::new(),
+        };
         let undelivered = notifications::undelivered_of_run(app, &run).await?;
         let back = step
             .from
@@ -64,7 +71,8 @@ impl FromRequestParts<App> for RunPage {
                 skipped: step.skipped.unwrap_or(0),
                 undo: last.map(|id| (id, back)),
                 undelivered,
-                reason: step.reason,
+                reason,
+                redo,
             },
         ))
     }
@@ -82,6 +90,21 @@ impl RunBar {
         let place =
             [("raw", if comment.raw { "true" } else { "" }), ("line", comment.line.as_deref().unwrap_or_default())];
         format!("{}#comment-{}", with_parameters(&page, &place), comment.id)
+    }
+
+    /// How far the work on the run has come, while there is any. Its pages are refreshed when this changes.
+    pub fn stage(&self) -> Option<String> {
+        let Run { status, validating, proving, pending, summary, .. } = &self.run;
+        let is_at_work = !status.is_processed() || *validating && *pending == 0 || *proving > 0;
+        is_at_work.then(|| format!("{status} {validating} {}", summary.evidence.behaviour.differing()))
+    }
+
+    pub fn comments_on_file(&self, comments: &[Comment], change: &Change) -> usize {
+        comments.iter().filter(|comment| comment.change_id == Some(change.id)).count()
+    }
+
+    pub fn comments_on_pattern(&self, comments: &[Comment], pattern: &str) -> usize {
+        comments.iter().filter(|comment| comment.pattern.as_deref() == Some(pattern)).count()
     }
 
     pub fn can_review(&self) -> bool {

@@ -1,9 +1,11 @@
 //! A project's settings and members.
 
+use super::form_guard::Notice;
 use super::{Chrome, Moment, Parameters, form_guard, render};
 use crate::server::actions::projects;
 use crate::server::actions::{App, browse, members};
 use crate::server::model::Window;
+use crate::server::model::branches;
 use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, Caller};
 use crate::server::model::{Error, Result};
@@ -60,7 +62,7 @@ pub async fn page(
 #[serde(default)]
 pub struct SettingsForm {
     baseline_branch: Option<String>,
-    /// With spaces between them.
+    /// With spaces or commas between them.
     release_branches: Option<String>,
     public: bool,
     review_debug_only: bool,
@@ -83,7 +85,7 @@ pub async fn update(
     let shown: Option<Project> = serde_json::from_str(&form.shown).ok();
     let shown = shown.as_ref().unwrap_or(&access.project);
     let changed = |now: bool, before: bool| (now != before).then_some(now);
-    let release_branches = form.release_branches.map(|globs| globs.split_whitespace().map(str::to_owned).collect());
+    let release_branches = form.release_branches.map(|globs| branches::split_list(&globs));
     let settings = ProjectSettings {
         baseline_branch: form.baseline_branch.filter(|branch| *branch != shown.baseline_branch),
         release_branches: release_branches.filter(|globs| *globs != shown.release_branches),
@@ -141,7 +143,7 @@ pub async fn invite_again(
 async fn show_member(app: &App, mut chrome: Chrome, access: Access, added: AddedMember) -> Result<Response> {
     let Member { name, role, invited, has_link, .. } = &added.member;
     let lack = if *invited && !has_link { " They have no link that works; a site admin can make one." } else { "" };
-    chrome.notice = Some(format!("{name} has the role {role}.{lack}"));
+    chrome.notice = Some(Notice { text: format!("{name} has the role {role}.{lack}"), is_warning: !lack.is_empty() });
     let advice = format!(
         "Send this link to {}. It opens their account, works once, and expires in 7 days. No earlier link works now.",
         name

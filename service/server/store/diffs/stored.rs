@@ -313,6 +313,9 @@ mod tests {
 
         let mut without_tokens = diff.clone();
         without_tokens.sections[0].lines.iter_mut().for_each(|line| line.tokens.clear());
-        assert_eq!(published(&unpack(FORMAT_WITHOUT_TOKENS, &pack(without_tokens).unwrap()).unwrap()), published(&diff));
+        assert_eq!(
+            published(&unpack(FORMAT_WITHOUT_TOKENS, &pack(without_tokens).unwrap()).unwrap()),
+            published(&diff)
+        );
     }
 }
