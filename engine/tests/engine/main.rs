@@ -10,7 +10,6 @@ mod generator;
 mod oracle;
 mod ordering;
 mod properties;
-mod released;
 mod repeats;
 mod rules;
 mod texts;

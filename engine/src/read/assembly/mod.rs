@@ -172,11 +172,7 @@ impl<'a> Reader<'a, '_> {
     fn named_instruction(&mut self, result: Option<Spelling<'a>>, name: &'a str) -> Result<(), Remark> {
         let (opcode, has_type) = match self.builder.grammar.core().by_name(name) {
             Some(syntax) => (Opcode::Known(syntax), syntax.has_type),
-            // The first release printed an opcode so if the grammar lacked it.
-            None => match name.strip_prefix("Unknown").and_then(|code| code.parse::<u16>().ok()).map(u32::from) {
-                Some(code) if self.builder.grammar.core().by_code(code).is_none() => (Opcode::UnknownCode(code), false),
-                _ => (Opcode::UnknownName(name), false),
-            },
+            None => (Opcode::UnknownName(name), false),
         };
         let (result, takes_opcode) = (result.map(|result| self.numbered(result)), name == "SpecConstantOp");
         self.read_tokens(takes_opcode)?;
