@@ -7,6 +7,7 @@
 //! - `server` is the review service.
 //! - `client` talks to that service, and learns what an upload needs from CI and git.
 //! - `tool` compares files and shows the result, with no service.
+//! - `common` has the evidence and the reports, which the tool and the service share.
 //! - `wire` has the messages of the REST API.
 
 #![forbid(unsafe_code)]
@@ -17,6 +18,7 @@
 
 mod cli;
 mod client;
+mod common;
 mod paths;
 mod random;
 #[cfg(feature = "server")]

@@ -6,7 +6,7 @@ use std::path::Path;
 /// A module's path from its crate's root.
 type Module = Vec<String>;
 
-const PARTS: &[&str] = &["cli", "server", "client", "tool", "wire"];
+const PARTS: &[&str] = &["cli", "server", "client", "tool", "common", "wire"];
 const SERVER_LAYERS: &[&str] = &["http", "jobs", "actions", "outside", "store", "model"];
 
 struct Import {
@@ -117,6 +117,16 @@ fn each_layer_imports_only_those_below_it() {
             assert!(upward.is_empty(), "{layer} imports {upward:?}");
         }
     }
+}
+
+#[test]
+fn the_server_needs_neither_the_tool_nor_the_client() {
+    let (imports, _) = read_crate("service");
+    let of_server = &between_children(&imports, &[])["server"];
+    assert!(
+        of_server.contains("common") && !of_server.contains("tool") && !of_server.contains("client"),
+        "{of_server:?}"
+    );
 }
 
 #[test]

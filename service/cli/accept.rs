@@ -2,9 +2,9 @@
 
 use super::sides::{SideArguments, Sides};
 use super::{PlainFormat, print, status_of_review};
+use crate::common::report::patterns::Patterns;
+use crate::common::report::{Count, printable};
 use crate::tool::copies::Copies;
-use crate::tool::report::patterns::Patterns;
-use crate::tool::report::{Count, printable};
 use crate::tool::review::changes::{ChangedFile, Changes};
 use crate::tool::review::destination::{Destination, Direction};
 use crate::tool::review::journal::Journal;

@@ -3,8 +3,8 @@
 use super::connection::{Connection, run_id};
 use crate::client::apply::{Applied, apply};
 use crate::client::ci::config;
+use crate::common::report::Count;
 use crate::tool::copies::Copies;
-use crate::tool::report::Count;
 use anyhow::Context;
 use std::path::{Path, PathBuf};
 

@@ -2,7 +2,7 @@
 
 use crate::client::Client;
 use crate::client::ci::config::Config;
-use crate::tool::report::printable;
+use crate::common::report::printable;
 use crate::wire::Run;
 use std::path::PathBuf;
 

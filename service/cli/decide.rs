@@ -2,8 +2,8 @@
 
 use super::connection::{Connection, run_id};
 use super::status;
+use crate::common::report::Count;
 use crate::random;
-use crate::tool::report::Count;
 use crate::wire::{DecisionId, DecisionKind, DecisionOutcome, NewDecision, Until};
 
 #[derive(clap::Args)]
@@ -93,7 +93,7 @@ pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
         Some(decision) => format!("{} {} ({})", kind.past_tense(), decision.subject, decision.files.of("file")),
         None => "There was nothing to decide".to_owned(),
     };
-    outcome.warning.iter().for_each(|warning| eprintln!("warning: {}", crate::tool::report::printable(warning)));
+    outcome.warning.iter().for_each(|warning| eprintln!("warning: {}", crate::common::report::printable(warning)));
     let advice = if kind == DecisionKind::Approve && !overrule { "; --overrule ends a rejection" } else { "" };
     let held =
         (outcome.skipped > 0).then(|| format!("A contrary decision stands in {}{advice}", outcome.skipped.of("file")));

@@ -6,8 +6,8 @@ use crate::client::ci::baseline::Checkout;
 use crate::client::ci::config::Suite;
 use crate::client::ci::repository::{DEEPEN, Repository};
 use crate::client::ci::{detect, git_base};
+use crate::common::report::Count;
 use crate::tool::inputs::folders;
-use crate::tool::report::Count;
 use crate::wire::{Baseline, Checkup, Limits, NewRun, Project};
 use anyhow::{Context, bail, ensure};
 

@@ -1,10 +1,10 @@
 //! `grep`: finds instructions in files of any format.
 
 use super::{ERROR, GrammarArguments, PlainFormat, complain};
+use crate::common::report::terminal::{GREEN, MAGENTA, Terminal};
 use crate::paths::PathFilter;
 use crate::tool::inputs::{Input, folders};
-use crate::tool::report::pager;
-use crate::tool::report::terminal::{GREEN, MAGENTA, Terminal};
+use crate::tool::pager;
 use crate::wire::Found;
 use rayon::prelude::*;
 use spirv_review_engine::{Query, search};

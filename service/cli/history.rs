@@ -1,12 +1,12 @@
 //! `blame` and `log`: a file's history in git, by meaning.
 
 use super::{GrammarArguments, PlainFormat};
-use crate::tool::history::git::{Commit, history};
-use crate::tool::history::{self, Revision};
-use crate::tool::report::Count;
-use crate::tool::report::pager::{self, Output};
-use crate::tool::report::patterns::{Pattern, Patterns, by_reach, edit_groups};
-use crate::tool::report::terminal::{BOLD, DIM, Terminal, YELLOW};
+use crate::common::blame::{self, Revision};
+use crate::common::report::Count;
+use crate::common::report::patterns::{Pattern, Patterns, by_reach, edit_groups};
+use crate::common::report::terminal::{BOLD, DIM, Terminal, YELLOW};
+use crate::tool::history::{Commit, history};
+use crate::tool::pager::{self, Output};
 use rayon::prelude::*;
 use serde_json::json;
 use spirv_review_engine::{Options, Size, Verdict, compare};
@@ -44,7 +44,7 @@ impl Arguments {
 pub fn blame(arguments: &Arguments) -> anyhow::Result<u8> {
     let grammar = arguments.grammar.load()?;
     let revisions = history(&arguments.file, arguments.revision.as_deref(), grammar)?;
-    let lines = Vec::from_iter(history::blame(&revisions, grammar).into_iter().map(|line| (line.text, line.revision)));
+    let lines = Vec::from_iter(blame::blame(&revisions, grammar).into_iter().map(|line| (line.text, line.revision)));
     let credited = || (1..).zip(&lines).map(|(number, (text, place))| (number, text, &revisions[*place].about));
     let mut places: Vec<usize> = lines.iter().map(|(_, place)| *place).collect();
     places.sort_unstable();

@@ -3,8 +3,8 @@
 use crate::client::ci::config;
 use crate::client::ci::repository::Repository;
 use crate::client::ci::survey::{Find, INFIX, Members, survey};
+use crate::common::report::{Count, printable};
 use crate::tool::copies::Copies;
-use crate::tool::report::{Count, printable};
 use crate::tool::tree::{self, Update};
 use crate::wire::ContentHash;
 use anyhow::{Context, ensure};

@@ -3,8 +3,8 @@
 use super::GrammarArguments;
 use crate::client::ci::config::{Config, Suite};
 use crate::client::ci::expectations;
+use crate::common::evidence::{Examiner, ToolArguments};
 use crate::tool::comparison::Comparison;
-use crate::tool::evidence::{Examiner, ToolArguments};
 use crate::tool::inputs::sources::{SourceFinder, Tree};
 use crate::tool::inputs::{FilePair, git};
 use anyhow::Context;

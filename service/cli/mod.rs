@@ -24,10 +24,10 @@ mod token;
 mod undo;
 mod upload;
 
+use crate::common::report::printable;
 use crate::tool::copies::Copies;
 use crate::tool::inputs::driver;
-use crate::tool::report::pager::Output;
-use crate::tool::report::printable;
+use crate::tool::pager::Output;
 use crate::tool::tree::Refusal;
 use crate::wire::DecisionKind;
 use anyhow::Context;

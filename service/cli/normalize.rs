@@ -1,8 +1,8 @@
 //! `normalize`: prints a file as canonical assembly.
 
 use super::GrammarArguments;
+use crate::common::report::printable;
 use crate::tool::inputs::Input;
-use crate::tool::report::printable;
 use std::path::PathBuf;
 
 /// Print canonical assembly, which renumbering and meaningless reordering leave unchanged

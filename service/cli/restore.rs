@@ -2,8 +2,8 @@
 
 use super::local::{LocalArguments, Place, Purpose, Validating, keep_selected, scope};
 use super::{PlainFormat, print};
+use crate::common::report::{Count, printable};
 use crate::tool::copies::Copies;
-use crate::tool::report::{Count, printable};
 use crate::tool::review::restore::Restoration;
 use std::path::PathBuf;
 

@@ -2,7 +2,7 @@
 
 use super::sides::{SideArguments, Sides};
 use super::{print, status_of_review};
-use crate::tool::report::pager;
+use crate::tool::pager;
 use crate::tool::review::changes::Changes;
 use crate::tool::review::journal::Journal;
 use crate::tool::review::rules::CONTEXT;

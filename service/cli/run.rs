@@ -1,8 +1,8 @@
 //! `run`: runs one module on an example's inputs.
 
 use super::{GrammarArguments, PlainFormat, print};
+use crate::common::report::printable;
 use crate::tool::inputs::Input;
-use crate::tool::report::printable;
 use anyhow::{Context, bail};
 use serde_json::Value;
 use spirv_review_behaviour::Example;

@@ -1,7 +1,7 @@
 //! `status`: shows where a run stands.
 
 use super::connection::{Connection, run_id};
-use crate::tool::report::Count;
+use crate::common::report::Count;
 use crate::wire::{Run, Status, Until, Validation};
 
 /// Show where a run stands

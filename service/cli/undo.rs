@@ -1,7 +1,7 @@
 //! `undo`: takes back the last write.
 
 use super::{ERROR, PlainFormat, complain_of, print};
-use crate::tool::report::{Count, printable};
+use crate::common::report::{Count, printable};
 use crate::tool::undo::LastWrite;
 use anyhow::Context;
 

@@ -4,7 +4,7 @@ pub mod apply;
 pub mod ci;
 pub mod upload;
 
-use crate::tool::report::printable;
+use crate::common::report::printable;
 use crate::wire::{ContentHash, ErrorReply, IdToken, JobToken, Page, Run, Until};
 use anyhow::{Context, anyhow};
 use backon::{BlockingRetryable, ExponentialBuilder};

@@ -1,8 +1,8 @@
 //! Sends a run: its manifests, then only the content that the project lacks.
 
 use super::Client;
+use crate::common::report::thousands;
 use crate::tool::inputs::{Input, lfs};
-use crate::tool::report::thousands;
 use crate::wire::{ContentHash, Limits, Manifest, NewRun, Run, StartedRun};
 use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressStyle};

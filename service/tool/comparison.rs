@@ -1,10 +1,10 @@
 //! Compares one pair of files, and gathers the evidence on it.
 
-use super::evidence::{self, Compilers, Examiner};
 use super::inputs::FilePair;
 use super::inputs::sources::SourceFinder;
-use super::report::patterns::{Family, Pattern};
-use super::report::{FileReport, SourceReport};
+use crate::common::evidence::{self, Compilers, Examiner};
+use crate::common::report::patterns::{Family, Pattern};
+use crate::common::report::{FileReport, SourceReport};
 use crate::wire::{Found, Optimised, Validation};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;

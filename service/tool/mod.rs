@@ -3,10 +3,9 @@
 
 pub mod comparison;
 pub mod copies;
-pub mod evidence;
 pub mod history;
 pub mod inputs;
-pub mod report;
+pub mod pager;
 pub mod review;
 mod staging;
 pub mod tree;

@@ -44,7 +44,7 @@ pub struct ProcessArguments {
     #[command(flatten)]
     grammar: GrammarArguments,
     #[command(flatten)]
-    tools: crate::tool::evidence::ToolArguments,
+    tools: crate::common::evidence::ToolArguments,
     #[command(flatten)]
     limits: LimitArguments,
 }

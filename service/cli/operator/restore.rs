@@ -1,7 +1,7 @@
 //! `restore`: reads a backup into a database.
 
 use super::database::DatabaseArguments;
-use crate::tool::report::{Count, printable};
+use crate::common::report::{Count, printable};
 use anyhow::Context;
 use std::path::PathBuf;
 

@@ -1,9 +1,9 @@
 //! `verify`: checks what is stored against its hashes.
 
 use super::database::{Claim, DatabaseArguments};
+use crate::common::report::Count;
 use crate::server::actions::verification::{self, Report};
 use crate::server::store;
-use crate::tool::report::Count;
 
 /// Check all stored content against its hashes, and that no run or decision lacks any
 ///

@@ -1,9 +1,9 @@
 //! `spirv-review.toml`: the settings that CI would otherwise repeat.
 
+use crate::common::evidence;
+use crate::common::source_rules::SourceRules;
 use crate::paths::{self, PathFilter};
-use crate::tool::evidence;
 use crate::tool::inputs::selection::Selection;
-use crate::tool::inputs::sources::SourceRules;
 use crate::wire::Checks;
 use anyhow::{Context, bail};
 use serde::Deserialize;

@@ -1,6 +1,7 @@
 //! Gathers the shaders that a run's files were compiled from.
 
-use crate::tool::inputs::sources::{SourceRules, resolved};
+use crate::common::source_rules::SourceRules;
+use crate::tool::inputs::sources::resolved;
 use crate::tool::inputs::{Input, git};
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -12,7 +12,7 @@ pub struct App {
     pub db: PgPool,
     /// The same database, for a run's pages and for access checks. Uploads and jobs cannot take these connections.
     pub reads: PgPool,
-    pub tools: Arc<crate::tool::evidence::Tools>,
+    pub tools: Arc<crate::common::evidence::Tools>,
     pub grammar: &'static Grammar,
     /// Where users reach the service, if that is not the address that they ask for.
     pub public_url: Option<Arc<str>>,

@@ -2,9 +2,9 @@
 
 use super::App;
 use super::history::{self, Step};
+use crate::common::blame::{Origin, Revision};
 use crate::server::model::{Result, Window};
 use crate::server::store;
-use crate::tool::history::{Origin, Revision};
 use crate::wire::{ContentHash, HistoryEntry, ProjectId, Revert};
 use spirv_review_engine::{Grammar, meaning_hash};
 use std::collections::{HashMap, HashSet};
@@ -59,7 +59,7 @@ pub async fn of_file(app: &App, project_id: ProjectId, suite: &str, path: &str) 
             Ok(Files { old: read(old.as_ref())?, new: read(new.as_ref())?, is_reverted: *is_reverted })
         };
         let versions = versions(sides.iter().map(unpack).collect::<Result<_>>()?, read(Some(&present))?, grammar);
-        let origins = crate::tool::history::blame(&versions, grammar).into_iter();
+        let origins = crate::common::blame::blame(&versions, grammar).into_iter();
         Ok(origins.map(|origin| (versions[origin.revision].about, origin)).collect())
     };
     let origins = tokio::task::spawn_blocking(trace).await??;

@@ -1,10 +1,10 @@
 //! What happens once a run has all its diffs: it is summed up, and earlier decisions are carried over to it.
 
 use super::{carrying, counting, decisions, diffs, events, evidence, proofs};
+use crate::common::report::patterns::by_reach;
 use crate::server::actions::App;
 use crate::server::model::Result;
 use crate::server::store::{self, jobs::Job, jobs::Task};
-use crate::tool::report::patterns::by_reach;
 use crate::wire::{Project, Run};
 
 /// With this many changes, a run is slow under plans that were made without it.

@@ -1,14 +1,14 @@
 //! Runs the engine on stored content.
 
+use crate::common::evidence::without_tools;
+use crate::common::renames::changed_share;
+use crate::common::report::patterns::{EditGroup, edit_groups};
+use crate::common::report::printable;
 use crate::server::actions::App;
 use crate::server::model::changes::Sides;
 use crate::server::model::{Error, Result};
 use crate::server::store::diffs::{Digest, NewDiff};
 use crate::server::store::{self, contents::Packed};
-use crate::tool::evidence::without_tools;
-use crate::tool::inputs::renames::changed_share;
-use crate::tool::report::patterns::{EditGroup, edit_groups};
-use crate::tool::report::printable;
 use crate::wire::{self, ChangeId, ContentHash, Findings, Meaning, ProjectId, Run};
 use spirv_review_engine::{FileDiff, Grammar, Options, TokenKind, compare, compare_as_text, meaning_hash};
 use std::collections::{BTreeSet, HashMap};

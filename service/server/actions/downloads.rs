@@ -1,12 +1,12 @@
 //! A run's accepted files, as an archive or a patch. Both are streamed, a batch of files at a time.
 
 use super::diffs;
+use crate::common::report::git_patch;
 use crate::paths::check_relative;
 use crate::server::actions::App;
 use crate::server::model::{Error, Result};
 use crate::server::model::{changes::Sides, selection};
 use crate::server::store;
-use crate::tool::report::git_patch;
 use crate::wire::Run;
 use futures_util::{Stream, StreamExt, stream};
 

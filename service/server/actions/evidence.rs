@@ -1,10 +1,10 @@
 //! The jobs that validate a run's changes and compare them after optimisation, and what follows from their results.
 
 use super::{App, carrying, counting, decisions, diffs, events, examining};
+use crate::common::evidence;
 use crate::server::model::selection::Suspicion;
 use crate::server::model::{Result, changes};
 use crate::server::store::{self, jobs::Job, jobs::Task};
-use crate::tool::evidence;
 use crate::wire::{ChangeId, NotableFile, Project, Run, Validation};
 use sqlx::PgConnection;
 

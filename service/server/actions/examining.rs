@@ -1,10 +1,10 @@
 //! Runs stored content through Khronos's tools, and keeps their answers.
 
 use super::{App, diffs};
+use crate::common::evidence::{Answers, Examiner};
 use crate::server::model::Result;
 use crate::server::model::changes::Sides;
 use crate::server::store;
-use crate::tool::evidence::{Answers, Examiner};
 use crate::wire::{ChangeId, Checks, Complaint, ContentHash, Evidence, Run, Validation};
 use spirv_review_engine::{Options, compare};
 use std::collections::BTreeMap;

@@ -1,11 +1,11 @@
 //! A run in a few lines of Markdown, for a pull request's comment or a job's page.
 
 use super::{App, counting};
+use crate::common::report::markdown::{LISTED, ListedPattern, Overview, code};
 use crate::server::model::Window;
 use crate::server::model::counts::Level;
 use crate::server::model::{DEFAULT_SUITE, Result};
 use crate::server::store::{self, patterns::Listed};
-use crate::tool::report::markdown::{LISTED, ListedPattern, Overview, code};
 use crate::wire::{Run, Status};
 
 pub async fn markdown(app: &App, run: &Run, base_url: &str) -> Result<String> {

@@ -1,10 +1,10 @@
 //! The jobs that work out how a run's changes behave, and what follows from their answers.
 
 use super::{App, carrying, counting, decisions, diffs, events, evidence};
+use crate::common::evidence::behaviour;
 use crate::server::model::changes::Sides;
 use crate::server::model::{Result, counts};
 use crate::server::store::{self, jobs::Job, jobs::Task, targets::Choice};
-use crate::tool::evidence::behaviour;
 use crate::wire::{Behaviour, ChangeId, Outcome, Project, Run, RunId};
 use sqlx::PgConnection;
 

@@ -1,10 +1,10 @@
 //! Recognises a run's removed and added file as one that was renamed. A rename always needs review, so a wrong guess hides nothing.
 
 use super::diffs;
+use crate::common::renames::{MOST_CHANGED_SHARE, MOST_TRIALS, pair_by};
 use crate::server::actions::App;
 use crate::server::model::Result;
 use crate::server::model::changes::Sides;
-use crate::tool::inputs::renames::{MOST_CHANGED_SHARE, MOST_TRIALS, pair_by};
 use crate::wire::{Meaning, ProjectId};
 use std::collections::HashMap;
 

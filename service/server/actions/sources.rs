@@ -1,12 +1,12 @@
 //! The shaders that a run's changes were compiled from.
 
 use super::App;
+use crate::common::report::SourceReport;
+use crate::common::source_rules::SourceRules;
 use crate::server::model::changes::Sides;
 use crate::server::model::uploads::Part;
 use crate::server::model::{Error, Result};
 use crate::server::store;
-use crate::tool::inputs::sources::SourceRules;
-use crate::tool::report::SourceReport;
 use crate::wire::{ChangeKind, ContentHash, Manifest, ProjectId, Run, RunId, Source};
 use std::collections::BTreeMap;
 

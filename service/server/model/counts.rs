@@ -3,7 +3,7 @@
 
 use super::changes::InterfaceChange;
 use super::selection::{Caution, EditKey, Facts, Suspicion, Target, count_differing};
-use crate::tool::report::behaviour::explains_differences;
+use crate::common::report::behaviour::explains_differences;
 use crate::wire::{ChangeId, DecisionId, Outcome, Outcomes, State};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;

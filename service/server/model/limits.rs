@@ -1,7 +1,7 @@
 //! The refusals that name the operator's limits.
 
 use super::{Error, Result};
-use crate::tool::report::thousands;
+use crate::common::report::thousands;
 use crate::wire::Limits;
 
 impl Limits {

@@ -1,8 +1,8 @@
 //! Which edits a decision covers.
 
 use super::{Error, Result, names};
-use crate::tool::report::Count;
-use crate::tool::report::behaviour::mostly_differs;
+use crate::common::report::Count;
+use crate::common::report::behaviour::mostly_differs;
 use crate::wire::{ChangeId, DecisionId, DecisionKind, NewDecision, Outcome, Run, State};
 use std::collections::{HashMap, HashSet};
 

@@ -1,9 +1,9 @@
 //! Which uploads are accepted, and which run a part of one belongs to.
 
 use super::{Error, Result, names};
+use crate::common::evidence;
+use crate::common::source_rules::SourceRules;
 use crate::paths::{PathFilter, check_relative};
-use crate::tool::evidence;
-use crate::tool::inputs::sources::SourceRules;
 use crate::wire::{ContentHash, Limits, Manifest, NewRun, Run, RunSettings, Shard, Sources, Status};
 
 const MOST_SHARDS: u16 = 1000;

@@ -1,9 +1,9 @@
 //! The files of a run that differ.
 
 use super::Db;
+use crate::common::report::evidence::Growths;
 use crate::server::model::changes::{Folder, InterfaceChange, Neighbours, Sides};
 use crate::server::model::{ChangeFilter, Error, Result, Sort, Window};
-use crate::tool::report::evidence::Growths;
 use crate::wire::{
     Change, ChangeId, ChangeKind, ContentHash, Evidence, Findings, Meaning, Page, RunId, Source, Summary, Validation,
     Verdict,

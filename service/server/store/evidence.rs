@@ -1,9 +1,9 @@
 //! What other tools have said of files and changes.
 
 use super::Db;
+use crate::common::evidence::Answers;
 use crate::server::model::Result;
 use crate::server::model::selection::Suspicion;
-use crate::tool::evidence::Answers;
 use crate::wire::{ChangeId, ContentHash, Evidence, EvidenceSummary, RunId, Verdict};
 use futures_util::TryStreamExt;
 use sqlx::types::Json;

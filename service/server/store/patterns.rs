@@ -2,10 +2,10 @@
 
 use super::Db;
 use super::diffs::Digest;
+use crate::common::report::patterns::{self as gathered, Patterns};
 use crate::server::model::changes::{FileEdit, PatternTurn};
 use crate::server::model::counts::{GroupCounts, Level};
 use crate::server::model::{Error, Result, Window};
-use crate::tool::report::patterns::{self as gathered, Patterns};
 use crate::wire::{ChangeId, HoleValues, Page, Pattern, RunId, Sheet};
 use futures_util::TryStreamExt;
 use spirv_review_engine::{Measures, Rule};

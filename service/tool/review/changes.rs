@@ -1,10 +1,10 @@
 //! The files whose outputs differ from their expectations.
 
+use crate::common::report::FileReport;
+use crate::common::report::evidence::Growths;
 use crate::paths::shader_of;
 use crate::tool::comparison::{Comparison, progress_bar};
 use crate::tool::inputs::{FilePair, Input};
-use crate::tool::report::FileReport;
-use crate::tool::report::evidence::Growths;
 use crate::wire::{ContentHash, Summary};
 use rayon::prelude::*;
 use spirv_review_engine::Verdict;

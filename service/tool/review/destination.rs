@@ -1,11 +1,11 @@
 //! Where accepted outputs go: into a folder of expectations, or into git's index.
 
 use super::changes::ChangedFile;
+use crate::common::report::Count;
 use crate::paths::path_of;
 use crate::tool::copies::Copies;
 use crate::tool::inputs::git::{self, Entry};
 use crate::tool::inputs::{FilePair, Input};
-use crate::tool::report::Count;
 use crate::tool::tree::{self, Update, Written};
 use anyhow::{Context, ensure};
 use std::collections::{HashMap, HashSet};

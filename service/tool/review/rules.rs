@@ -1,8 +1,8 @@
 //! The rules of a review, each with its files and examples.
 
 use super::changes::ChangedFile;
-use crate::tool::report::examples::{self, telling_edit};
-use crate::tool::report::patterns::{Family, Patterns};
+use crate::common::report::examples::{self, telling_edit};
+use crate::common::report::patterns::{Family, Patterns};
 use spirv_review_engine::Section;
 use std::collections::{HashMap, HashSet};
 

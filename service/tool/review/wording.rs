@@ -5,7 +5,7 @@ use super::destination::Destination;
 use super::place::Place;
 use super::rules::CONTEXT;
 use super::{Choice, Review, Subject};
-use crate::tool::report::Count;
+use crate::common::report::Count;
 use crate::wire::Outcomes;
 use spirv_review_engine::{Options, Section, compare_as_text};
 

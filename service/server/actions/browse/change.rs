@@ -1,12 +1,12 @@
 //! All that a file's page shows.
 
 use super::parts::{comments, rejections};
+use crate::common::report::SourceReport;
 use crate::paths::shader_of;
 use crate::server::actions::{App, diffs, sources};
 use crate::server::model::changes::{FileEdit, Neighbours, Rejection, Scope};
 use crate::server::model::{ChangeFilter, Result, Window};
 use crate::server::store;
-use crate::tool::report::SourceReport;
 use crate::wire::{Change, ChangeId, Comment, Decision, Hint, Run};
 use spirv_review_engine::{FileDiff, Verdict};
 

@@ -1,13 +1,13 @@
 //! All that the page of a pattern and its other forms shows.
 
 use super::parts::{comments, first_files, newly_invalid, rejections};
+use crate::common::report::SourceReport;
+use crate::common::report::rule::key_of;
 use crate::server::actions::{App, sources};
 use crate::server::model::changes::{PatternTurn, Rejection, Scope};
 use crate::server::model::counts::{self, GroupCounts, LISTED, Level};
 use crate::server::model::{ChangeFilter, Error, Result, Window};
 use crate::server::store::{self, patterns::Listed, targets::Choice};
-use crate::tool::report::SourceReport;
-use crate::tool::report::rule::key_of;
 use crate::wire::{Change, Comment, Decision, Optimised, Outcomes, Page, Run};
 use spirv_review_engine::FileDiff;
 

@@ -1,12 +1,12 @@
 //! Routes for a run's changes, patterns and diffs.
 
+use crate::common::report::FileReport;
 use crate::server::actions::App;
 use crate::server::actions::browse;
 use crate::server::actions::search::{self, Sought};
 use crate::server::model::Caller;
 use crate::server::model::Result;
 use crate::server::model::{ChangeFilter, Window};
-use crate::tool::report::FileReport;
 use crate::wire::{Change, ChangeId, Found, Hint, Page, Pattern, PatternEvidence, Role, RunId};
 use axum::Json;
 use axum::extract::{Path, Query, State};

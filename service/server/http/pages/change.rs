@@ -3,13 +3,13 @@
 use super::run::filter_query;
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, at_line, open_ended, render, with_parameters};
+use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::{Count, Printable, SourceReport, evidence};
 use crate::server::actions::App;
 use crate::server::actions::browse::{self, ChangeView};
 use crate::server::model::ChangeFilter;
 use crate::server::model::Result;
 use crate::server::model::changes::{FileEdit, Neighbours, Rejection};
-use crate::tool::report::html::{DiffView, Layout};
-use crate::tool::report::{Count, Printable, SourceReport, evidence};
 use crate::wire::{
     Change, ChangeId, Comment, Decision, Evidence, Hint, Optimised, Outcome, RunId, State as ReviewState, Validation,
     Verdict,

@@ -1,11 +1,11 @@
 //! Compares two pasted or dropped files, and stores nothing.
 
 use super::{Chrome, render};
+use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::{Count, Printable};
 use crate::server::actions::App;
 use crate::server::http::refusal::Refusal;
 use crate::server::model::{Error, Result};
-use crate::tool::report::html::{DiffView, Layout};
-use crate::tool::report::{Count, Printable};
 use askama::Template;
 use axum::extract::{Multipart, State, multipart::MultipartError};
 use axum::http::StatusCode;

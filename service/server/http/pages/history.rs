@@ -1,6 +1,8 @@
 //! Each change of one file's meaning on the baseline branch, and the change that each of its lines came with.
 
 use super::{Chrome, Moment, Parameters, render};
+use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::{Count, Printable};
 use crate::server::actions::App;
 use crate::server::actions::blame::{self, Credit, Source};
 use crate::server::actions::browse;
@@ -9,8 +11,6 @@ use crate::server::model::Access;
 use crate::server::model::Window;
 use crate::server::model::names::KnownNames;
 use crate::server::model::{DEFAULT_SUITE, Result};
-use crate::tool::report::html::{DiffView, Layout};
-use crate::tool::report::{Count, Printable};
 use crate::wire::{HistoryEntry, Role};
 use askama::Template;
 use axum::extract::{Path, State};

@@ -22,10 +22,10 @@ mod size;
 mod tokens;
 
 use super::refusal::Refusal;
+use crate::common::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
 use crate::server::actions::App;
 use crate::server::model::Caller;
 use crate::server::model::{Error, Result};
-use crate::tool::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
 use askama::Template;
 use axum::Router;
 use axum::extract::{FromRequestParts, Path};

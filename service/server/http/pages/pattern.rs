@@ -3,12 +3,12 @@
 use super::change::View;
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, open_ended, render, with_parameters};
+use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::rule::{FormView, RuleView, key_of};
+use crate::common::report::{Count, Printable, evidence};
 use crate::server::actions::App;
 use crate::server::actions::browse::{self, FamilyView, Listed};
 use crate::server::model::Result;
-use crate::tool::report::html::{DiffView, Layout};
-use crate::tool::report::rule::{FormView, RuleView, key_of};
-use crate::tool::report::{Count, Printable, evidence};
 use crate::wire::{Pattern, RunId};
 use askama::Template;
 use axum::extract::{Path, State};

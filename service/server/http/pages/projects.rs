@@ -1,13 +1,13 @@
 //! The front page, and a project's runs and decisions.
 
 use super::{Chrome, Moment, Parameters, local, render};
+use crate::common::report::{Count, Printable};
 use crate::server::actions;
 use crate::server::actions::App;
 use crate::server::model::Result;
 use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, Caller};
 use crate::server::model::{RunFilter, Window};
-use crate::tool::report::{Count, Printable};
 use crate::wire::{Decision, NewProject, Page, Project, Role, Run, RunId, Status};
 use askama::Template;
 use axum::Form;

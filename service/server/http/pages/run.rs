@@ -2,12 +2,12 @@
 
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, render, with_parameters};
+use crate::common::report::{Count, Printable};
 use crate::server::actions::App;
 use crate::server::actions::browse::{self, RunView, SummaryCursors};
 use crate::server::model::Result;
 use crate::server::model::changes::{Folder, Scope};
 use crate::server::model::{ChangeFilter, Sort, Window};
-use crate::tool::report::{Count, Printable};
 use crate::wire::{Change, Comment, Optimised, Outcome, Page, State as ReviewState, Status, Validation, Verdict};
 use askama::Template;
 use axum::extract::State;

@@ -2,10 +2,10 @@
 
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, render, with_parameters};
+use crate::common::report::{Count, Printable};
 use crate::server::actions::App;
 use crate::server::actions::search::{self, Sought};
 use crate::server::model::{Result, Window};
-use crate::tool::report::{Count, Printable};
 use crate::wire::{Found, Page};
 use askama::Template;
 use axum::extract::State;

@@ -1,12 +1,12 @@
 //! A suite's size along the baseline branch, as a plot.
 
 use super::{Chrome, Moment, Parameters, render};
+use crate::common::report::evidence::{growth, measure_values};
+use crate::common::report::{Count, Printable};
 use crate::server::actions::sizes::{self, Point};
 use crate::server::actions::{App, browse};
 use crate::server::model::names::KnownNames;
 use crate::server::model::{Access, DEFAULT_SUITE, Result};
-use crate::tool::report::evidence::{growth, measure_values};
-use crate::tool::report::{Count, Printable};
 use crate::wire::Role;
 use askama::Template;
 use axum::extract::{Path, State};

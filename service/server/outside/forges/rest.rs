@@ -1,8 +1,8 @@
 //! Requests to a forge's API, and what their failures mean.
 
 use super::Login;
+use crate::common::report::printable;
 use crate::server::outside::guard::{Failure, Outbound, number_header, read_body};
-use crate::tool::report::printable;
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde_json::Value;
 use std::time::Duration;

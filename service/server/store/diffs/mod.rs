@@ -4,8 +4,8 @@ mod first_format;
 mod stored;
 
 use super::Db;
+use crate::common::report::patterns::EditGroup;
 use crate::server::model::Result;
-use crate::tool::report::patterns::EditGroup;
 use crate::wire::{ChangeId, ContentHash, Evidence, Findings, Meaning, RunId};
 use serde::{Deserialize, Serialize};
 use spirv_review_engine::{FileDiff, Rule, Verdict};

@@ -6,7 +6,7 @@ mod text;
 use super::Review;
 use super::place::Place;
 use super::wording::CHORDS;
-use crate::tool::report::terminal::{BOLD, RED, Terminal};
+use crate::common::report::terminal::{BOLD, RED, Terminal};
 use anstyle::Style;
 use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};

@@ -1,6 +1,6 @@
 //! Fits text to the terminal's width.
 
-use crate::tool::report::printable;
+use crate::common::report::printable;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const RESET: &str = "\x1b[0m";

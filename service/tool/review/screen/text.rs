@@ -1,7 +1,7 @@
 //! What each place of a review shows in a terminal.
 
-use crate::tool::report::Count;
-use crate::tool::report::terminal::{BOLD, CYAN, DIM, GREEN, RED, Terminal, YELLOW};
+use crate::common::report::Count;
+use crate::common::report::terminal::{BOLD, CYAN, DIM, GREEN, RED, Terminal, YELLOW};
 use crate::tool::review::place::Place;
 use crate::tool::review::wording::{CHORDS, KEYS, standing};
 use crate::tool::review::{Choice, Review, Subject};

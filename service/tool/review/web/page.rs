@@ -1,9 +1,9 @@
 //! Lays a place of the review out for `templates/local.html`.
 
-use crate::tool::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
-use crate::tool::report::html::{DiffView, Layout};
-use crate::tool::report::rule::RuleView;
-use crate::tool::report::{Count, FileReport, Printable};
+use crate::common::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
+use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::rule::RuleView;
+use crate::common::report::{Count, FileReport, Printable};
 use crate::tool::review::place::Place;
 use crate::tool::review::rules::{CONTEXT, Example};
 use crate::tool::review::wording::{CHORDS, KEYS, standing};

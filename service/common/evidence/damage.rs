@@ -1,6 +1,6 @@
 //! Tells when an output that held a module is now empty, cut short or something else, such as a crash message.
 
-use crate::tool::report::printable;
+use crate::common::report::printable;
 use crate::wire::{Complaint, Evidence, Validation};
 use spirv_review_engine::{AssemblyError, AssemblyErrorKind, Binary, FileDiff, Grammar, Side, assemble};
 

@@ -1,6 +1,7 @@
 //! Reads a file's history from git, through merges and renames.
 
-use super::Revision;
+use crate::common::blame::Revision;
+use crate::common::renames::{MOST_CHANGED_SHARE, changed_share};
 use crate::tool::inputs::{Input, git, renames};
 use anyhow::{Context, ensure};
 use spirv_review_engine::{Grammar, Options, compare};
@@ -109,11 +110,11 @@ impl Reader<'_> {
         }
         let mut options = Options::default();
         options.grammar = self.grammar;
-        let (new, mut likest) = (own.new.read()?, (renames::MOST_CHANGED_SHARE, None));
+        let (new, mut likest) = (own.new.read()?, (MOST_CHANGED_SHARE, None));
         let mut removed: Vec<_> = pairs.iter().filter(|pair| pair.new.is_missing()).collect();
         removed.sort_by_key(|pair| pair.path.rsplit('/').next() != path.rsplit('/').next());
         for pair in removed.into_iter().take(MOST_TRIALS) {
-            let share = renames::changed_share(&compare(pair.old.read()?.as_deref(), new.as_deref(), &options));
+            let share = changed_share(&compare(pair.old.read()?.as_deref(), new.as_deref(), &options));
             if share < likest.0 {
                 likest = (share, Some(pair.path.clone()));
             }

@@ -1,7 +1,7 @@
 //! Calls spirv-val, and tells its verdict on a module from its failure to understand one.
 
 use super::{Answer, Program};
-use crate::tool::report::printable;
+use crate::common::report::printable;
 use crate::wire::Checks;
 use spirv_review_engine::Binary;
 

@@ -1,7 +1,5 @@
 //! Credits each line of a file to the revision that gave it its meaning.
 
-pub mod git;
-
 use rayon::prelude::*;
 use spirv_review_engine::{Grammar, lines_of, trace};
 

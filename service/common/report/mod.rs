@@ -9,7 +9,6 @@ mod forms;
 pub mod git_patch;
 pub mod html;
 pub mod markdown;
-pub mod pager;
 pub mod patterns;
 pub mod rule;
 pub mod sheet;

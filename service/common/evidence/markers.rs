@@ -32,6 +32,6 @@ fn markers(file: &[u8]) -> Vec<(u32, String)> {
     (1..)
         .zip(text.lines())
         .filter(is_marker)
-        .map(|(number, line)| (number, crate::tool::report::printable(line.trim()).into()))
+        .map(|(number, line)| (number, crate::common::report::printable(line.trim()).into()))
         .collect()
 }
