@@ -46,7 +46,7 @@ impl Connection {
     pub fn print_run(&self, client: &Client, run: &Run) -> anyhow::Result<()> {
         match self.format {
             Format::Markdown => self.print(run, client.markdown(run)?.lines().map(str::to_owned)),
-            Format::Text | Format::Json => self.print(run, super::status::describe(run)),
+            Format::Text | Format::Json => self.print(run, super::run_lines::describe(run)),
         }
     }
 

@@ -1,7 +1,7 @@
 //! `approve` and `reject`: decide on a run's changes.
 
 use super::connection::{Connection, run_id};
-use super::status;
+use super::run_lines;
 use crate::common::report::Count;
 use crate::random;
 use crate::wire::{DecisionId, DecisionKind, DecisionOutcome, NewDecision, Until};
@@ -97,6 +97,6 @@ pub fn run(kind: DecisionKind, arguments: &Arguments) -> anyhow::Result<u8> {
     let advice = if kind == DecisionKind::Approve && !overrule { "; --overrule ends a rejection" } else { "" };
     let held =
         (outcome.skipped > 0).then(|| format!("A contrary decision stands in {}{advice}", outcome.skipped.of("file")));
-    connection.print(&outcome, [done].into_iter().chain(held).chain(status::describe(&outcome.run)))?;
+    connection.print(&outcome, [done].into_iter().chain(held).chain(run_lines::describe(&outcome.run)))?;
     Ok(0)
 }

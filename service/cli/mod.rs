@@ -18,6 +18,7 @@ mod pull;
 mod restore;
 mod review;
 mod run;
+mod run_lines;
 mod sides;
 mod status;
 mod token;

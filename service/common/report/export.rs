@@ -1,7 +1,8 @@
 //! `diff --format html`: the review pages' views as one file that needs nothing else.
 
 use super::examples::{Example, Examples};
-use super::html::{DiffView, Layout};
+use super::html::DiffView;
+use super::layout::Layout;
 use super::patterns::Family;
 use super::rule::RuleView;
 use super::terminal::Terminal;

@@ -8,11 +8,11 @@ mod forms;
 #[cfg(feature = "server")]
 pub mod git_patch;
 pub mod html;
+pub mod layout;
 pub mod markdown;
 pub mod patterns;
 pub mod rule;
 pub mod sheet;
-mod side_by_side;
 mod stretches;
 mod summary;
 pub mod syntax;
@@ -140,4 +140,17 @@ impl Printable for str {
     fn printable(&self) -> Cow<'_, str> {
         printable(self)
     }
+}
+
+/// The lines of each row in two columns: a run's removed lines face its added ones.
+fn facing_rows<T: Copy>(lines: &[T], change: impl Fn(T) -> Change) -> Vec<(Option<T>, Option<T>)> {
+    let mut rows = Vec::new();
+    for run in lines.chunk_by(|&a, &b| (change(a) == Change::Same) == (change(b) == Change::Same)) {
+        let mut old = run.iter().copied().filter(|&line| change(line) != Change::Added);
+        let mut new = run.iter().copied().filter(|&line| change(line) != Change::Removed);
+        rows.extend(std::iter::from_fn(|| {
+            Some((old.next(), new.next())).filter(|(old, new)| old.is_some() || new.is_some())
+        }));
+    }
+    rows
 }

@@ -3,7 +3,7 @@
 //! The parts are cut by the changed lines and their context alone. What a reader expands, selects or comments on joins
 //! the part that it lies in, and moves no other line.
 
-use super::html::Layout;
+use super::layout::Layout;
 use spirv_review_engine::Section;
 use std::ops::Range;
 

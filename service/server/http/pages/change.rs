@@ -3,7 +3,8 @@
 use super::run::filter_query;
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, at_line, open_ended, render, with_parameters};
-use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::html::DiffView;
+use crate::common::report::layout::Layout;
 use crate::common::report::{Count, Printable, SourceReport, evidence};
 use crate::server::actions::App;
 use crate::server::actions::browse::{self, ChangeView};

@@ -1,7 +1,8 @@
 //! Compares two pasted or dropped files, and stores nothing.
 
 use super::{Chrome, render};
-use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::html::DiffView;
+use crate::common::report::layout::Layout;
 use crate::common::report::{Count, Printable};
 use crate::server::actions::App;
 use crate::server::http::refusal::Refusal;

@@ -1,7 +1,8 @@
 //! Each change of one file's meaning on the baseline branch, and the change that each of its lines came with.
 
 use super::{Chrome, Moment, Parameters, render};
-use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::html::DiffView;
+use crate::common::report::layout::Layout;
 use crate::common::report::{Count, Printable};
 use crate::server::actions::App;
 use crate::server::actions::blame::{self, Credit, Source};

@@ -3,7 +3,8 @@
 use super::change::View;
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, open_ended, render, with_parameters};
-use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::html::DiffView;
+use crate::common::report::layout::Layout;
 use crate::common::report::rule::{FormView, RuleView, key_of};
 use crate::common::report::{Count, Printable, evidence};
 use crate::server::actions::App;

@@ -1,7 +1,8 @@
 //! Lays a place of the review out for `templates/local.html`.
 
 use crate::common::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
-use crate::common::report::html::{DiffView, Layout};
+use crate::common::report::html::DiffView;
+use crate::common::report::layout::Layout;
 use crate::common::report::rule::RuleView;
 use crate::common::report::{Count, FileReport, Printable};
 use crate::tool::review::place::Place;

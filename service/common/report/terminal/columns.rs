@@ -1,29 +1,16 @@
 //! A hunk in two columns. Long lines wrap, so nothing is cut off.
 
-use super::printable;
-use super::terminal::{DIM, Terminal, sign, style_of};
+use super::{DIM, Terminal, sign, style_of};
+use crate::common::report::{facing_rows, printable};
 use anstyle::Style;
-use spirv_review_engine::{Change, Line};
+use spirv_review_engine::Line;
 use unicode_width::UnicodeWidthChar;
 
 const NUMBER_WIDTH: usize = 6;
 
-/// The lines of each row: a run's removed lines face its added ones.
-pub fn rows<T: Copy>(lines: &[T], change: impl Fn(T) -> Change) -> Vec<(Option<T>, Option<T>)> {
-    let mut rows = Vec::new();
-    for run in lines.chunk_by(|&a, &b| (change(a) == Change::Same) == (change(b) == Change::Same)) {
-        let mut old = run.iter().copied().filter(|&line| change(line) != Change::Added);
-        let mut new = run.iter().copied().filter(|&line| change(line) != Change::Removed);
-        rows.extend(std::iter::from_fn(|| {
-            Some((old.next(), new.next())).filter(|(old, new)| old.is_some() || new.is_some())
-        }));
-    }
-    rows
-}
-
 pub(super) fn write(terminal: &Terminal, out: &mut String, lines: &[&Line], width: usize) {
     let column = (width.saturating_sub(3) / 2).max(NUMBER_WIDTH + 12);
-    for (old, new) in rows(lines, |line| line.change) {
+    for (old, new) in facing_rows(lines, |line| line.change) {
         let cell = |line: Option<&Line>, number: fn(&Line) -> Option<u32>| {
             line.map(|line| wrap(terminal, line, number(line), column)).unwrap_or_default()
         };

@@ -1,7 +1,9 @@
 //! Diffs, statistics and summaries as text for a terminal.
 
+mod columns;
+
 use super::syntax;
-use super::{FileReport, plural, printable, reasons, side_by_side};
+use super::{FileReport, plural, printable, reasons};
 use crate::wire::{Behaviour, Evidence, Outcome, Summary, Validation};
 use anstyle::{AnsiColor, Style};
 use spirv_review_behaviour::LineValue;
@@ -176,7 +178,7 @@ impl Terminal<'_> {
         sources.dedup();
         sources.iter().take(3).for_each(|source| self.paint_line(out, DIM, &format!("source: {source}")));
         if let Some(width) = self.side_by_side {
-            return side_by_side::write(self, out, &shown, width);
+            return columns::write(self, out, &shown, width);
         }
         for line in shown {
             let indent = if self.indent { syntax::indent(line) } else { "" };
