@@ -7,19 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::Decoration;
 use spirv_review_engine::{Binary, Grammar, Options, compare};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    Old,
-    New,
-}
+pub use spirv_review_engine::Side;
 
 pub const SIDES: [Side; 2] = [Side::Old, Side::New];
-
-impl Side {
-    pub fn other(self) -> Side {
-        SIDES[1 - self as usize]
-    }
-}
 
 pub struct Pairing {
     modules: [Module; 2],

@@ -1,6 +1,6 @@
 //! `diff`: compares files, folders or revisions, with no service.
 
-use super::local::{LocalArguments, Place, Purpose, Validating, keep_selected};
+use super::local::{LocalArguments, Operands, Purpose, Validating, keep_selected};
 use super::{ERROR, complain};
 use crate::client::ci::config::Suite;
 use crate::common::report::evidence::Growths;
@@ -150,7 +150,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         return super::print(&format!("{}: not merged yet\n", printable(&path.to_string_lossy()))).map(|()| 0);
     }
     let (view, settings) = (&arguments.view, arguments.local.settings(&arguments.paths, Purpose::Showing)?);
-    let mut comparison = arguments.local.comparison(&settings, &arguments.place(), Validating::OnRequest, false)?;
+    let mut comparison = arguments.local.comparison(&settings, &arguments.operands(), Validating::OnRequest, false)?;
     let grammar = comparison.options.grammar;
     let driver_pair = driver::pair(&arguments.paths).filter(|_| arguments.git.is_none());
     let is_driver = driver_pair.is_some();
@@ -221,7 +221,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     found.errors.iter().for_each(complain);
     // Two folders in which a file has another name are not the same.
     found.differs |=
-        matches!(arguments.place(), Place::Folders(..)) && pairs.iter().any(|pair| pair.old_path.is_some());
+        matches!(arguments.operands(), Operands::Folders(..)) && pairs.iter().any(|pair| pair.old_path.is_some());
     let says_it_differs = || found.differs && (!is_driver || driver::is_status_trusted(&pairs[0].path));
     Ok(if found.errors.is_empty() { u8::from(says_it_differs()) } else { ERROR })
 }
@@ -241,11 +241,11 @@ fn sort(pairs: &mut [FilePair], order: Order, comparison: &Comparison) {
 }
 
 impl Arguments {
-    fn place(&self) -> Place<'_> {
+    fn operands(&self) -> Operands<'_> {
         match (&self.git, &self.patch, &self.paths[..]) {
-            (Some(revisions), ..) => Place::Git(revisions),
-            (_, None, [old, new]) if old.is_dir() && new.is_dir() => Place::Folders(old, new),
-            _ => Place::Nowhere,
+            (Some(revisions), ..) => Operands::Git(revisions),
+            (_, None, [old, new]) if old.is_dir() && new.is_dir() => Operands::Folders(old, new),
+            _ => Operands::Nowhere,
         }
     }
 

@@ -74,7 +74,7 @@ pub enum Validating {
 }
 
 /// Where the two sides are.
-pub enum Place<'a> {
+pub enum Operands<'a> {
     Folders(&'a Path, &'a Path),
     Git(&'a str),
     /// Files that are named one by one.
@@ -109,7 +109,7 @@ impl LocalArguments {
     pub fn comparison(
         &self,
         settings: &Suite,
-        place: &Place,
+        place: &Operands,
         validating: Validating,
         proves: bool,
     ) -> anyhow::Result<Comparison<'static>> {
@@ -141,18 +141,18 @@ impl LocalArguments {
     }
 }
 
-fn source_finder(settings: &Suite, place: &Place) -> anyhow::Result<SourceFinder> {
+fn source_finder(settings: &Suite, place: &Operands) -> anyhow::Result<SourceFinder> {
     let mut finder = SourceFinder { rules: settings.source_rules()?, ..SourceFinder::default() };
     match *place {
         _ if finder.rules.is_empty() => {}
-        Place::Folders(old, new) => finder.trees = Some([old, new].map(|folder| Tree::Folder(folder.to_owned()))),
-        Place::Git(revisions) => {
+        Operands::Folders(old, new) => finder.trees = Some([old, new].map(|folder| Tree::Folder(folder.to_owned()))),
+        Operands::Git(revisions) => {
             finder.trees = Some(Tree::of_revisions(revisions)?);
             let root = git::root(Path::new("."))?;
             let folder = settings.expectations_folder().map(|folder| expectations::inside(&root, folder));
             finder.folder = folder.transpose()?.unwrap_or_default();
         }
-        Place::Nowhere => {}
+        Operands::Nowhere => {}
     }
     Ok(finder)
 }

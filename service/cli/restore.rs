@@ -1,6 +1,6 @@
 //! `restore-equivalent`: undoes the renumberings in a working tree.
 
-use super::local::{LocalArguments, Place, Purpose, Validating, keep_selected, scope};
+use super::local::{LocalArguments, Operands, Purpose, Validating, keep_selected, scope};
 use super::{PlainFormat, print};
 use crate::common::report::{Count, printable};
 use crate::tool::copies::Copies;
@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
         !scope.is_empty() || !settings.rename_temporaries,
         "name the folder of expectations, or a renamed variable in the compiler's own source would be undone too"
     );
-    let mut comparison = arguments.local.comparison(&settings, &Place::Nowhere, Validating::OnRequest, false)?;
+    let mut comparison = arguments.local.comparison(&settings, &Operands::Nowhere, Validating::OnRequest, false)?;
     comparison.options.lines = false;
     let plan = Restoration::plan(&scope, &comparison, |pairs| keep_selected(pairs, &settings))?;
     if !arguments.dry_run {

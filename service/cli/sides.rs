@@ -1,6 +1,6 @@
 //! What `review` and `accept` share: where the outputs are, and where they go.
 
-use super::local::{LocalArguments, Place, Purpose, Validating, keep_selected, scope};
+use super::local::{LocalArguments, Operands, Purpose, Validating, keep_selected, scope};
 use crate::client::ci::config::{self, Suite};
 use crate::tool::comparison::Comparison;
 use crate::tool::inputs::{FilePair, folders};
@@ -82,12 +82,12 @@ impl SideArguments {
             "{} holds no outputs; did the compiler run?",
             outputs.display()
         );
-        let comparison = self.comparison(settings, &Place::Folders(expectations, outputs))?;
+        let comparison = self.comparison(settings, &Operands::Folders(expectations, outputs))?;
         let destination = Destination::Folder { outputs: outputs.to_owned(), expectations: expectations.to_owned() };
         Ok(Sides { destination, pairs, comparison })
     }
 
-    fn comparison(&self, settings: &Suite, place: &Place) -> anyhow::Result<Comparison<'static>> {
+    fn comparison(&self, settings: &Suite, place: &Operands) -> anyhow::Result<Comparison<'static>> {
         self.local.comparison(
             settings,
             place,
@@ -100,6 +100,6 @@ impl SideArguments {
         let (destination, mut pairs) = Destination::index(scope(&self.paths, settings)?)?;
         pairs.retain(|pair| !(settings.partial && pair.new.is_missing()));
         keep_selected(&mut pairs, settings)?;
-        Ok(Sides { destination, pairs, comparison: self.comparison(settings, &Place::Git("HEAD"))? })
+        Ok(Sides { destination, pairs, comparison: self.comparison(settings, &Operands::Git("HEAD"))? })
     }
 }

@@ -13,6 +13,7 @@ mod carrying_over;
 mod checkouts;
 mod cluster;
 mod compatibility;
+mod conflicts;
 mod database;
 mod decisions;
 #[cfg(target_os = "linux")]
@@ -44,7 +45,6 @@ mod rules;
 mod scenarios;
 mod secret_key;
 mod setting_up;
-mod sight;
 #[path = "../support/mod.rs"]
 mod support;
 mod team;

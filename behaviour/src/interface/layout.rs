@@ -22,7 +22,7 @@ pub enum Layout {
 
 /// A part of a variable.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Place {
+pub struct Region {
     pub of_type: Id,
     pub address: u64,
     pub layout: Layout,
@@ -49,9 +49,9 @@ pub fn is_built_in(address: u64) -> bool {
     address % OUTER_STRIDE >= FIRST_BUILT_IN
 }
 
-impl Place {
-    pub fn new(of_type: Id, layout: Layout) -> Place {
-        Place {
+impl Region {
+    pub fn new(of_type: Id, layout: Layout) -> Region {
+        Region {
             of_type,
             address: 0,
             layout,
@@ -62,35 +62,35 @@ impl Place {
         }
     }
 
-    pub fn moved_by(self, distance: u64) -> Place {
-        Place { address: self.address.wrapping_add(distance), ..self }
+    pub fn moved_by(self, distance: u64) -> Region {
+        Region { address: self.address.wrapping_add(distance), ..self }
     }
 
-    pub fn member(self, module: &Module, index: u32) -> Result<Place> {
+    pub fn member(self, module: &Module, index: u32) -> Result<Region> {
         let (of_type, leaves_before) = module.part(self.of_type, index)?;
         let find = |decoration| module.decoration(self.of_type, Some(index), decoration);
-        let start = Place { address: self.address, ..Place::new(of_type, self.layout) };
+        let start = Region { address: self.address, ..Region::new(of_type, self.layout) };
         Ok(match self.layout {
             Layout::Logical => start.moved_by(leaves_before),
             Layout::Explicit => {
                 let Some(offset) = find(Decoration::Offset) else { return unmodelled("a block without offsets") };
                 let is_row_major = find(Decoration::RowMajor).is_some();
-                Place { matrix_stride: find(Decoration::MatrixStride), is_row_major, ..start.moved_by(offset) }
+                Region { matrix_stride: find(Decoration::MatrixStride), is_row_major, ..start.moved_by(offset) }
             }
             Layout::Locations => match address_in_stage(module, self.of_type, Some(index)) {
-                Some(address) => Place { address: self.address / OUTER_STRIDE * OUTER_STRIDE + address, ..start },
+                Some(address) => Region { address: self.address / OUTER_STRIDE * OUTER_STRIDE + address, ..start },
                 None if index == 0 => start,
                 None => {
                     let before = self.member(module, index - 1)?;
                     let address = before.address / COMPONENTS * COMPONENTS;
-                    Place { address, ..start }.moved_by(locations(module, before.of_type)?.saturating_mul(COMPONENTS))
+                    Region { address, ..start }.moved_by(locations(module, before.of_type)?.saturating_mul(COMPONENTS))
                 }
             },
         })
     }
 
     /// The first element of a vector, matrix or array, the distance to the next, and their number.
-    pub fn elements(self, module: &Module) -> Result<(Place, u64, Option<u32>)> {
+    pub fn elements(self, module: &Module) -> Result<(Region, u64, Option<u32>)> {
         let shape = module.shape(self.of_type)?;
         let Some((of_type, count)) = shape.elements() else { return unmodelled("a part of an opaque type") };
         let scalar_bytes = || Ok(u64::from(module.leaves(of_type)?.first().ok_or(Stop::Invalid)?.width / 8));
@@ -108,7 +108,7 @@ impl Place {
         let fits = |stride: &u64| self.is_outer || stride.saturating_mul(count.unwrap_or(1).into()) < OUTER_STRIDE;
         let Some(stride) = stride.filter(fits) else { return unmodelled("an array without a stride, or of 4 GiB") };
         let is_strided = self.is_row_major && matches!(shape, Type::Matrix { .. });
-        Ok((Place { of_type, is_outer: false, is_strided, ..self }, stride, count))
+        Ok((Region { of_type, is_outer: false, is_strided, ..self }, stride, count))
     }
 
     /// Each scalar with its address, in the order of a value's leaves.
@@ -132,7 +132,7 @@ impl Place {
     }
 
     /// The members or elements. A runtime array has `runtime_length` of them.
-    pub fn parts(self, module: &Module, runtime_length: u32) -> Result<Vec<Place>> {
+    pub fn parts(self, module: &Module, runtime_length: u32) -> Result<Vec<Region>> {
         if let Type::Struct(members) = module.shape(self.of_type)? {
             return (0..members.len() as u32).map(|index| self.member(module, index)).collect();
         }

@@ -11,7 +11,7 @@ pub use sizes::{RUNTIME_LENGTH, buffer_sizes};
 use crate::module::{EntryPoint, Id, Instruction, Module, Result, Stop, Type, unmodelled};
 use crate::pairing::{Pairing, Side};
 use crate::terms::{Symbol, Terms};
-use layout::{Layout, OUTER_STRIDE, Place, address_in_stage};
+use layout::{Layout, OUTER_STRIDE, Region, address_in_stage};
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -47,7 +47,7 @@ pub struct Object {
 #[derive(Clone, Copy)]
 pub struct Variable {
     pub object: usize,
-    pub place: Place,
+    pub place: Region,
 }
 
 pub struct Interface {
@@ -73,7 +73,7 @@ struct Claim {
     /// `None` if they do not.
     name: Option<String>,
     role: Role,
-    place: Place,
+    place: Region,
     slot: Option<(u32, u32)>,
 }
 
@@ -105,7 +105,7 @@ impl Interface {
                 let (name, place) = match &claim.name {
                     Some(name) if !is_contested && !was_unplaced => (name.clone(), claim.place),
                     _ if claim.place.layout == Layout::Locations => {
-                        (identity, Place::new(claim.place.of_type, Layout::Logical))
+                        (identity, Region::new(claim.place.of_type, Layout::Logical))
                     }
                     _ => (identity, claim.place),
                 };
@@ -142,7 +142,7 @@ impl Interface {
     }
 
     /// The variables that are parts of an object.
-    pub fn variables_in(&self, symbol: Symbol) -> impl Iterator<Item = (Id, Place)> {
+    pub fn variables_in(&self, symbol: Symbol) -> impl Iterator<Item = (Id, Region)> {
         let inside = self.variables.iter().filter(move |(_, variable)| self.objects[variable.object].symbol == symbol);
         inside.map(|(&id, variable)| (id, variable.place))
     }
@@ -194,7 +194,7 @@ fn claim(module: &Module, id: Id, model: Option<ExecutionModel>) -> Result<Claim
         }
         _ => (bound.or(located), Role::Payload, Layout::Logical),
     };
-    let mut place = Place::new(of_type, layout);
+    let mut place = Region::new(of_type, layout);
     place.is_outer = layout == Layout::Explicit && element.is_some();
     Ok(Claim { name, role, place, slot })
 }
@@ -213,7 +213,7 @@ fn claim_in_stage(module: &Module, id: Id, class: StorageClass, of_type: Id, mod
     let by_members = address_in_stage(module, inner, Some(0)).is_some();
     let is_per_vertex = has_vertices && !is_patch || module.has(id, Decoration::PerVertexKHR) || by_members;
     let address = address_in_stage(module, id, None).or(by_members.then_some(0));
-    let mut place = Place::new(of_type, Layout::Locations).moved_by(address.unwrap_or(0));
+    let mut place = Region::new(of_type, Layout::Locations).moved_by(address.unwrap_or(0));
     place.is_outer = element.is_some() && is_per_vertex;
     let index = module.decoration(id, None, Decoration::Index).filter(|&index| index > 0);
     let name = format!("{class:?}{}", index.map_or(String::new(), |index| format!(" index {index}")));

@@ -1,7 +1,7 @@
 //! Compares inputs and outputs scalar by scalar, as the two sides may group them into variables differently.
 
 use super::blockers::{OTHER_VARIABLE, difference, is_modelled};
-use super::layout::{Layout, Place, is_built_in};
+use super::layout::{Layout, Region, is_built_in};
 use super::{Interface, Role};
 use crate::module::{Annotation, Id, Kind, Leaf, Module, Result, Type};
 use crate::pairing::{Pairing, SIDES};
@@ -66,7 +66,7 @@ fn components(module: &Module, interface: &Interface) -> Result<BTreeMap<(Symbol
             module.annotations(id).iter().filter(is_kept).map(|it| Annotation { member: None, ..it.clone() })
         };
         // All vertices are alike.
-        let first: Place = if variable.place.is_outer { variable.place.elements(module)?.0 } else { variable.place };
+        let first: Region = if variable.place.is_outer { variable.place.elements(module)?.0 } else { variable.place };
         module.leaves(first.of_type)?;
         let mut stack = vec![(first, BTreeSet::from_iter(own(id, None)))];
         while let Some((place, mut annotations)) = stack.pop() {

@@ -4,7 +4,7 @@ use super::pointers::Pointer;
 use super::{Machine, Value};
 use crate::domain::Scalar;
 use crate::domain::memory::{ADDRESS, Contents};
-use crate::interface::layout::{Layout, Place, address_of_built_in};
+use crate::interface::layout::{Layout, Region, address_of_built_in};
 use crate::interface::{Object, Role};
 use crate::module::{Id, Instruction, Kind, Leaf, Result, Stop, Type, unmodelled};
 use crate::terms::{ARRAY, Term};
@@ -192,7 +192,7 @@ impl Machine<'_> {
     fn add_object(&mut self, object: Object, contents: Contents, of_type: Id) -> Pointer {
         self.state.memory.insert(self.objects.len(), Rc::new(contents));
         self.objects.push(object);
-        Pointer::to(self.objects.len() - 1, Place::new(of_type, Layout::Logical))
+        Pointer::to(self.objects.len() - 1, Region::new(of_type, Layout::Logical))
     }
 
     /// An unknown argument, for a function that is compared on its own.

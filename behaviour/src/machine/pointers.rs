@@ -3,7 +3,7 @@
 use super::{Machine, Value};
 use crate::domain::Scalar;
 use crate::domain::memory::ADDRESS;
-use crate::interface::layout::{OUTER_STRIDE, Place};
+use crate::interface::layout::{OUTER_STRIDE, Region};
 use crate::interface::{RUNTIME_LENGTH, Role};
 use crate::module::{Id, Instruction, Result, Stop, Type, unmodelled};
 use crate::pairing::Side;
@@ -19,7 +19,7 @@ const MOST_PLACES: u64 = 64;
 pub struct Pointer {
     pub object: usize,
     /// Where it is if all `steps` are 0.
-    pub place: Place,
+    pub place: Region,
     pub steps: Vec<Step>,
     pub in_bounds: Term,
     pub is_read_only: bool,
@@ -38,7 +38,7 @@ pub struct Step {
 }
 
 impl Pointer {
-    pub fn to(object: usize, place: Place) -> Pointer {
+    pub fn to(object: usize, place: Region) -> Pointer {
         Pointer {
             object,
             place,

@@ -4,7 +4,7 @@
 //! [`table`].
 
 use super::clues::{Clue, clues};
-use super::side::Side;
+use super::indexed::Indexed;
 use super::subsequence::common_subsequence;
 use super::table::{self, Stretch};
 use super::{FunctionPair, Matcher};
@@ -37,13 +37,13 @@ impl Matcher<'_> {
 
 /// One function's instructions.
 struct Steps<'a> {
-    side: &'a Side<'a>,
+    side: &'a Indexed<'a>,
     function: &'a Function,
     clues: Vec<Clue>,
 }
 
 impl<'a> Steps<'a> {
-    fn new(side: &'a Side, function: usize, shared: impl Fn(Id) -> Option<NewId>) -> Steps<'a> {
+    fn new(side: &'a Indexed, function: usize, shared: impl Fn(Id) -> Option<NewId>) -> Steps<'a> {
         let function = &side.functions[function];
         Steps { side, function, clues: clues(side, function, shared) }
     }

@@ -1,6 +1,6 @@
 //! Hashes of an instruction with more and more of its surroundings, by which it is recognised on the other side.
 
-use super::side::{Role, Side};
+use super::indexed::{Indexed, Role};
 use crate::grammar::op;
 use crate::hash::stir;
 use crate::module::{Id, Position};
@@ -20,7 +20,7 @@ pub(super) struct Clue {
 }
 
 /// The clue for each of a function's instructions. `shared` gives the name that both sides know a matched ID by.
-pub(super) fn clues(side: &Side, function: &Function, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Clue> {
+pub(super) fn clues(side: &Indexed, function: &Function, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Clue> {
     let mut clues = vec![Clue::default(); function.range.len()];
     let index = |position: Position| (position - function.range.start) as usize;
     let local = |id: Id| {

@@ -1,7 +1,7 @@
 //! Decides which function of the old module became which of the new.
 
 use super::clues::clues;
-use super::side::{Role, Side, count_common};
+use super::indexed::{Indexed, Role, count_common};
 use super::{FunctionPair, Matcher, Pool};
 use crate::grammar::op;
 use crate::hash::{self, mix};
@@ -29,12 +29,13 @@ struct Profile {
 impl Matcher<'_> {
     /// Pairs functions and records their IDs in both maps.
     pub(super) fn pair_functions(&self, seeds: &mut IdMap, fixed: &mut IdMap) -> Vec<FunctionPair> {
-        let function_of = |side: &Side, id: Id| side.place(side.definition(id)?).function.map(|index| index as usize);
+        let function_of =
+            |side: &Indexed, id: Id| side.place(side.definition(id)?).function.map(|index| index as usize);
         let given = fixed.pairs().filter(|(OldId(id), _)| self.old.facts[*id].role == Role::Function);
         let mut pairs: Vec<FunctionPair> =
             given.filter_map(|(OldId(a), NewId(b))| function_of(&self.old, a).zip(function_of(&self.new, b))).collect();
         let (old, new) = (&self.old, &self.new);
-        let entry_names = |side: &Side| Vec::from_iter(side.entry_points().map(|(_, name)| hash::bytes(name)));
+        let entry_names = |side: &Indexed| Vec::from_iter(side.entry_points().map(|(_, name)| hash::bytes(name)));
         if (old.functions.len(), new.functions.len()) == (1, 1)
             && !entry_names(old).is_empty()
             && entry_names(old) == entry_names(new)
@@ -80,7 +81,7 @@ impl Matcher<'_> {
 }
 
 /// The functions that `shared` does not know yet, in the order of their first calls.
-fn profiles(side: &Side, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile> {
+fn profiles(side: &Indexed, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile> {
     let mut entries = vec![0u64; side.functions.len()];
     let mut roots = Vec::new();
     for &position in side.globals.iter().filter(|&&position| side.opcode(position) == op::ENTRY_POINT) {
@@ -103,7 +104,7 @@ fn profiles(side: &Side, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile> {
 }
 
 /// Functions as their callers first mention them, so that identical ones pair up by their call sites.
-fn call_order(side: &Side, roots: impl Iterator<Item = usize>) -> Vec<usize> {
+fn call_order(side: &Indexed, roots: impl Iterator<Item = usize>) -> Vec<usize> {
     let (mut order, mut is_listed) = (Vec::new(), vec![false; side.functions.len()]);
     for root in roots.chain(0..side.functions.len()) {
         let mut next = order.len();

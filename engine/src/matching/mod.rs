@@ -5,10 +5,10 @@ mod annotations;
 mod clues;
 mod functions;
 mod in_place;
+mod indexed;
 mod renumbering;
 mod rows;
 mod seeds;
-mod side;
 mod subsequence;
 mod survivors;
 mod table;
@@ -20,7 +20,7 @@ use crate::hash::{self, mix, stir};
 use crate::module::{Id, Operand, Position};
 use crate::program::Program;
 use crate::script::{IdMap, NewId, OldId, Row, Script};
-use side::Side;
+use indexed::Indexed;
 
 /// How often instructions are aligned and their votes counted, at most.
 const ROUNDS: usize = 4;
@@ -36,7 +36,7 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
     if let Some(script) = renumbering::find(old, new) {
         return script;
     }
-    let mut matcher = Matcher { old: Side::new(old, distrust), new: Side::new(new, distrust) };
+    let mut matcher = Matcher { old: Indexed::new(old, distrust), new: Indexed::new(new, distrust) };
     if matcher.old.unreachable != matcher.new.unreachable {
         matcher.old.order_blocks(&matcher.new.unreachable);
         matcher.new.order_blocks(&matcher.old.unreachable);
@@ -73,8 +73,8 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
 }
 
 struct Matcher<'a> {
-    old: Side<'a>,
-    new: Side<'a>,
+    old: Indexed<'a>,
+    new: Indexed<'a>,
 }
 
 /// A function of the old module and its counterpart, as indices.
@@ -135,7 +135,7 @@ impl Matcher<'_> {
 
     /// Returns whether any block has moved. If none has, another search would find the same.
     fn order_arms_by_content(&mut self) -> bool {
-        [&mut self.old, &mut self.new].map(Side::order_arms_by_content).contains(&true)
+        [&mut self.old, &mut self.new].map(Indexed::order_arms_by_content).contains(&true)
     }
 
     /// Whether no removed instruction could equal an added one under any map.

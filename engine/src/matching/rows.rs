@@ -1,7 +1,7 @@
 //! Lists two modules as one: the new one in its order, with each removed instruction where it is missed.
 
 use super::Matcher;
-use super::side::Side;
+use super::indexed::Indexed;
 use super::survivors::{Listing, Survivors};
 use crate::grammar::op;
 use crate::hash::mix;
@@ -105,7 +105,7 @@ impl Matcher<'_> {
 }
 
 /// What a global instruction is about, so that a changed one is listed with its replacement.
-fn subject(side: &Side, position: Position, rename: impl Fn(Id) -> Option<NewId>) -> Option<u64> {
+fn subject(side: &Indexed, position: Position, rename: impl Fn(Id) -> Option<NewId>) -> Option<u64> {
     let opcode = side.opcode(position);
     let word = |index| u64::from(side.word_operand(position, index).unwrap_or(0));
     let (id, detail) = match opcode {

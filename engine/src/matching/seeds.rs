@@ -1,6 +1,6 @@
 //! Matches IDs by what they are and what they are called, before and after votes.
 
-use super::side::{Role, Side};
+use super::indexed::{Indexed, Role};
 use super::{Matcher, Pool};
 use crate::grammar::op;
 use crate::hash::{self, mix, stir};
@@ -18,7 +18,7 @@ pub(super) fn pair_undefined(old: &Program, new: &Program, map: &mut IdMap) {
 }
 
 /// A hash of each global with all that it is built from, annotations included.
-fn identities(side: &Side) -> PerId<u64> {
+fn identities(side: &Indexed) -> PerId<u64> {
     let mut identities = side.per_id(0);
     for (id, position) in side.global_ids() {
         let own = mix(side.shape(position), hash::unordered(side.annotation_shapes(id)));
@@ -28,7 +28,7 @@ fn identities(side: &Side) -> PerId<u64> {
 }
 
 /// Tells equal globals apart by what is built from them, and by what else their parts are used for.
-fn with_users(side: &Side, identities: &PerId<u64>) -> PerId<u64> {
+fn with_users(side: &Indexed, identities: &PerId<u64>) -> PerId<u64> {
     let mut keys = identities.clone();
     for _ in 0..2 {
         for (id, position) in side.global_ids().rev() {
@@ -99,8 +99,8 @@ impl Matcher<'_> {
         has_left_out
     }
 
-    fn pair_unique_globals(&self, map: &mut IdMap, key: impl Fn(&Side, Id, Position) -> Option<u64>) {
-        let keyed = |side: &Side, is_free: &dyn Fn(Id) -> bool| -> Vec<(u64, Id)> {
+    fn pair_unique_globals(&self, map: &mut IdMap, key: impl Fn(&Indexed, Id, Position) -> Option<u64>) {
+        let keyed = |side: &Indexed, is_free: &dyn Fn(Id) -> bool| -> Vec<(u64, Id)> {
             let free = side.global_ids().filter(|&(id, _)| is_free(id));
             free.filter_map(|(id, position)| Some((mix(key(side, id, position)?, side.facts[id].kind), id))).collect()
         };
@@ -111,7 +111,7 @@ impl Matcher<'_> {
 
     /// Pairs the IDs inside matched functions whose name is theirs alone.
     pub(super) fn seed_locals(&self, map: &mut IdMap) {
-        let keyed = |side: &Side, rename: &dyn Fn(Id) -> Option<NewId>| -> Vec<(u64, Id)> {
+        let keyed = |side: &Indexed, rename: &dyn Fn(Id) -> Option<NewId>| -> Vec<(u64, Id)> {
             let key = |id: Id| {
                 let function = rename(side.function_id(side.owner(id)? as usize)?)?;
                 Some((mix(mix(side.name(id), side.facts[id].kind), function.0.0.into()), id))
@@ -131,7 +131,7 @@ impl Matcher<'_> {
         }
         let mut old = left_over(&self.old, with_locals, |id| map.to_new(OldId(id)).is_none());
         self.pair_equal(&old, &new, map, |side, id| hash::unordered(side.annotation_shapes(id)));
-        let is_annotated = |side: &Side, &(id, _): &(Id, Position)| side.annotation_shapes(id).next().is_some();
+        let is_annotated = |side: &Indexed, &(id, _): &(Id, Position)| side.annotation_shapes(id).next().is_some();
         old.retain(|&(id, _)| map.to_new(OldId(id)).is_none());
         new.retain(|&(id, _)| map.to_old(NewId(id)).is_none());
         if old.iter().any(|a| is_annotated(&self.old, a)) || new.iter().any(|b| is_annotated(&self.new, b)) {
@@ -142,7 +142,7 @@ impl Matcher<'_> {
     /// Pairs the declarations that differ only in being built from one that was edited, and that one too. No code may
     /// use them, and then nothing has voted for them.
     pub(super) fn pair_dependants(&self, map: &mut IdMap) {
-        let keyed = |side: &Side, shared: &dyn Fn(Id) -> Option<NewId>| -> Vec<(u64, (Id, Position))> {
+        let keyed = |side: &Indexed, shared: &dyn Fn(Id) -> Option<NewId>| -> Vec<(u64, (Id, Position))> {
             let is_free_object = |id: Id| shared(id).is_none() && side.facts[id].role == Role::Object;
             let key = |position: Position| {
                 let operand = |id: Id| shared(id).map_or(side.facts[id].kind, |NewId(id)| id.0.into());
@@ -179,7 +179,7 @@ impl Matcher<'_> {
         old_left: &[(Id, Position)],
         new_left: &[(Id, Position)],
         map: &mut IdMap,
-        extra: impl Fn(&Side, Id) -> u64,
+        extra: impl Fn(&Indexed, Id) -> u64,
     ) {
         let (old, new) = (&self.old, &self.new);
         let scope = |function: Option<Id>| function.map_or(u64::MAX, |id| id.0.into());
@@ -219,7 +219,7 @@ impl Matcher<'_> {
 }
 
 /// The free IDs that may be paired for being equal, with their definitions and in file order.
-fn left_over(side: &Side, with_locals: bool, is_free: impl Fn(Id) -> bool) -> Vec<(Id, Position)> {
+fn left_over(side: &Indexed, with_locals: bool, is_free: impl Fn(Id) -> bool) -> Vec<(Id, Position)> {
     let is_candidate = |id: Id, position: Position| match side.facts[id].role {
         Role::Value | Role::Object => true,
         Role::Local | Role::LocalVariable => with_locals && side.opcode(position) != op::FUNCTION_PARAMETER,

@@ -1,7 +1,7 @@
 //! Aligns two stretches of instructions by dynamic programming, which weighs how alike each two of them are.
 
 use super::clues::Clue;
-use super::side::Side;
+use super::indexed::Indexed;
 use crate::hash::mix;
 use crate::module::{Id, Position};
 use crate::script::NewId;
@@ -32,7 +32,7 @@ struct Step {
 
 impl Stretch {
     pub fn new(
-        side: &Side,
+        side: &Indexed,
         instructions: impl ExactSizeIterator<Item = (Position, Clue)>,
         shared: impl Fn(Id) -> Option<NewId>,
     ) -> Stretch {

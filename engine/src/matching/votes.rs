@@ -1,7 +1,7 @@
 //! Aligned instructions vote for the pairs of IDs that would make them equal, and the strongest pairs win.
 
 use super::Matcher;
-use super::side::{Role, count_common};
+use super::indexed::{Role, count_common};
 use crate::grammar::op;
 use crate::module::{Id, PerId, Position};
 use crate::script::{IdMap, NewId, OldId};
@@ -59,8 +59,9 @@ impl Matcher<'_> {
     /// Pairs the free values that paired phis take from paired blocks. Phis have no order, so the alignment may have
     /// crossed them, and an edited instruction gets no other vote.
     fn pair_inputs_of_phis(&self, map: &mut IdMap) {
-        let inputs =
-            |side: &super::Side, phi| -> Vec<[Id; 2]> { Vec::from_iter(side.uses(phi).skip(1)).as_chunks().0.to_vec() };
+        let inputs = |side: &super::Indexed, phi| -> Vec<[Id; 2]> {
+            Vec::from_iter(side.uses(phi).skip(1)).as_chunks().0.to_vec()
+        };
         for a in (0..self.old.len()).filter(|&a| self.old.opcode(a) == op::PHI) {
             let partner = self.old.result(a).and_then(|id| self.new.definition(map.to_new(OldId(id))?.0));
             let Some(b) = partner.filter(|&b| self.new.opcode(b) == op::PHI) else { continue };

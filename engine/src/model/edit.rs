@@ -53,7 +53,7 @@ pub enum Role {
     /// What kind of thing it works on: a type, a storage class or a name.
     Type,
     /// Where it stands, or how it is laid out.
-    Place,
+    Surroundings,
 }
 
 /// Where the value in a hole such as `$a` comes from.

@@ -223,7 +223,8 @@ pub enum Side {
 impl Side {
     pub(crate) const BOTH: [Side; 2] = [Side::Old, Side::New];
 
-    pub(crate) fn other(self) -> Side {
+    /// The side that this one is not.
+    pub fn other(self) -> Side {
         if self == Side::Old { Side::New } else { Side::Old }
     }
 

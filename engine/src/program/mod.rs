@@ -2,7 +2,7 @@
 
 mod debug;
 mod flow;
-mod rules;
+mod ordering;
 mod section;
 
 use crate::grammar::op;
@@ -11,13 +11,13 @@ use crate::maybe::Maybe;
 use crate::module::{Class, Id, Module, Position};
 use std::ops::{Deref, Range};
 
-pub(crate) use rules::BrokenRules;
+pub(crate) use ordering::BrokenRules;
 pub(crate) use section::Section;
 
 /// A module with its structure. It need not be valid.
 pub(crate) struct Program<'a> {
     module: &'a Module<'a>,
-    places: Vec<StoredPlace>,
+    places: Vec<StoredSetting>,
     /// By position, up to the last instruction that has one. Few modules have any.
     anchors: Vec<Maybe>,
     shapes: Vec<u64>,
@@ -34,7 +34,7 @@ impl<'a> Deref for Program<'a> {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Place {
+pub(crate) struct Setting {
     /// Indexes the program's functions.
     pub function: Option<u32>,
     /// Whether the instruction may change places with its like without a change of meaning.
@@ -45,9 +45,9 @@ pub(crate) struct Place {
     pub anchor: Option<Position>,
 }
 
-/// Most of a [`Place`], in less room.
+/// Most of a [`Setting`], in less room.
 #[derive(Clone, Copy)]
-struct StoredPlace {
+struct StoredSetting {
     function: Maybe,
     floats: bool,
     broken: BrokenRules,
@@ -82,7 +82,7 @@ impl Function {
 impl<'a> Program<'a> {
     pub fn new(module: &'a Module<'a>) -> Program<'a> {
         let nowhere =
-            StoredPlace { function: Maybe::NONE, floats: false, broken: BrokenRules::default(), section: None };
+            StoredSetting { function: Maybe::NONE, floats: false, broken: BrokenRules::default(), section: None };
         let places = vec![nowhere; module.instructions.len()];
         let shapes = (0..module.len()).map(|position| shape(module, position)).collect();
         let mut program =
@@ -94,10 +94,10 @@ impl<'a> Program<'a> {
         program
     }
 
-    pub fn place(&self, position: Position) -> Place {
-        let StoredPlace { function, floats, broken, .. } = self.places[position as usize];
+    pub fn place(&self, position: Position) -> Setting {
+        let StoredSetting { function, floats, broken, .. } = self.places[position as usize];
         let anchor = self.anchors.get(position as usize).and_then(|anchor| anchor.get());
-        Place { function: function.get(), floats, broken, anchor }
+        Setting { function: function.get(), floats, broken, anchor }
     }
 
     /// A hash of an instruction with its IDs erased.

@@ -68,7 +68,7 @@ fn detail(holes: &[Hole]) -> String {
     const NAMES_PER_VALUE: usize = 3;
     let mut values: Vec<(&str, Vec<&str>)> = Vec::new();
     let mut has_more = false;
-    for hole in holes.iter().filter(|hole| hole.role != Role::Place || holes.len() == 1) {
+    for hole in holes.iter().filter(|hole| hole.role != Role::Surroundings || holes.len() == 1) {
         match values.iter().position(|(value, _)| *value == hole.value) {
             Some(known) => values[known].1.push(&hole.name),
             None if values.len() < DETAILED_VALUES => values.push((&hole.value, vec![&hole.name])),

@@ -96,7 +96,7 @@ impl Writer {
                 false => format!("{space:?}"),
             };
             let spacing = Vec::from_iter(spaces.iter().map(describe)).join(" ");
-            self.holes.push(Hole::new("spacing", spacing).with_role(Role::Place));
+            self.holes.push(Hole::new("spacing", spacing).with_role(Role::Surroundings));
         }
     }
 }
@@ -169,7 +169,7 @@ fn edited_line(old: &str, new: &str) -> Option<Statement> {
     };
     if !changes.is_empty() {
         let between = Vec::from_iter(changes.iter().map(neighbours)).join("; ");
-        writer.holes.push(Hole::new("between", between).with_role(Role::Place));
+        writer.holes.push(Hole::new("between", between).with_role(Role::Surroundings));
     }
     writer.note_spacing(spacing.into_iter().chain(
         changes.iter().flat_map(|change| all.old[change.old.clone()].iter().chain(&all.new[change.new.clone()])),

@@ -93,14 +93,15 @@ pub fn hole_values(fillings: &[Filling]) -> Vec<HoleValues> {
 pub fn sheet(rule: &Rule, fillings: &[Filling], origins: &BTreeMap<Origin, u64>) -> Sheet {
     let (mut sheet, columns) = (Sheet::default(), columns(fillings));
     let (mut filled, mut varying) = (HashMap::new(), Vec::new());
-    let apart_from_place =
-        |row: usize| Vec::from_iter(columns.iter().filter(|it| it.role != Role::Place).map(|it| typed(it.cells[row])));
+    let apart_from_place = |row: usize| {
+        Vec::from_iter(columns.iter().filter(|it| it.role != Role::Surroundings).map(|it| typed(it.cells[row])))
+    };
     let place_tells_apart = HashSet::<_>::from_iter((0..fillings.len()).map(apart_from_place)).len() < fillings.len();
     for column in &columns {
         let mut names = column.names.clone();
         match (column.only_value(), column.role) {
-            (Some(_), Role::Place) => continue,
-            (None, Role::Place) if !place_tells_apart => continue,
+            (Some(_), Role::Surroundings) => continue,
+            (None, Role::Surroundings) if !place_tells_apart => continue,
             (None, Role::Value) => {
                 varying.push(column);
                 continue;
@@ -197,7 +198,7 @@ mod tests {
     #[test]
     fn a_wrong_pairing_of_common_values_is_a_row_of_its_own_and_types_fold() {
         let variant = |edits, of_type: &str, shuffle: &str, index: &str| {
-            let place = Hole::new("after", format!("{edits}")).with_role(Role::Place);
+            let place = Hole::new("after", format!("{edits}")).with_role(Role::Surroundings);
             (
                 edits,
                 vec![

@@ -3,7 +3,7 @@
 use super::{App, carrying, conclusion, events};
 use crate::server::model::counts::Level;
 use crate::server::model::selection::{Caution, Covered};
-use crate::server::model::{Access, Error, Result, Window, selection, sight};
+use crate::server::model::{Access, Error, Result, Window, conflicts, selection};
 use crate::server::store;
 use crate::server::store::decisions::Record;
 use crate::server::store::targets::Choice;
@@ -27,9 +27,9 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
     store::changes::unpack(&mut db, run.id, &request.paths).await?;
     let targets = store::targets::load(&mut *db, run.id, &Choice::of(request)).await?;
     let subject = selection::subject(request, &targets, title_of(&mut db, run.id, request).await?.as_deref())?;
-    let mut earlier = store::sight::record(&mut db, &targets, &access.caller.key(), &subject).await?;
+    let mut earlier = store::conflicts::record(&mut db, &targets, &access.caller.key(), &subject).await?;
     earlier.just_carried.extend(just_carried);
-    let (mut items, skipped) = sight::cover(&targets, request, &earlier);
+    let (mut items, skipped) = conflicts::cover(&targets, request, &earlier);
     let caution = Caution::of(request, &targets, access.project.allow_bulk_invalid);
     let warning = (request.kind == DecisionKind::Approve).then(|| caution.apply(&mut items, request)).flatten();
     let record = Record {
@@ -100,11 +100,11 @@ pub async fn pass_proved(db: &mut PgConnection, project: &Project, run_id: RunId
     let subject = selection::subject(&request, &[], None)?;
     let allowed = store::behaviours::within_limits(db, run_id, project.proved_growth_percent).await?;
     let mut targets = store::targets::load(&mut *db, run_id, &Choice::of(&request)).await?;
-    let earlier = store::sight::record(db, &targets, AUTHOR_KEY, &subject).await?;
+    let earlier = store::conflicts::record(db, &targets, AUTHOR_KEY, &subject).await?;
     targets.retain(|target| {
         allowed.binary_search(&target.change_id).is_ok() && !earlier.applied.contains_key(&target.change_id)
     });
-    let mut items = sight::cover(&targets, &request, &earlier).0;
+    let mut items = conflicts::cover(&targets, &request, &earlier).0;
     Caution::FOR_RUN.apply(&mut items, &request);
     let comment = &format!("The project passes proved files that grow by at most {}%.", project.proved_growth_percent);
     let (author, author_key, subject) = (AUTHOR.to_owned(), AUTHOR_KEY.to_owned(), &*subject);
@@ -160,8 +160,8 @@ async fn redo(
     }
     let everything = NewDecision { all: true, ..NewDecision::of(original.kind) };
     let targets = store::targets::load(&mut *db, run.id, &Choice::of(&everything)).await?;
-    let earlier = store::sight::record(&mut db, &targets, &access.caller.key(), &original.subject).await?;
-    let (items, skipped) = sight::cover_again(&targets, original.id, original.kind, &earlier);
+    let earlier = store::conflicts::record(&mut db, &targets, &access.caller.key(), &original.subject).await?;
+    let (items, skipped) = conflicts::cover_again(&targets, original.id, original.kind, &earlier);
     let record = record(access, run.id, &original.subject, &original.comment);
     let decision = append(&mut db, Record { kind: original.kind, key: Some(&key), ..record }, &items).await?;
     events::commit(app, db, run.project_id).await?;

@@ -11,6 +11,7 @@ pub mod ci_jobs;
 #[cfg(unix)]
 pub mod cluster;
 pub mod comments;
+pub mod conflicts;
 pub mod contents;
 pub mod counts;
 pub mod coverage;
@@ -34,7 +35,6 @@ pub mod projects;
 pub mod retention;
 pub mod runs;
 pub mod sealed;
-pub mod sight;
 pub mod targets;
 pub mod tokens;
 pub mod used_forms;

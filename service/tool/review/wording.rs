@@ -2,8 +2,8 @@
 
 use super::changes::ChangedFile;
 use super::destination::Destination;
-use super::place::Place;
 use super::rules::CONTEXT;
+use super::viewpoint::Viewpoint;
 use super::{Choice, Review, Subject};
 use crate::common::report::Count;
 use crate::wire::Outcomes;
@@ -89,8 +89,8 @@ impl Review {
         [meaning].into_iter().chain(effect).collect()
     }
 
-    pub(super) fn position(&self, place: Place) -> String {
-        match (place.step, place.file) {
+    pub(super) fn position(&self, viewpoint: Viewpoint) -> String {
+        match (viewpoint.step, viewpoint.file) {
             (None, Some(file)) => format!("File {} of {}", (file + 1).spelled(), self.changes.files.len().spelled()),
             (Some(step), _) => format!("Step {} of {}", (step + 1).spelled(), self.steps.len().spelled()),
             (None, None) => "Summary".to_owned(),

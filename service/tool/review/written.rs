@@ -60,7 +60,7 @@ pub(super) fn bring_back(
     for WrittenFile { path, hashes: [old, new], entry } in serde_json::from_slice::<Vec<_>>(&list)? {
         let is_as_written = |input: &Input| input.read().is_ok_and(|bytes| bytes.map(|it| ContentHash::of(&it)) == new);
         let old = old.map_or(Input::Missing, |hash| Input::File(folder.join(hash.as_str())));
-        match (&mut *destination, places.get(&path).map(|&place| &mut pairs[place])) {
+        match (&mut *destination, places.get(&path).map(|&viewpoint| &mut pairs[viewpoint])) {
             (Destination::Folder { .. }, Some(pair)) if is_as_written(&pair.old) && is_as_written(&pair.new) => {
                 pair.old = old
             }

@@ -44,12 +44,12 @@ pub(crate) struct Subject<'s, 'a> {
 }
 
 /// A line of one file, from 0.
-type Place = (Side, usize);
+type SidedLine = (Side, usize);
 
 /// The edits that each changed line has a part in.
 #[derive(Default)]
 pub(crate) struct Owners {
-    edits: FxHashMap<Place, Vec<u32>>,
+    edits: FxHashMap<SidedLine, Vec<u32>>,
 }
 
 /// The work on one file.
@@ -113,7 +113,7 @@ impl<'a> Work<'_, 'a> {
     }
 
     /// Whether the line is removed or added, and nothing has accounted for it yet.
-    fn is_open(&self, (side, line): Place) -> bool {
+    fn is_open(&self, (side, line): SidedLine) -> bool {
         self.partners[side][line].is_none() && !self.owners.edits.contains_key(&(side, line))
     }
 
@@ -134,7 +134,7 @@ impl<'a> Work<'_, 'a> {
 
     /// A rename has a part in each line that has the old name, and in that line's counterpart.
     fn add_renames(&mut self, renames: &renames::Renames<'a>) {
-        let mut places: BTreeMap<&str, Vec<Place>> = BTreeMap::new();
+        let mut places: BTreeMap<&str, Vec<SidedLine>> = BTreeMap::new();
         for (index, line) in self.original.lines.iter().enumerate().filter(|_| !renames.is_empty()) {
             for token in line.tokens.iter().filter(|token| renames.contains_key(token.text)) {
                 let counterpart = self.partners.old[index].map(|line| (Side::New, line));
@@ -146,7 +146,7 @@ impl<'a> Work<'_, 'a> {
         }
     }
 
-    fn add(&mut self, statement: Statement, places: impl IntoIterator<Item = Place>) {
+    fn add(&mut self, statement: Statement, places: impl IntoIterator<Item = SidedLine>) {
         let mut places = Vec::from_iter(places);
         places.sort_unstable();
         let text = |side| places.iter().filter(|place| place.0 == side).map(|&place| self.text_of(place)).collect();
@@ -154,7 +154,7 @@ impl<'a> Work<'_, 'a> {
     }
 
     /// `text` is the code in which the rule is to be found.
-    fn add_as_in(&mut self, text: Both<String>, mut statement: Statement, places: impl IntoIterator<Item = Place>) {
+    fn add_as_in(&mut self, text: Both<String>, mut statement: Statement, places: impl IntoIterator<Item = SidedLine>) {
         let mut places = Vec::from_iter(places);
         if !confirm::confirm(&statement.rule, &statement.holes, &text) {
             places.sort_unstable();
@@ -165,13 +165,13 @@ impl<'a> Work<'_, 'a> {
         self.owners.add(statement.add_to(self.diff), places);
     }
 
-    fn text_of(&self, (side, line): Place) -> String {
+    fn text_of(&self, (side, line): SidedLine) -> String {
         plain(&self.subject.code[side].lines[line].tokens)
     }
 }
 
 impl Owners {
-    fn add(&mut self, edit: u32, places: impl IntoIterator<Item = Place>) {
+    fn add(&mut self, edit: u32, places: impl IntoIterator<Item = SidedLine>) {
         for place in places {
             let edits = self.edits.entry(place).or_default();
             edits.extend((edits.last() != Some(&edit)).then_some(edit));

@@ -43,7 +43,7 @@ impl Work<'_, '_> {
         self.note_definitions(&mut writer, side, range.start, written().flat_map(|line| &line.tokens));
         // The rule does not say where, so the variant does. A function means the same anywhere.
         if lines[range.start].depth > 0 {
-            writer.note("after", &plain(&lines[range.start - 1].tokens), Role::Place);
+            writer.note("after", &plain(&lines[range.start - 1].tokens), Role::Surroundings);
         }
         let mut sides = Both::<String>::default();
         sides[side] = Vec::from_iter(phrases.iter().map(Phrase::to_string)).join(" ");

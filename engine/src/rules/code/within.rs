@@ -62,7 +62,7 @@ impl<'a> Work<'_, 'a> {
         let text = |token: Option<&Token<'a>>| token.map_or("", |token| token.text);
         let before = text(pair.new.tokens[..edit[0].new.start].last());
         let after = text(pair.new.tokens.get(edit[edit.len() - 1].new.end));
-        writer.note("between", &format!("{before} ∙ {after}"), Role::Place);
+        writer.note("between", &format!("{before} ∙ {after}"), Role::Surroundings);
         let title = title(&Both::from_fn(|side| sides[side].to_string()), "").unwrap_or_default();
         Statement::new(title, Side::BOTH.map(|side| sides[side].clone().within_line().on(side)), writer.holes)
     }
@@ -72,8 +72,8 @@ impl<'a> Work<'_, 'a> {
         let [old, new] = Side::BOTH.map(|side| self.subject.code[side].lines[pair[side].line].text);
         let indent = |line: &str| line.len() - line.trim_start().len();
         match old.trim_start() == new.trim_start() {
-            true => writer.note("indent", &format!("{} → {}", indent(old), indent(new)), Role::Place),
-            false => writer.note("new line", &format!("{new:?}"), Role::Place),
+            true => writer.note("indent", &format!("{} → {}", indent(old), indent(new)), Role::Surroundings),
+            false => writer.note("new line", &format!("{new:?}"), Role::Surroundings),
         }
         let lines = Side::BOTH.map(|side| Phrase::default().rest().on(side));
         let remark = Phrase::from(ONLY_WHITE_SPACE).unsigned();

@@ -30,7 +30,7 @@ pub(super) fn join(analysis: &Analysis, mut sites: Vec<Site>) -> Vec<Group> {
 }
 
 /// The code that stands after one kept effect, on each side and in order.
-type Place = Both<Vec<Site>>;
+type Interval = Both<Vec<Site>>;
 
 /// A union-find structure. Its nodes are the sites, and then the substitutions.
 struct Joiner<'a> {
@@ -194,9 +194,9 @@ impl Joiner<'_> {
         }
     }
 
-    fn places(&self) -> Vec<Place> {
+    fn places(&self) -> Vec<Interval> {
         let analysis = self.analysis;
-        let mut places: BTreeMap<Rank, Place> = BTreeMap::new();
+        let mut places: BTreeMap<Rank, Interval> = BTreeMap::new();
         for &site in self.sites {
             let is_code =
                 analysis.is_in_function(site) && !analysis.is_debug(site) && !op::is_variable(analysis.opcode(site));
@@ -218,14 +218,14 @@ impl Joiner<'_> {
 
     /// Joins code that only goes with the code that only comes in its place. Apart, they would be rules that let a
     /// store vanish anywhere.
-    fn join_replacements(&mut self, places: &[Place]) {
+    fn join_replacements(&mut self, places: &[Interval]) {
         let analysis = self.analysis;
         let mut sides = self.sides_of_groups(|_| true);
         for node in self.sites.len()..self.parents.len() {
             sides[self.root(node)] = Both { old: true, new: true };
         }
         let mut is_alone = |site: &Site| !sides[self.root_of(*site)][site.side.other()];
-        let alone: Vec<Place> = (places.iter())
+        let alone: Vec<Interval> = (places.iter())
             .map(|place| Both::from_fn(|side| place[side].iter().copied().filter(&mut is_alone).collect()))
             .collect();
         for place in alone.iter().filter(|place| !place.old.is_empty() && !place.new.is_empty()) {
@@ -248,10 +248,10 @@ impl Joiner<'_> {
     }
 
     /// Joins the effects whose order no separate rules would show.
-    fn join_to_keep_order(&mut self, places: &[Place]) {
+    fn join_to_keep_order(&mut self, places: &[Interval]) {
         let analysis = self.analysis;
         let effect = |site: Site| analysis.order[site].effect;
-        let places: Vec<Place> = (places.iter())
+        let places: Vec<Interval> = (places.iter())
             .map(|place| {
                 Both::from_fn(|side| place[side].iter().copied().filter(|&at| effect(at).is_ordered()).collect())
             })
@@ -278,7 +278,7 @@ impl Joiner<'_> {
     }
 
     /// Joins the edits whose effects come in another order than they did.
-    fn join_crossing(&mut self, place: &Place) {
+    fn join_crossing(&mut self, place: &Interval) {
         if place.old.iter().chain(&place.new).all(|&site| self.analysis.order[site].effect == Effect::Load) {
             return;
         }

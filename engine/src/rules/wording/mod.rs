@@ -148,7 +148,7 @@ impl Writer<'_> {
         }
         if !places.is_empty() {
             self.circumstances
-                .push(Hole::new("effects earlier in the block", places.join(", ")).with_role(Role::Place));
+                .push(Hole::new("effects earlier in the block", places.join(", ")).with_role(Role::Surroundings));
         }
     }
 

@@ -32,5 +32,5 @@ pub async fn comments(app: &App, run: &Run, scope: Scope<'_>) -> Result<Vec<Comm
 }
 
 pub async fn rejections(app: &App, run: &Run, scope: Scope<'_>) -> Result<Vec<Rejection>> {
-    if run.rejected == 0 { Ok(Vec::new()) } else { store::sight::rejections(&app.reads, run.id, scope).await }
+    if run.rejected == 0 { Ok(Vec::new()) } else { store::conflicts::rejections(&app.reads, run.id, scope).await }
 }

@@ -12,7 +12,7 @@ use axum::response::Response;
 
 #[derive(serde::Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Place {
+pub struct Prefix {
     /// A folder to put before each path, such as that of the expectations in the repository.
     folder: Option<String>,
 }
@@ -28,12 +28,12 @@ pub async fn summary(State(app): State<App>, caller: Caller, Path(id): Path<RunI
 }
 
 /// Download the approved and equivalent outputs as a tar archive
-#[utoipa::path(get, path = "/runs/{run}/approved.tar", params(("run" = i64, Path), Place), responses((status = OK, content_type = "application/x-tar")))]
+#[utoipa::path(get, path = "/runs/{run}/approved.tar", params(("run" = i64, Path), Prefix), responses((status = OK, content_type = "application/x-tar")))]
 pub async fn archive(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<RunId>,
-    Query(place): Query<Place>,
+    Query(place): Query<Prefix>,
 ) -> Result<Response> {
     let (_, run) = caller.run(&app, id, Role::Viewer).await?;
     Ok(super::attachment(
@@ -43,12 +43,12 @@ pub async fn archive(
 }
 
 /// Download the approved and equivalent changes as a patch for `git apply`, with removals and renames
-#[utoipa::path(get, path = "/runs/{run}/approved.patch", params(("run" = i64, Path), Place), responses((status = OK, content_type = "text/x-patch")))]
+#[utoipa::path(get, path = "/runs/{run}/approved.patch", params(("run" = i64, Path), Prefix), responses((status = OK, content_type = "text/x-patch")))]
 pub async fn patch(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<RunId>,
-    Query(place): Query<Place>,
+    Query(place): Query<Prefix>,
 ) -> Result<Response> {
     let (_, run) = caller.run(&app, id, Role::Viewer).await?;
     Ok(super::attachment(

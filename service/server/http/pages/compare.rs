@@ -16,16 +16,16 @@ use spirv_review_engine::{Change, FileDiff, Options};
 
 /// What was given for one side. It all goes back into the page, so that it can be sent again.
 #[derive(Default)]
-struct Side {
+struct Given {
     name: &'static str,
     text: String,
     /// A file's name and content. It is used in place of the text.
     file: Option<(String, Vec<u8>)>,
 }
 
-impl Side {
-    fn both() -> [Side; 2] {
-        ["old", "new"].map(|name| Side { name, ..Side::default() })
+impl Given {
+    fn both() -> [Given; 2] {
+        ["old", "new"].map(|name| Given { name, ..Given::default() })
     }
 
     fn bytes(&self) -> &[u8] {
@@ -62,7 +62,7 @@ impl Side {
 #[template(path = "compare.html")]
 struct Compare<'a> {
     chrome: Chrome,
-    sides: &'a [Side; 2],
+    sides: &'a [Given; 2],
     split: bool,
     problem: Option<String>,
     result: Option<(&'a FileDiff, DiffView<'a>)>,
@@ -70,7 +70,7 @@ struct Compare<'a> {
 
 pub async fn form(chrome: Chrome) -> Result<Response> {
     chrome.caller.require_signed_in()?;
-    render(&Compare { chrome, sides: &Side::both(), split: false, problem: None, result: None })
+    render(&Compare { chrome, sides: &Given::both(), split: false, problem: None, result: None })
 }
 
 pub async fn compare(
@@ -80,7 +80,7 @@ pub async fn compare(
 ) -> std::result::Result<Response, Refusal> {
     chrome.caller.require_signed_in()?;
     let unreadable = |error: MultipartError| Refusal::from_status(error.status(), &error.body_text());
-    let (mut sides, mut split) = (Side::both(), false);
+    let (mut sides, mut split) = (Given::both(), false);
     while let Some(field) = form.next_field().await.map_err(unreadable)? {
         let (name, file_name) = (field.name().unwrap_or_default().to_owned(), field.file_name().map(str::to_owned));
         let bytes = field.bytes().await.map_err(unreadable)?;

@@ -9,7 +9,7 @@ use axum::extract::State;
 use axum::response::Redirect;
 
 #[derive(serde::Deserialize)]
-pub struct Place {
+pub struct LastPattern {
     /// The pattern that was just decided.
     after: Option<String>,
 }
@@ -17,7 +17,7 @@ pub struct Place {
 pub async fn redirect(
     State(app): State<App>,
     RunPage(chrome, bar): RunPage,
-    Parameters(Place { after }): Parameters<Place>,
+    Parameters(LastPattern { after }): Parameters<LastPattern>,
 ) -> Result<Redirect> {
     let path = match browse::next_to_review(&app, &bar.run, after.as_deref()).await? {
         Next::Pattern(pattern) => format!("/patterns/{pattern}"),

@@ -27,7 +27,7 @@ pub struct RunBar {
 }
 
 #[derive(serde::Deserialize)]
-struct Place {
+struct RunPath {
     run: RunId,
 }
 
@@ -48,7 +48,7 @@ impl FromRequestParts<App> for RunPage {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<RunPage, Refusal> {
         let chrome = Chrome::from_request_parts(parts, app).await?;
-        let Path(Place { run }) = Path::from_request_parts(parts, app).await.map_err(|_| Error::not_found("run"))?;
+        let Path(RunPath { run }) = Path::from_request_parts(parts, app).await.map_err(|_| Error::not_found("run"))?;
         let Parameters(step) = Parameters::<LastStep>::from_request_parts(parts, app).await?;
         let (access, run) = chrome.caller.clone().run(app, run, Role::Viewer).await?;
         let decisions::Recent { done, to_undo: last, to_redo: redo } =

@@ -109,7 +109,7 @@ async fn is_closed_to_developers(rest: &Rest<'_>, branch: &Value) -> bool {
 
 /// Where a status goes.
 #[derive(Default)]
-struct Place {
+struct StatusTarget {
     /// Left out for the connected project. A fork's commits and pipelines are in the fork.
     project: Option<u64>,
     commit: String,
@@ -117,12 +117,12 @@ struct Place {
     branch: Option<String>,
 }
 
-async fn place(rest: &Rest<'_>, status: &RunStatus<'_>) -> Result<Option<Place>, Failure> {
+async fn place(rest: &Rest<'_>, status: &RunStatus<'_>) -> Result<Option<StatusTarget>, Failure> {
     let run = status.place;
     let Some(commit) = run.commit.clone() else { return Ok(None) };
     let as_uploaded = match status.pipeline.cloned() {
-        Some(Pipeline { id, commit }) => Place { commit, pipeline: Some(id), ..Place::default() },
-        None => Place { commit: commit.clone(), branch: run.branch.clone(), ..Place::default() },
+        Some(Pipeline { id, commit }) => StatusTarget { commit, pipeline: Some(id), ..StatusTarget::default() },
+        None => StatusTarget { commit: commit.clone(), branch: run.branch.clone(), ..StatusTarget::default() },
     };
     let Some(number) = run.pull_request.filter(|_| run.from_fork || status.pipeline.is_none()) else {
         return Ok(Some(as_uploaded));
@@ -138,10 +138,13 @@ async fn place(rest: &Rest<'_>, status: &RunStatus<'_>) -> Result<Option<Place>,
         None => request["sha"] == commit,
     };
     Ok(Some(match head["id"].as_u64().zip(head["sha"].as_str()).filter(|_| is_for_this_run) {
-        Some((id, built)) => {
-            Place { project: head["project_id"].as_u64(), commit: built.to_owned(), pipeline: Some(id), branch: None }
-        }
-        None => Place {
+        Some((id, built)) => StatusTarget {
+            project: head["project_id"].as_u64(),
+            commit: built.to_owned(),
+            pipeline: Some(id),
+            branch: None,
+        },
+        None => StatusTarget {
             project: source,
             commit,
             pipeline: None,

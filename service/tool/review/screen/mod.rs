@@ -4,7 +4,7 @@ mod rows;
 mod text;
 
 use super::Review;
-use super::place::Place;
+use super::viewpoint::Viewpoint;
 use super::wording::CHORDS;
 use crate::common::report::terminal::{BOLD, RED, Terminal};
 use anstyle::Style;
@@ -35,7 +35,7 @@ impl Drop for FullScreen {
 
 struct Screen<'a> {
     review: &'a mut Review,
-    place: Place,
+    viewpoint: Viewpoint,
     shows_help: bool,
     color: bool,
     width: usize,
@@ -48,9 +48,9 @@ struct Screen<'a> {
 /// Runs until the reviewer stops.
 pub fn run(review: &mut Review, color: bool) -> anyhow::Result<()> {
     let _full_screen = FullScreen::enter()?;
-    let place = review.pending_from(Place::default());
+    let viewpoint = review.pending_from(Viewpoint::default());
     let mut screen =
-        Screen { review, place, shows_help: false, color, width: 0, height: 0, rows: Vec::new(), first_row: 0 };
+        Screen { review, viewpoint, shows_help: false, color, width: 0, height: 0, rows: Vec::new(), first_row: 0 };
     screen.lay_out();
     loop {
         screen.draw()?;
@@ -81,7 +81,7 @@ pub fn run(review: &mut Review, color: bool) -> anyhow::Result<()> {
             KeyCode::Right => screen.press('n'),
             KeyCode::Left => screen.press('p'),
             KeyCode::Enter => screen.enter(),
-            KeyCode::Esc => screen.press(if screen.place.file.is_some() { 'f' } else { '\0' }),
+            KeyCode::Esc => screen.press(if screen.viewpoint.file.is_some() { 'f' } else { '\0' }),
             KeyCode::Char(key) => screen.press(key),
             _ => {}
         }
@@ -90,7 +90,7 @@ pub fn run(review: &mut Review, color: bool) -> anyhow::Result<()> {
 
 impl Screen<'_> {
     fn enter(&mut self) {
-        self.press(if self.review.subject_at(self.place).is_some() { 'f' } else { 'g' })
+        self.press(if self.review.subject_at(self.viewpoint).is_some() { 'f' } else { 'g' })
     }
 
     /// A key that closes the help does nothing else, so that nothing is decided unseen.
@@ -100,7 +100,7 @@ impl Screen<'_> {
         } else {
             let chord = CHORDS.iter().find(|(letter, _)| letter.starts_with(key));
             self.review.notice = chord.map(|(letter, what)| format!("Alt+{letter}: {what}.")).unwrap_or_default();
-            self.place = self.review.follow(self.place, key).unwrap_or(self.place);
+            self.viewpoint = self.review.follow(self.viewpoint, key).unwrap_or(self.viewpoint);
         }
         self.show_from_top();
     }
@@ -108,7 +108,7 @@ impl Screen<'_> {
     fn press_chord(&mut self, key: char) -> anyhow::Result<()> {
         if !std::mem::take(&mut self.shows_help) {
             self.review.notice.clear();
-            self.place = self.review.press_chord(self.place, key)?;
+            self.viewpoint = self.review.press_chord(self.viewpoint, key)?;
         }
         self.show_from_top();
         Ok(())
@@ -124,7 +124,7 @@ impl Screen<'_> {
     }
 
     fn terminal(&self) -> Terminal<'static> {
-        let side_by_side = self.place.is_split.then_some(self.width);
+        let side_by_side = self.viewpoint.is_split.then_some(self.width);
         Terminal {
             color: self.color,
             indent: true,
@@ -140,7 +140,7 @@ impl Screen<'_> {
         let text = if self.shows_help {
             text::help(&self.terminal())
         } else {
-            text::at(self.review, self.place, &self.terminal())
+            text::at(self.review, self.viewpoint, &self.terminal())
         };
         self.rows = text.lines().flat_map(|line| rows::wrap(line, self.width)).collect();
         self.scroll(0);
@@ -160,8 +160,8 @@ impl Screen<'_> {
             (None, "") => bar(BOLD, &review.destination.description(), &more),
             (None, notice) => bar(BOLD, notice, &more),
         };
-        let top = bar(Style::new().invert(), &review.position(self.place), &review.progress());
-        let keys = bar(Style::new().invert(), text::keys(review, self.place, self.shows_help), "? help  q quit");
+        let top = bar(Style::new().invert(), &review.position(self.viewpoint), &review.progress());
+        let keys = bar(Style::new().invert(), text::keys(review, self.viewpoint, self.shows_help), "? help  q quit");
         let text = (0..self.height).map(|row| self.rows.get(self.first_row + row).map_or("", String::as_str));
 
         let mut frame = Vec::new();

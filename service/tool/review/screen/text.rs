@@ -2,25 +2,25 @@
 
 use crate::common::report::Count;
 use crate::common::report::terminal::{BOLD, CYAN, DIM, GREEN, RED, Terminal, YELLOW};
-use crate::tool::review::place::Place;
+use crate::tool::review::viewpoint::Viewpoint;
 use crate::tool::review::wording::{CHORDS, KEYS, standing};
 use crate::tool::review::{Choice, Review, Subject};
 use anstyle::Style;
 
-pub fn at(review: &Review, place: Place, terminal: &Terminal) -> String {
+pub fn at(review: &Review, viewpoint: Viewpoint, terminal: &Terminal) -> String {
     let mut page = Page { review, terminal, out: String::new() };
-    match review.subject_at(place) {
+    match review.subject_at(viewpoint) {
         Some(Subject::Proved) => page.proved(),
-        Some(Subject::Rule(rule)) => page.rule(rule, place.example),
-        Some(Subject::File(file)) => page.file(file, place.is_raw),
+        Some(Subject::Rule(rule)) => page.rule(rule, viewpoint.example),
+        Some(Subject::File(file)) => page.file(file, viewpoint.is_raw),
         None => page.summary(),
     }
     page.out
 }
 
 /// The keys that matter most at a place.
-pub fn keys(review: &Review, place: Place, shows_help: bool) -> &'static str {
-    match (review.subject_at(place), place.file) {
+pub fn keys(review: &Review, viewpoint: Viewpoint, shows_help: bool) -> &'static str {
+    match (review.subject_at(viewpoint), viewpoint.file) {
         _ if shows_help => "Any letter closes the help",
         (Some(Subject::Rule(_)), _) => "Alt+a accept  Alt+r reject  Alt+u undo  j skip  n example",
         (Some(_), Some(_)) => "Alt+a accept  Alt+r reject  Alt+u undo  j next  f close",

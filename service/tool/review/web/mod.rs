@@ -3,7 +3,7 @@
 mod page;
 
 use super::Review;
-use super::place::Place;
+use super::viewpoint::Viewpoint;
 use crate::random;
 use anyhow::{Context, anyhow};
 use std::collections::HashMap;
@@ -40,7 +40,7 @@ impl Site {
             "http://{}{}{}",
             self.server.server_addr(),
             self.root,
-            page::link(review.pending_from(Place::default()))
+            page::link(review.pending_from(Viewpoint::default()))
         )
     }
 
@@ -71,11 +71,11 @@ impl Site {
     fn answer(&mut self, review: &mut Review, request: &Request, address: &str) -> anyhow::Result<Reply> {
         let (path, query) = address.split_once('?').unwrap_or((address, ""));
         let fields: HashMap<&str, &str> = query.split('&').filter_map(|field| field.split_once('=')).collect();
-        let place = page::place(&fields);
+        let viewpoint = page::viewpoint(&fields);
         Ok(match (request.method(), path) {
-            _ if !review.has(place) => not_found(),
+            _ if !review.has(viewpoint) => not_found(),
             (Method::Get, "") => {
-                html(page::at(review, place, fields.get("part").and_then(|part| part.parse().ok()), self.turn)?)
+                html(page::at(review, viewpoint, fields.get("part").and_then(|part| part.parse().ok()), self.turn)?)
             }
             (Method::Get, "review.js") => {
                 with(Response::from_data(page::SCRIPTS.concat()), "Content-Type", "text/javascript")
@@ -87,11 +87,11 @@ impl Site {
                         review.notice =
                             "Nothing was done, as that page was older than the last decision. This one is current."
                                 .to_owned();
-                        page::link(place)
+                        page::link(viewpoint)
                     }
                     _ => {
                         self.turn += 1;
-                        let next = page::link(review.press_chord(place, char::from(key.as_bytes()[0]))?);
+                        let next = page::link(review.press_chord(viewpoint, char::from(key.as_bytes()[0]))?);
                         self.last.insert((address.to_owned(), next)).1.clone()
                     }
                 };

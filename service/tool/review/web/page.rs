@@ -1,12 +1,12 @@
-//! Lays a place of the review out for `templates/local.html`.
+//! Lays a viewpoint of the review out for `templates/local.html`.
 
 use crate::common::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
 use crate::common::report::html::DiffView;
 use crate::common::report::layout::Layout;
 use crate::common::report::rule::RuleView;
 use crate::common::report::{Count, FileReport, Printable};
-use crate::tool::review::place::Place;
 use crate::tool::review::rules::{CONTEXT, Example};
+use crate::tool::review::viewpoint::Viewpoint;
 use crate::tool::review::wording::{CHORDS, KEYS, standing};
 use crate::tool::review::{Review, Subject};
 use crate::wire::Outcomes;
@@ -19,7 +19,7 @@ pub const SCRIPTS: [&str; 2] = [DIFF_SCRIPT, KEYS_SCRIPT];
 #[template(path = "local.html")]
 struct Page<'a> {
     review: &'a Review,
-    place: Place,
+    viewpoint: Viewpoint,
     subject: Option<Subject>,
     turn: u64,
     /// The file, or the example's file, with the lines that are shown of it.
@@ -37,18 +37,20 @@ struct Entry<'a> {
 }
 
 /// `part` says which part of a long diff to show.
-pub fn at(review: &Review, place: Place, part: Option<usize>, turn: u64) -> anyhow::Result<String> {
-    let mut page = Page { review, place, subject: review.subject_at(place), turn, shown: None, has_stopped: false };
+pub fn at(review: &Review, viewpoint: Viewpoint, part: Option<usize>, turn: u64) -> anyhow::Result<String> {
+    let mut page =
+        Page { review, viewpoint, subject: review.subject_at(viewpoint), turn, shown: None, has_stopped: false };
     let files = &review.changes.files;
     page.shown = match page.subject {
         Some(Subject::Rule(_)) => {
-            let example = review.examples_at(place)[place.example];
-            let layout = Layout { is_example: true, part, ..page.layout(example.file, place) };
+            let example = review.examples_at(viewpoint)[viewpoint.example];
+            let layout = Layout { is_example: true, part, ..page.layout(example.file, viewpoint) };
             Some((&files[example.file].report, DiffView::new(&example.sections(files), layout)))
         }
         Some(Subject::File(file)) => {
-            let (report, raw) = (&files[file].report, place.is_raw.then(|| files[file].raw_sections()).transpose()?);
-            let layout = Layout { part, ..page.layout(file, place) };
+            let (report, raw) =
+                (&files[file].report, viewpoint.is_raw.then(|| files[file].raw_sections()).transpose()?);
+            let layout = Layout { part, ..page.layout(file, viewpoint) };
             Some((report, DiffView::new(raw.as_ref().unwrap_or(&report.diff.sections), layout)))
         }
         Some(Subject::Proved) | None => None,
@@ -57,60 +59,65 @@ pub fn at(review: &Review, place: Place, part: Option<usize>, turn: u64) -> anyh
 }
 
 pub fn stopped(review: &Review) -> askama::Result<String> {
-    Page { review, place: Place::default(), subject: None, turn: 0, shown: None, has_stopped: true }.render()
+    Page { review, viewpoint: Viewpoint::default(), subject: None, turn: 0, shown: None, has_stopped: true }.render()
 }
 
-pub fn link(place: Place) -> String {
+pub fn link(viewpoint: Viewpoint) -> String {
     let fields = [
-        ("step", place.step),
-        ("example", Some(place.example).filter(|&example| example > 0)),
-        ("file", place.file),
-        ("split", place.is_split.then_some(1)),
-        ("raw", place.is_raw.then_some(1)),
+        ("step", viewpoint.step),
+        ("example", Some(viewpoint.example).filter(|&example| example > 0)),
+        ("file", viewpoint.file),
+        ("split", viewpoint.is_split.then_some(1)),
+        ("raw", viewpoint.is_raw.then_some(1)),
     ];
     let given = Vec::from_iter(fields.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?))));
     format!("?{}", given.join("&"))
 }
 
 /// The reverse of [`link`].
-pub fn place(fields: &HashMap<&str, &str>) -> Place {
+pub fn viewpoint(fields: &HashMap<&str, &str>) -> Viewpoint {
     let number = |name| fields.get(name).and_then(|value| value.parse().ok());
     let (is_split, is_raw) = (number("split").is_some(), number("raw").is_some());
-    Place { step: number("step"), example: number("example").unwrap_or(0), file: number("file"), is_split, is_raw }
+    Viewpoint { step: number("step"), example: number("example").unwrap_or(0), file: number("file"), is_split, is_raw }
 }
 
 impl<'a> Page<'a> {
-    fn layout(&self, file: usize, place: Place) -> Layout<'a> {
-        let (split, anchor_prefix) = (self.place.is_split, format!("{file}-"));
-        let layout =
-            Layout { context: CONTEXT, split, view_link: Some(link(place) + "&"), anchor_prefix, ..Layout::default() };
+    fn layout(&self, file: usize, viewpoint: Viewpoint) -> Layout<'a> {
+        let (split, anchor_prefix) = (self.viewpoint.is_split, format!("{file}-"));
+        let layout = Layout {
+            context: CONTEXT,
+            split,
+            view_link: Some(link(viewpoint) + "&"),
+            anchor_prefix,
+            ..Layout::default()
+        };
         layout.with(&self.review.changes.files[file].report.evidence)
     }
 
     fn diff(&self, file: usize) -> DiffView<'a> {
         DiffView::new(
             &self.review.changes.files[file].report.diff.sections,
-            self.layout(file, self.place.at_file(file)),
+            self.layout(file, self.viewpoint.at_file(file)),
         )
     }
 
     fn rule(&self, rule: usize) -> RuleView<'a> {
-        let (rule, files, place) = (&self.review.rules[rule], &self.review.changes.files, self.place);
+        let (rule, files, viewpoint) = (&self.review.rules[rule], &self.review.changes.files, self.viewpoint);
         let variant_of =
             |example: &Example| files[example.file].report.diff.edits[example.edit as usize].variant.as_str();
         let first_example: HashMap<&str, usize> =
             rule.examples.iter().map(variant_of).enumerate().rev().map(|(at, id)| (id, at)).collect();
         RuleView::of(&rule.family, move |variants| {
-            link(Place { example: first_example.get(variants[0].as_str()).copied().unwrap_or(0), ..place })
+            link(Viewpoint { example: first_example.get(variants[0].as_str()).copied().unwrap_or(0), ..viewpoint })
         })
     }
 
     fn link_for(&self, key: char) -> Option<String> {
-        self.review.follow(self.place, key).map(link)
+        self.review.follow(self.viewpoint, key).map(link)
     }
 
     fn entry(&self, subject: &Subject) -> Entry<'a> {
-        self.entry_at(*subject, self.review.place_of(*subject, self.place))
+        self.entry_at(*subject, self.review.viewpoint_of(*subject, self.viewpoint))
     }
 
     fn steps(&self) -> impl Iterator<Item = Entry<'a>> {
@@ -118,21 +125,21 @@ impl<'a> Page<'a> {
             .steps
             .iter()
             .enumerate()
-            .map(|(step, &subject)| self.entry_at(subject, self.place.at_step(Some(step))))
+            .map(|(step, &subject)| self.entry_at(subject, self.viewpoint.at_step(Some(step))))
     }
 
-    fn entry_at(&self, subject: Subject, place: Place) -> Entry<'a> {
+    fn entry_at(&self, subject: Subject, viewpoint: Viewpoint) -> Entry<'a> {
         let review = self.review;
         Entry {
             title: review.title(subject),
             reach: review.reach(subject),
             standing: standing(review.standing(subject)),
             outcomes: review.outcomes(subject),
-            link: link(place),
+            link: link(viewpoint),
         }
     }
 
     fn action(&self, key: char) -> String {
-        format!("{key}{}&turn={}", link(self.place), self.turn)
+        format!("{key}{}&turn={}", link(self.viewpoint), self.turn)
     }
 }

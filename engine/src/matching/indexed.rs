@@ -42,7 +42,7 @@ struct Annotated {
     annotations: Range<usize>,
 }
 
-pub(super) struct Side<'a> {
+pub(super) struct Indexed<'a> {
     program: &'a Program<'a>,
     pub facts: PerId<Facts>,
     /// Each annotation's target, shape and position, sorted.
@@ -59,18 +59,18 @@ pub(super) struct Side<'a> {
     phis: FxHashMap<Position, Vec<Operand>>,
 }
 
-impl<'a> Deref for Side<'a> {
+impl<'a> Deref for Indexed<'a> {
     type Target = Program<'a>;
     fn deref(&self) -> &Program<'a> {
         self.program
     }
 }
 
-impl<'a> Side<'a> {
-    pub fn new(program: &'a Program<'a>, distrust: Distrust) -> Side<'a> {
+impl<'a> Indexed<'a> {
+    pub fn new(program: &'a Program<'a>, distrust: Distrust) -> Indexed<'a> {
         let facts = program.per_id(Facts { role: Role::Undefined, kind: 0, is_flexible: false, annotated: 0 });
 
-        let mut side = Side {
+        let mut side = Indexed {
             program,
             facts,
             annotations: Vec::with_capacity(program.globals.len()),

@@ -3,8 +3,8 @@
 use super::Db;
 use crate::server::model::Result;
 use crate::server::model::changes::{Rejection, Scope};
+use crate::server::model::conflicts::{Applied, Record};
 use crate::server::model::selection::Target;
-use crate::server::model::sight::{Applied, Record};
 use crate::wire::{ChangeId, DecisionId, DecisionKind, RunId};
 use sqlx::{PgConnection, query, query_as};
 

@@ -1,4 +1,4 @@
-//! Binds a decision to what its author saw.
+//! Optimistic concurrency: binds a decision to what its author saw, and finds where it conflicts with another.
 //!
 //! Decisions are only ever appended, so the ID of the newest one names a moment, and what a page offered at that moment
 //! can be worked out again.
@@ -33,14 +33,14 @@ pub struct Record {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Fate {
+enum Resolution {
     Covered,
     NotOffered,
     /// A contrary decision stands, and its author is to be told.
-    Held,
+    Conflict,
 }
 
-fn fate(target: &Target, request: &NewDecision, record: &Record) -> Fate {
+fn resolution(target: &Target, request: &NewDecision, record: &Record) -> Resolution {
     let seen = request.seen.unwrap_or(DecisionId(i64::MAX));
     let applied = || record.applied.get(&target.change_id).into_iter().flatten().filter(|each| each.covers(target));
     let stood = |each: &&Applied| each.id <= seen && each.undone_by.is_none_or(|undo| undo > seen);
@@ -58,16 +58,16 @@ fn fate(target: &Target, request: &NewDecision, record: &Record) -> Fate {
     };
     let may_end_rejection = || (request.overrule || is_change_of_mind()) && is_as_it_was && !is_unseen;
     match (request.kind, target.state) {
-        (_, State::NoReview) if request.only_pending => Fate::NotOffered,
-        _ if request.only_overrules() && !was_rejected => Fate::NotOffered,
+        (_, State::NoReview) if request.only_pending => Resolution::NotOffered,
+        _ if request.only_overrules() && !was_rejected => Resolution::NotOffered,
         _ if request.only_pending && then.is_some() && !is_unseen && !(request.overrule && was_rejected) => {
-            Fate::NotOffered
+            Resolution::NotOffered
         }
-        (DecisionKind::Approve, State::Rejected) if may_end_rejection() => Fate::Covered,
-        (DecisionKind::Approve, State::Rejected) => Fate::Held,
-        (DecisionKind::Approve, _) if !request.overrule && is_overruled() => Fate::NotOffered,
-        (DecisionKind::Reject, State::Approved) if !is_as_it_was => Fate::Held,
-        _ => Fate::Covered,
+        (DecisionKind::Approve, State::Rejected) if may_end_rejection() => Resolution::Covered,
+        (DecisionKind::Approve, State::Rejected) => Resolution::Conflict,
+        (DecisionKind::Approve, _) if !request.overrule && is_overruled() => Resolution::NotOffered,
+        (DecisionKind::Reject, State::Approved) if !is_as_it_was => Resolution::Conflict,
+        _ => Resolution::Covered,
     }
 }
 
@@ -77,10 +77,14 @@ pub fn cover<'a>(targets: &'a [Target], request: &NewDecision, record: &Record) 
     let (mut items, mut held) = (Vec::new(), 0);
     for edits in targets.chunk_by(|a, b| a.change_id == b.change_id) {
         let selected = edits.iter().filter(|target| is_selected(target, request));
-        let fates: Vec<(&Target, Fate)> = selected.map(|target| (target, fate(target, request, record))).collect();
-        held += u64::from(fates.iter().any(|&(_, fate)| fate == Fate::Held));
-        let covered: Vec<&Target> =
-            fates.iter().filter(|&&(_, fate)| fate == Fate::Covered).map(|&(target, _)| target).collect();
+        let resolutions: Vec<(&Target, Resolution)> =
+            selected.map(|target| (target, resolution(target, request, record))).collect();
+        held += u64::from(resolutions.iter().any(|&(_, resolution)| resolution == Resolution::Conflict));
+        let covered: Vec<&Target> = resolutions
+            .iter()
+            .filter(|&&(_, resolution)| resolution == Resolution::Covered)
+            .map(|&(target, _)| target)
+            .collect();
         items.extend(Covered::of(edits, &covered));
     }
     (items, held)
@@ -115,11 +119,11 @@ pub fn cover_again<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Fate::{Covered, Held, NotOffered};
+    use Resolution::{Conflict, Covered, NotOffered};
 
     /// `history` has a letter for each decision on one edit: approve, reject, reject the same subject `o`neself, or undo
     /// the one before. `|` is when the page was loaded, if the decision comes from one.
-    fn fate_after(history: &str, button: &str) -> Fate {
+    fn resolution_after(history: &str, button: &str) -> Resolution {
         let (mut applied, seen) = (Vec::<Applied>::new(), history.find('|'));
         for (id, letter) in (0..).map(DecisionId).zip(history.chars()) {
             let made =
@@ -142,7 +146,7 @@ mod tests {
         let request = serde_json::json!({"kind": kind, "only_pending": button.ends_with("the rest"), "overrule": button == "overrule",
             "seen": seen, "as_seen": seen.is_some()});
         let record = Record { applied: [(change_id, applied)].into(), ..Record::default() };
-        fate(&target, &serde_json::from_value(request).unwrap(), &record)
+        resolution(&target, &serde_json::from_value(request).unwrap(), &record)
     }
 
     #[test]
@@ -151,29 +155,29 @@ mod tests {
             ("|", "approve", Covered),
             ("|r", "reject the rest", Covered),
             ("|a", "approve the rest", Covered),
-            ("|r", "approve the rest", Held),
-            ("|a", "reject the rest", Held),
+            ("|r", "approve the rest", Conflict),
+            ("|a", "reject the rest", Conflict),
             ("a|", "reject", Covered),
-            ("r|", "approve", Held),
+            ("r|", "approve", Conflict),
             ("r|", "approve the rest", NotOffered),
             ("r|u", "approve the rest", NotOffered),
-            ("ra|u", "approve", Held),
+            ("ra|u", "approve", Conflict),
             ("ra|", "approve", NotOffered),
             ("r|", "overrule", Covered),
-            ("r|r", "overrule", Held),
+            ("r|r", "overrule", Conflict),
             ("|r", "overrule", NotOffered),
             ("|", "overrule", NotOffered),
-            ("o|", "approve", Held),
-            ("r", "approve", Held),
+            ("o|", "approve", Conflict),
+            ("r", "approve", Conflict),
             ("o", "approve", Covered),
-            ("ro", "approve", Held),
+            ("ro", "approve", Conflict),
             ("rao", "approve", Covered),
             ("ra", "approve", NotOffered),
             ("a", "reject", Covered),
             ("r", "overrule", Covered),
             ("", "overrule", Covered),
         ] {
-            assert_eq!(fate_after(history, button), expected, "{button} after {history}");
+            assert_eq!(resolution_after(history, button), expected, "{button} after {history}");
         }
     }
 }
