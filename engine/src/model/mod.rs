@@ -137,7 +137,7 @@ pub struct FileDiff {
     /// The edits that the changed lines make up, if asked for. Together they cover the whole difference.
     pub edits: Vec<Edit>,
     /// Each pattern's rule, by the pattern's ID. It is serialised as its lines.
-    #[serde(default, skip_serializing_if = "is_default", serialize_with = "as_lines")]
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "as_lines", deserialize_with = "from_lines")]
     pub rules: BTreeMap<String, Rule>,
     /// How many lines changed, whether or not they were asked for.
     #[serde(default)]
@@ -312,6 +312,11 @@ pub struct ModuleDiff {
 
 fn as_lines<S: serde::Serializer>(rules: &BTreeMap<String, Rule>, out: S) -> Result<S::Ok, S::Error> {
     out.collect_map(rules.iter().map(|(id, rule)| (id, rule.lines())))
+}
+
+fn from_lines<'a, D: serde::Deserializer<'a>>(input: D) -> Result<BTreeMap<String, Rule>, D::Error> {
+    let rules = BTreeMap::<String, Vec<String>>::deserialize(input)?;
+    Ok(rules.into_iter().map(|(id, lines)| (id, Rule::from_lines(lines))).collect())
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

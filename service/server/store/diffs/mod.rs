@@ -1,6 +1,6 @@
 //! Computed diffs, by the two contents and the engine version. A stored diff never changes.
 
-mod first_format;
+mod earlier;
 mod stored;
 
 use super::Db;
