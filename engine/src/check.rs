@@ -52,7 +52,7 @@ fn is_reordering(program: &Program, listed: impl Iterator<Item = (Position, bool
     for (position, is_kept) in listed {
         let is_new = is_listed.get_mut(position as usize).is_some_and(|listed| !std::mem::replace(listed, true));
         require(is_new, program, position, "an instruction is listed twice")?;
-        let (place, opcode) = (program.place(position), program.opcode(position));
+        let (place, opcode) = (program.setting(position), program.opcode(position));
         let Some(function) = place.function.map(|index| &program.functions[index as usize]) else {
             let is_in_order = place.floats || !is_kept || last_global.replace(position) < Some(position);
             require(is_in_order, program, position, "ordered instructions are listed out of order")?;
@@ -65,7 +65,7 @@ fn is_reordering(program: &Program, listed: impl Iterator<Item = (Position, bool
             _ if place.floats => is_in_open_function,
             op::LABEL => is_in_open_function && label.is_none() == (position == function.blocks[0].start),
             op::FUNCTION_END => is_in_open_function,
-            _ => last_local == (0..position).rfind(|&p| !program.place(p).floats),
+            _ => last_local == (0..position).rfind(|&p| !program.setting(p).floats),
         };
         require(is_in_order, program, position, "a function is listed out of order")?;
         match opcode {
@@ -147,7 +147,7 @@ impl Checker<'_> {
     /// Whether two instructions are in matching functions, break the same rules, and have the same thing apply to
     /// them by position, unless that thing is in the diff itself.
     fn stand_alike(&self, a: Position, b: Position) -> bool {
-        let (x, y) = (self.old.place(a), self.new.place(b));
+        let (x, y) = (self.old.setting(a), self.new.setting(b));
         let function_id = |program: &Program, index: u32| program.result(program.functions[index as usize].range.start);
         let old_function = x.function.map(|index| function_id(self.old, index).and_then(|id| self.image(id)));
         let partner = x.anchor.map(|anchor| self.partners[anchor as usize]);

@@ -17,6 +17,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod ascending;
 mod assemble;
 mod canonical;
 mod check;
@@ -28,7 +29,6 @@ mod grammar;
 mod hash;
 mod line_diff;
 mod matching;
-mod maybe;
 mod measure;
 mod model;
 mod module;

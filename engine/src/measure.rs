@@ -56,7 +56,7 @@ impl Measure {
     fn count_head(&mut self, instruction: &Instruction) {
         self.instructions += 1;
         // An unknown opcode's name is its first operand.
-        self.words += u64::from(instruction.opcode != op::UNKNOWN) + u64::from(instruction.result.get().is_some());
+        self.words += u64::from(instruction.opcode != op::UNKNOWN) + u64::from(instruction.result.is_some());
         self.blocks += u64::from(instruction.opcode == op::LABEL);
         self.memory_accesses += u64::from(op::accesses_memory(instruction.opcode));
     }

@@ -1,8 +1,8 @@
 //! What the matcher claims about two modules, for the checker to confirm and the views to show.
 
-use crate::maybe::Maybe;
 use crate::model::Side;
 use crate::module::{Id, Module, PerId, Position};
+use nonmax::NonMaxU32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct OldId(pub Id);
@@ -13,28 +13,28 @@ pub(crate) struct NewId(pub Id);
 /// A one-to-one map between some of the IDs of two modules.
 #[derive(Clone, PartialEq)]
 pub(crate) struct IdMap {
-    forward: PerId<Maybe>,
-    backward: PerId<Maybe>,
+    forward: PerId<Option<NonMaxU32>>,
+    backward: PerId<Option<NonMaxU32>>,
 }
 
 impl IdMap {
     pub fn new(old: &Module, new: &Module) -> IdMap {
-        IdMap { forward: old.per_id(Maybe::NONE), backward: new.per_id(Maybe::NONE) }
+        IdMap { forward: old.per_id(None), backward: new.per_id(None) }
     }
 
     pub fn to_new(&self, old: OldId) -> Option<NewId> {
-        self.forward[old.0].get().map(|id| NewId(Id(id)))
+        self.forward[old.0].map(|id| NewId(Id(id.get())))
     }
 
     pub fn to_old(&self, new: NewId) -> Option<OldId> {
-        self.backward[new.0].get().map(|id| OldId(Id(id)))
+        self.backward[new.0].map(|id| OldId(Id(id.get())))
     }
 
     /// The other side's ID for one of this side's.
     pub fn counterpart(&self, side: Side, id: Id) -> Option<Id> {
         match side {
-            Side::Old => self.forward[id].get().map(Id),
-            Side::New => self.backward[id].get().map(Id),
+            Side::Old => self.forward[id].map(|id| Id(id.get())),
+            Side::New => self.backward[id].map(|id| Id(id.get())),
         }
     }
 
@@ -48,19 +48,19 @@ impl IdMap {
     /// Matches two IDs unless either is taken, and says whether they are matched now.
     pub fn pair(&mut self, old: OldId, new: NewId) -> bool {
         if self.to_new(old).is_none() && self.to_old(new).is_none() {
-            (self.forward[old.0], self.backward[new.0]) = (Some(new.0.0).into(), Some(old.0.0).into());
+            (self.forward[old.0], self.backward[new.0]) = (NonMaxU32::new(new.0.0), NonMaxU32::new(old.0.0));
         }
         self.to_new(old) == Some(new)
     }
 
     pub fn unpair(&mut self, old: OldId) {
         if let Some(new) = self.to_new(old) {
-            (self.forward[old.0], self.backward[new.0]) = (Maybe::NONE, Maybe::NONE);
+            (self.forward[old.0], self.backward[new.0]) = (None, None);
         }
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (OldId, NewId)> {
-        (0..).zip(&self.forward.0).filter_map(|(old, new)| Some((OldId(Id(old)), NewId(Id(new.get()?)))))
+        (0..).zip(&self.forward.0).filter_map(|(old, new)| Some((OldId(Id(old)), NewId(Id((*new)?.get())))))
     }
 }
 

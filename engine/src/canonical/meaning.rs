@@ -60,7 +60,7 @@ impl Description {
     }
 
     fn instruction(&mut self, program: &Program, form: &CanonicalForm, position: Position) {
-        let place = program.place(position);
+        let place = program.setting(position);
         self.word(b'I', program.opcode(position));
         let flags = [program.result(position).is_some(), place.floats, place.function.is_some()];
         self.0.extend(flags.map(u8::from));

@@ -101,7 +101,7 @@ fn ties(program: &Program, keep: &impl Fn(Position) -> bool) -> Vec<Ties> {
     let mut ties = vec![Ties::default(); program.instructions.len()];
     let (mut last_global, mut last_local, mut label) = (None, None, None);
     for position in (0..program.len()).filter(|&position| keep(position)) {
-        let place = program.place(position);
+        let place = program.setting(position);
         let function = place.function.map(|index| program.functions[index as usize].range.start);
         let (parent, previous) = match program.opcode(position) {
             _ if function.is_none() => (None, if place.floats { None } else { last_global.replace(position) }),

@@ -1,5 +1,6 @@
 //! About how many lines a text diff would show, without the time that one takes on a renumbered file.
 
+use crate::ascending;
 use crate::hash::mix;
 use crate::read::Document;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -36,12 +37,7 @@ fn common_length(old: &[LineHash], new: &[LineHash]) -> usize {
     let mut ends: Vec<u32> = Vec::new();
     for line in new {
         for &index in equals.next_candidates(line).iter().rev() {
-            if ends.last().is_none_or(|&end| end < index) {
-                ends.push(index);
-            } else {
-                let length = ends.partition_point(|&end| end < index);
-                ends[length] = index;
-            }
+            ascending::extend(&mut ends, index, |&end| end < index);
         }
     }
     ends.len()

@@ -15,7 +15,7 @@ pub(super) fn changes(pair: &Pair) -> Vec<String> {
     changes.extend(sentence("SPIR-V version", old_version.as_deref(), new_version.as_deref()));
     let is_global = |row: &Row| {
         let (shown, position) = pair.locate(*row);
-        shown.program.place(position).function.is_none() && !shown.is_debug[position as usize]
+        shown.program.setting(position).function.is_none() && !shown.is_debug[position as usize]
     };
     let rows: Vec<Row> = pair.script.changed_rows().filter(is_global).collect();
     if rows.is_empty() {

@@ -134,7 +134,7 @@ impl Writer<'_> {
         let pair = self.pair;
         let (shown, position) = pair.locate(row);
         let is_old = matches!(row, Row::Removed(_));
-        let function = shown.program.place(position).function.map(|index| {
+        let function = shown.program.setting(position).function.map(|index| {
             *self.functions.entry((is_old, index)).or_insert_with(|| {
                 let id = shown.program.result(shown.program.functions[index as usize].range.start);
                 self.section.functions.push(id.map(|id| shown.printer.id(id)).unwrap_or_default());

@@ -151,7 +151,7 @@ fn classify(pair: &Pair, diff: &mut FileDiff) {
     for row in pair.script.changed_rows() {
         let (shown, position) = pair.locate(row);
         let side = if matches!(row, Row::Removed(_)) { Side::Old } else { Side::New };
-        let broken = shown.program.place(position).broken;
+        let broken = shown.program.setting(position).broken;
         let reason = match shown.is_debug[position as usize] {
             true => Reason::DebugInfo,
             false if broken.any() => Reason::OrderingRule,

@@ -30,7 +30,7 @@ impl<'a> Quoter<'a> {
     }
 
     pub fn quote(&mut self, position: Position) -> Option<String> {
-        self.program.place(position).function?;
+        self.program.setting(position).function?;
         let index = self.index.get_or_insert_with(|| Index::new(self.program));
         let in_force = index.lines.partition_point(|&(start, _)| start <= position).checked_sub(1)?;
         let (file, number) = index.lines[in_force].1?;

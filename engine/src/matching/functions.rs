@@ -30,7 +30,7 @@ impl Matcher<'_> {
     /// Pairs functions and records their IDs in both maps.
     pub(super) fn pair_functions(&self, seeds: &mut IdMap, fixed: &mut IdMap) -> Vec<FunctionPair> {
         let function_of =
-            |side: &Indexed, id: Id| side.place(side.definition(id)?).function.map(|index| index as usize);
+            |side: &Indexed, id: Id| side.setting(side.definition(id)?).function.map(|index| index as usize);
         let given = fixed.pairs().filter(|(OldId(id), _)| self.old.facts[*id].role == Role::Function);
         let mut pairs: Vec<FunctionPair> =
             given.filter_map(|(OldId(a), NewId(b))| function_of(&self.old, a).zip(function_of(&self.new, b))).collect();
@@ -85,7 +85,8 @@ fn profiles(side: &Indexed, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile
     let mut entries = vec![0u64; side.functions.len()];
     let mut roots = Vec::new();
     for &position in side.globals.iter().filter(|&&position| side.opcode(position) == op::ENTRY_POINT) {
-        if let Some(function) = side.id_operand(position, 1).and_then(|id| side.place(side.definition(id)?).function) {
+        if let Some(function) = side.id_operand(position, 1).and_then(|id| side.setting(side.definition(id)?).function)
+        {
             let entry = hash::bytes(side.string_operand(position, 2).unwrap_or_default());
             entries[function as usize] = entries[function as usize].wrapping_add(entry);
             roots.push((entry, function as usize));
@@ -117,7 +118,8 @@ fn call_order(side: &Indexed, roots: impl Iterator<Item = usize>) -> Vec<usize> 
         while let Some(&caller) = order.get(next) {
             let body = side.structured[caller].iter().flat_map(|&block| side.functions[caller].blocks[block].clone());
             let callees = body.filter(|&position| side.opcode(position) == op::FUNCTION_CALL);
-            for callee in callees.filter_map(|call| side.place(side.definition(side.id_operand(call, 1)?)?).function) {
+            for callee in callees.filter_map(|call| side.setting(side.definition(side.id_operand(call, 1)?)?).function)
+            {
                 list(callee as usize, &mut order);
             }
             next += 1;

@@ -105,7 +105,7 @@ impl<'a> Indexed<'a> {
             op::FUNCTION => (Role::Function, 1),
             op::TYPE_STRUCT => object(opcode.into()),
             _ if op::is_plain_constant(opcode) || op::is_type(opcode) => value(),
-            _ if self.place(position).function.is_some() => match opcode {
+            _ if self.setting(position).function.is_some() => match opcode {
                 op::LABEL => (Role::Label, 2),
                 _ if op::is_variable(opcode) => (Role::LocalVariable, 3),
                 _ => (Role::Local, 3),

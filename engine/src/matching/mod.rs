@@ -114,7 +114,7 @@ impl Matcher<'_> {
     fn script_for(&self, map: IdMap) -> Script {
         let counterpart = |function: usize| {
             let NewId(id) = map.to_new(OldId(self.old.function_id(function)?))?;
-            Some((function, self.new.place(self.new.definition(id)?).function? as usize))
+            Some((function, self.new.setting(self.new.definition(id)?).function? as usize))
         };
         let functions: Vec<FunctionPair> = (0..self.old.functions.len()).filter_map(counterpart).collect();
         Script { rows: self.rows(&map, self.survivors(&map, &functions)), map }

@@ -26,7 +26,7 @@ pub(super) fn find(old: &Program, new: &Program) -> Option<Script> {
 pub(super) fn of_code(old: &Program, new: &Program, script: &Script) -> Option<IdMap> {
     let changed_code = |program: &Program, position: fn(Row) -> Option<Position>| {
         let is_code =
-            |&position: &Position| program.place(position).function.is_some() && !program.is_debug_itself(position);
+            |&position: &Position| program.setting(position).function.is_some() && !program.is_debug_itself(position);
         hash::unordered(
             script.changed_rows().filter_map(position).filter(is_code).map(|position| program.shape(position)),
         )

@@ -18,13 +18,13 @@ impl Matcher<'_> {
         loop {
             while let Some((_, old)) = removed.next_if(|&(before, _)| before <= position) {
                 let function =
-                    self.old.place(old).function.map(|index| self.old.functions[index as usize].range.clone());
+                    self.old.setting(old).function.map(|index| self.old.functions[index as usize].range.clone());
                 rows.extend(function.unwrap_or(old..old + 1).map(Row::Removed));
             }
             if position == self.new.len() {
                 return rows;
             }
-            let Some(function) = self.new.place(position).function.map(|index| index as usize) else {
+            let Some(function) = self.new.setting(position).function.map(|index| index as usize) else {
                 rows.push(survivors.in_old(position).map_or(Row::Added(position), |old| Row::Kept(old, position)));
                 position += 1;
                 continue;
@@ -50,7 +50,7 @@ impl Matcher<'_> {
                 rows.push(Row::Added(b));
                 continue;
             };
-            if self.new.place(b).floats {
+            if self.new.setting(b).floats {
                 floated.insert(partner);
             } else {
                 rows.extend(old.by_ref().take_while(|&a| a != partner).filter(is_removed).map(Row::Removed));
@@ -85,7 +85,7 @@ impl Matcher<'_> {
         units.sort();
         let (mut placed, mut previous) = (Vec::new(), (0, 0));
         for a in units {
-            let after_partner = match old.place(a).function {
+            let after_partner = match old.setting(a).function {
                 Some(function) => function_ends[function as usize],
                 None => survivors.in_new(a).map(|b| b + 1),
             };

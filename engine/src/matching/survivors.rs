@@ -4,14 +4,14 @@ use super::subsequence::common_subsequence;
 use super::{FunctionPair, Matcher, Pool};
 use crate::grammar::op;
 use crate::hash::stir;
-use crate::maybe::Maybe;
 use crate::module::Position;
 use crate::script::{IdMap, NewId, OldId};
+use nonmax::NonMaxU32;
 
 pub(super) struct Survivors {
     /// Each instruction's equal on the other side.
-    in_new: Vec<Maybe>,
-    in_old: Vec<Maybe>,
+    in_new: Vec<Option<NonMaxU32>>,
+    in_old: Vec<Option<NonMaxU32>>,
     /// For each function of the new module that has a counterpart, how the two are to be listed.
     pub listings: Vec<Option<Listing>>,
 }
@@ -24,20 +24,20 @@ pub(super) struct Listing {
 
 impl Survivors {
     pub fn in_new(&self, a: Position) -> Option<Position> {
-        self.in_new[a as usize].get()
+        self.in_new[a as usize].map(u32::from)
     }
 
     pub fn in_old(&self, b: Position) -> Option<Position> {
-        self.in_old[b as usize].get()
+        self.in_old[b as usize].map(u32::from)
     }
 
     fn keep(&mut self, a: Position, b: Position) {
-        (self.in_new[a as usize], self.in_old[b as usize]) = (Some(b).into(), Some(a).into());
+        (self.in_new[a as usize], self.in_old[b as usize]) = (NonMaxU32::new(b), NonMaxU32::new(a));
     }
 
     fn drop_old(&mut self, a: Position) {
         if let Some(b) = self.in_new(a) {
-            (self.in_new[a as usize], self.in_old[b as usize]) = (Maybe::NONE, Maybe::NONE);
+            (self.in_new[a as usize], self.in_old[b as usize]) = (None, None);
         }
     }
 }
@@ -48,8 +48,8 @@ type Keyed = (u64, Position);
 impl Matcher<'_> {
     pub(super) fn survivors(&self, map: &IdMap, functions: &[FunctionPair]) -> Survivors {
         let mut survivors = Survivors {
-            in_new: vec![Maybe::NONE; self.old.instructions.len()],
-            in_old: vec![Maybe::NONE; self.new.instructions.len()],
+            in_new: vec![None; self.old.instructions.len()],
+            in_old: vec![None; self.new.instructions.len()],
             listings: self.new.functions.iter().map(|_| None).collect(),
         };
         for &pair in functions {
@@ -77,10 +77,12 @@ impl Matcher<'_> {
     fn keys(&self, old: &[Position], new: &[Position], floats: bool, map: &IdMap) -> (Vec<Keyed>, Vec<Keyed>) {
         let room = |all: &[Position]| Vec::with_capacity(if floats { 0 } else { all.len() });
         let (mut old_keys, mut new_keys) = (room(old), room(new));
-        old_keys
-            .extend(old.iter().filter(|&&a| self.old.place(a).floats == floats).filter_map(|&a| self.old_key(a, map)));
-        new_keys
-            .extend(new.iter().filter(|&&b| self.new.place(b).floats == floats).filter_map(|&b| self.new_key(b, map)));
+        old_keys.extend(
+            old.iter().filter(|&&a| self.old.setting(a).floats == floats).filter_map(|&a| self.old_key(a, map)),
+        );
+        new_keys.extend(
+            new.iter().filter(|&&b| self.new.setting(b).floats == floats).filter_map(|&b| self.new_key(b, map)),
+        );
         (old_keys, new_keys)
     }
 
@@ -101,7 +103,7 @@ impl Matcher<'_> {
         };
         for a in 0..self.old.len() {
             if let Some(b) = survivors.in_new(a)
-                && let (Some(x), Some(y)) = (self.old.place(a).anchor, self.new.place(b).anchor)
+                && let (Some(x), Some(y)) = (self.old.setting(a).anchor, self.new.setting(b).anchor)
                 && survivors.in_new(x).or(survivors.in_old(y)).is_none()
                 && key_of(&old_lines, x).is_some_and(|key| Some(key) == key_of(&new_lines, y))
             {
@@ -183,7 +185,7 @@ impl Matcher<'_> {
     fn show_moved_anchors(&self, survivors: &mut Survivors) {
         for a in 0..self.old.len() {
             let Some(b) = survivors.in_new(a) else { continue };
-            let (old_anchor, new_anchor) = (self.old.place(a).anchor, self.new.place(b).anchor);
+            let (old_anchor, new_anchor) = (self.old.setting(a).anchor, self.new.setting(b).anchor);
             let (forward, backward) =
                 (old_anchor.map(|x| survivors.in_new(x)), new_anchor.map(|y| survivors.in_old(y)));
             if forward == Some(None) || backward == Some(None) || forward.flatten() == new_anchor {

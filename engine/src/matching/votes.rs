@@ -153,7 +153,7 @@ impl Ballot<'_> {
         let annotations = KEPT * count_common(old.annotation_shapes(a), new.annotation_shapes(b));
         let name = if old.name(a) != 0 && old.name(a) == new.name(b) { SAME_NAME } else { 0 };
         let declaration = match (old.definition(a), new.definition(b)) {
-            (Some(x), Some(y)) if old.place(x).floats && old.opcode(x) != op::PHI && old.shape(x) == new.shape(y) => {
+            (Some(x), Some(y)) if old.setting(x).floats && old.opcode(x) != op::PHI && old.shape(x) == new.shape(y) => {
                 self.weight(old.uses(x).zip(new.uses(y)), None)
             }
             _ => 0,

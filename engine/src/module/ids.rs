@@ -2,7 +2,7 @@
 
 use super::Position;
 use crate::hash;
-use crate::maybe::Maybe;
+use nonmax::NonMaxU32;
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
@@ -62,7 +62,7 @@ pub(crate) struct IdTable<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Entry {
-    definition: Maybe,
+    definition: Option<NonMaxU32>,
     /// The ID's number, or the index of its name.
     spelling: u32,
 }
@@ -83,7 +83,7 @@ impl<'a> IdTable<'a> {
     }
 
     pub fn definition(&self, id: Id) -> Option<Position> {
-        self.entries[id.0 as usize].definition.get()
+        self.entries[id.0 as usize].definition.map(u32::from)
     }
 
     /// Adds an ID that has not been mentioned yet.
@@ -95,14 +95,14 @@ impl<'a> IdTable<'a> {
                 (self.names.len() as u32 - 1, true)
             }
         };
-        self.entries.push(Entry { definition: Maybe::NONE, spelling });
+        self.entries.push(Entry { definition: None, spelling });
         self.is_named.push(is_named);
         Id(self.entries.len() as u32 - 1)
     }
 
     /// Only an ID's first definition counts.
     pub fn define(&mut self, id: Id, position: Position) {
-        self.entries[id.0 as usize].definition = self.definition(id).or(Some(position)).into();
+        self.entries[id.0 as usize].definition = NonMaxU32::new(self.definition(id).unwrap_or(position));
     }
 
     pub fn reserve(&mut self, count: usize) {

@@ -3,8 +3,8 @@
 mod ids;
 
 use crate::grammar::{EnumKind, op};
-use crate::maybe::Maybe;
 use crate::number::NumberType;
+use nonmax::NonMaxU32;
 
 pub(crate) use ids::{Id, IdTable, PerId, Spelling};
 
@@ -69,7 +69,7 @@ impl Operand {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Instruction {
     pub opcode: u32,
-    pub result: Maybe,
+    pub result: Option<NonMaxU32>,
     /// The first line in the file, from 1; for a binary, in its disassembly.
     pub line: u32,
 }
@@ -118,7 +118,7 @@ impl<'a> Module<'a> {
     }
 
     pub fn result(&self, position: Position) -> Option<Id> {
-        self.at(position).result.get().map(Id)
+        self.at(position).result.map(|id| Id(id.get()))
     }
 
     pub fn has_type(&self, position: Position) -> bool {

@@ -21,7 +21,7 @@ impl Program<'_> {
         // Whatever code uses is code, and so is an instruction that breaks an ordering rule.
         for position in 0..self.len() {
             let is_candidate = self.is_debug_itself(position) || self.may_exist_for_debugging(position);
-            is_debug[position as usize] = is_candidate && !self.place(position).broken.any();
+            is_debug[position as usize] = is_candidate && !self.setting(position).broken.any();
             let how = if is_debug[position as usize] { Usage::ByCandidates } else { Usage::ByCode };
             self.uses(position).for_each(|id| usage[id] = usage[id].max(how));
         }
@@ -47,7 +47,7 @@ impl Program<'_> {
 
     fn may_exist_for_debugging(&self, position: Position) -> bool {
         let opcode = self.opcode(position);
-        self.place(position).function.is_none()
+        self.setting(position).function.is_none()
             && self.result(position).is_some()
             && (opcode == op::STRING || is_type_or_plain_constant(opcode))
     }

@@ -7,8 +7,8 @@ mod section;
 
 use crate::grammar::op;
 use crate::hash::{self, mix};
-use crate::maybe::Maybe;
 use crate::module::{Class, Id, Module, Position};
+use nonmax::NonMaxU32;
 use std::ops::{Deref, Range};
 
 pub(crate) use ordering::BrokenRules;
@@ -17,9 +17,9 @@ pub(crate) use section::Section;
 /// A module with its structure. It need not be valid.
 pub(crate) struct Program<'a> {
     module: &'a Module<'a>,
-    places: Vec<StoredSetting>,
+    settings: Vec<StoredSetting>,
     /// By position, up to the last instruction that has one. Few modules have any.
-    anchors: Vec<Maybe>,
+    anchors: Vec<Option<NonMaxU32>>,
     shapes: Vec<u64>,
     pub functions: Vec<Function>,
     /// The instructions outside functions.
@@ -48,7 +48,7 @@ pub(crate) struct Setting {
 /// Most of a [`Setting`], in less room.
 #[derive(Clone, Copy)]
 struct StoredSetting {
-    function: Maybe,
+    function: Option<NonMaxU32>,
     floats: bool,
     broken: BrokenRules,
     /// The section of an instruction outside functions.
@@ -81,23 +81,22 @@ impl Function {
 
 impl<'a> Program<'a> {
     pub fn new(module: &'a Module<'a>) -> Program<'a> {
-        let nowhere =
-            StoredSetting { function: Maybe::NONE, floats: false, broken: BrokenRules::default(), section: None };
-        let places = vec![nowhere; module.instructions.len()];
+        let nowhere = StoredSetting { function: None, floats: false, broken: BrokenRules::default(), section: None };
+        let settings = vec![nowhere; module.instructions.len()];
         let shapes = (0..module.len()).map(|position| shape(module, position)).collect();
         let mut program =
-            Program { module, places, anchors: Vec::new(), shapes, functions: Vec::new(), globals: Vec::new() };
+            Program { module, settings, anchors: Vec::new(), shapes, functions: Vec::new(), globals: Vec::new() };
         program.find_functions();
         program.find_floating();
         program.find_anchors();
-        rules::mark_broken(&mut program);
+        ordering::mark_broken(&mut program);
         program
     }
 
-    pub fn place(&self, position: Position) -> Setting {
-        let StoredSetting { function, floats, broken, .. } = self.places[position as usize];
-        let anchor = self.anchors.get(position as usize).and_then(|anchor| anchor.get());
-        Setting { function: function.get(), floats, broken, anchor }
+    pub fn setting(&self, position: Position) -> Setting {
+        let StoredSetting { function, floats, broken, .. } = self.settings[position as usize];
+        let anchor = self.anchors.get(position as usize).and_then(|&anchor| anchor).map(u32::from);
+        Setting { function: function.map(u32::from), floats, broken, anchor }
     }
 
     /// A hash of an instruction with its IDs erased.
@@ -107,15 +106,17 @@ impl<'a> Program<'a> {
 
     /// The shape, with all that makes equal instructions differ by where they stand.
     pub fn placed_shape(&self, position: Position) -> u64 {
-        let place = self.place(position);
+        let setting = self.setting(position);
         self.shape(position)
-            ^ (u64::from(place.broken.bits()) << 2 | u64::from(place.floats) << 1 | u64::from(place.function.is_some()))
+            ^ (u64::from(setting.broken.bits()) << 2
+                | u64::from(setting.floats) << 1
+                | u64::from(setting.function.is_some()))
     }
 
     /// The function that defines `id`. A function's own ID belongs to none.
     pub fn owner(&self, id: Id) -> Option<u32> {
         let position = self.definition(id).filter(|&position| self.opcode(position) != op::FUNCTION)?;
-        self.place(position).function
+        self.setting(position).function
     }
 
     #[inline]
@@ -138,7 +139,7 @@ impl<'a> Program<'a> {
                 self.globals.push(position);
                 continue;
             };
-            self.places[position as usize].function = Some(count - 1).into();
+            self.settings[position as usize].function = NonMaxU32::new(count - 1);
             function.range.end += 1;
             match (opcode, function.blocks.last_mut()) {
                 (op::FUNCTION_END, _) => is_open = false,
@@ -152,15 +153,15 @@ impl<'a> Program<'a> {
     /// Variables and phis float only where they belong, at the start of their block.
     fn find_floating(&mut self) {
         for &position in &self.globals {
-            self.places[position as usize].section = self.find_section(position);
-            self.places[position as usize].floats = self.is_unordered_global(position);
+            self.settings[position as usize].section = self.find_section(position);
+            self.settings[position as usize].floats = self.is_unordered_global(position);
         }
         for function in &self.functions {
             for (index, block) in function.blocks.iter().enumerate() {
                 for position in block.start + 1..block.end {
                     let opcode = self.opcode(position);
                     if opcode == op::PHI || op::is_variable(opcode) && index == 0 {
-                        self.places[position as usize].floats = true;
+                        self.settings[position as usize].floats = true;
                     } else if !op::is_line(opcode) && !self.is_debug_ext_inst(position) {
                         break;
                     }
@@ -171,8 +172,8 @@ impl<'a> Program<'a> {
 
     fn set_anchor(&mut self, position: Position, anchor: Option<Position>) {
         if anchor.is_some() {
-            self.anchors.resize(position as usize, Maybe::NONE);
-            self.anchors.push(anchor.into());
+            self.anchors.resize(position as usize, None);
+            self.anchors.push(anchor.and_then(NonMaxU32::new));
         }
     }
 
@@ -181,19 +182,19 @@ impl<'a> Program<'a> {
         // A debug set's instruction, such as a line or scope, if it is later than `line` and in this block.
         let mut marker = None;
         for position in 0..self.len() {
-            let (opcode, place) = (self.opcode(position), self.place(position));
+            let (opcode, setting) = (self.opcode(position), self.setting(position));
             if opcode == op::LABEL {
                 marker = None;
             }
             if op::is_line(opcode) {
                 (line, marker) = (Some(position), None);
-            } else if place.function.is_some() && self.is_debug_ext_inst(position) {
+            } else if setting.function.is_some() && self.is_debug_ext_inst(position) {
                 marker = Some(position);
-            } else if place.floats && place.function.is_some() {
+            } else if setting.floats && setting.function.is_some() {
                 self.set_anchor(position, marker.or(line));
             } else if self.is_continuation(position) {
                 self.set_anchor(position, position.checked_sub(1));
-            } else if place.function.is_none() || matches!(opcode, op::FUNCTION | op::LABEL) {
+            } else if setting.function.is_none() || matches!(opcode, op::FUNCTION | op::LABEL) {
                 self.set_anchor(position, line);
             } else if line.is_some() && (opcode == op::FUNCTION_END || op::is_terminator(opcode)) {
                 line = None;

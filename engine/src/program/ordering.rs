@@ -1,6 +1,7 @@
 //! SPIR-V's ordering rules. An order that is otherwise meaningless is a change if it breaks one.
 
 use super::{Program, Section};
+use crate::ascending;
 use crate::grammar::op;
 use crate::module::Position;
 use rspirv::spirv::DebuginfoOp;
@@ -50,7 +51,7 @@ pub(super) fn mark_broken(program: &mut Program) {
     for function in &program.functions {
         let blocks = program.blocks_before_their_dominator(function);
         broken.extend(blocks.into_iter().map(|block| (function.blocks[block].start, Rule::DominatorsFirst)));
-        for position in function.range.clone().filter(|&position| !program.place(position).floats) {
+        for position in function.range.clone().filter(|&position| !program.setting(position).floats) {
             match program.opcode(position) {
                 op::PHI => broken.push((position, Rule::PhisFirst)),
                 opcode if op::is_variable(opcode) => broken.push((position, Rule::VariablesFirst)),
@@ -59,7 +60,7 @@ pub(super) fn mark_broken(program: &mut Program) {
         }
     }
     for (position, rule) in broken {
-        program.places[position as usize].broken.0 |= 1 << rule as u8;
+        program.settings[position as usize].broken.0 |= 1 << rule as u8;
     }
 }
 
@@ -74,7 +75,7 @@ fn out_of_section(program: &Program) -> Vec<Position> {
             let previous = units.last().map(|unit| unit.1).filter(|_| may_come_later);
             units.push((position, section.max(previous.unwrap_or(section))));
         }
-        position = program.place(position).function.map_or(position + 1, |f| program.functions[f as usize].range.end);
+        position = program.setting(position).function.map_or(position + 1, |f| program.functions[f as usize].range.end);
     }
     if units.is_sorted_by_key(|unit| unit.1) {
         return Vec::new();
@@ -82,12 +83,8 @@ fn out_of_section(program: &Program) -> Vec<Position> {
     // The longest subsequence that is in order: `ends[n]` ends the best one of length n + 1.
     let (mut ends, mut previous): (Vec<usize>, Vec<Option<usize>>) = Default::default();
     for (index, unit) in units.iter().enumerate() {
-        let length = ends.partition_point(|&end| units[end].1 <= unit.1);
+        let length = ascending::extend(&mut ends, index, |&end| units[end].1 <= unit.1);
         previous.push(length.checked_sub(1).map(|shorter| ends[shorter]));
-        match ends.get_mut(length) {
-            Some(end) => *end = index,
-            None => ends.push(index),
-        }
     }
     let mut is_in_order = vec![false; units.len()];
     std::iter::successors(ends.last().copied(), |&index| previous[index]).for_each(|index| is_in_order[index] = true);

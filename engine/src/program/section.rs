@@ -25,11 +25,11 @@ pub(crate) enum Section {
 impl Program<'_> {
     /// The section that an instruction belongs in, if the engine knows one.
     pub fn section(&self, position: Position) -> Option<Section> {
-        if let Some(function) = self.place(position).function {
+        if let Some(function) = self.setting(position).function {
             let has_body = !self.functions[function as usize].blocks.is_empty();
             return Some(if has_body { Section::Functions } else { Section::FunctionDeclarations });
         }
-        self.places[position as usize].section
+        self.settings[position as usize].section
     }
 
     /// The section of an instruction outside functions.
@@ -80,7 +80,7 @@ impl Program<'_> {
             Op::ConstantCompositeContinuedINTEL,
             Op::SpecConstantCompositeContinuedINTEL,
         ];
-        self.place(position).function.is_none()
+        self.setting(position).function.is_none()
             && match self.opcode(position) {
                 op::EXT_INST => {
                     self.word_operand(position, 2) == Some(DEBUG_SOURCE_CONTINUED) && self.is_debug_ext_inst(position)

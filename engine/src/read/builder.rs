@@ -4,9 +4,9 @@ use super::Remark;
 use super::cursor::is_name_byte;
 use crate::dialect::Dialect;
 use crate::grammar::{Grammar, Slot, Syntax, op};
-use crate::maybe::Maybe;
 use crate::module::{Class, Format, Header, Id, Instruction, Module, Operand, PerId, Position, Spelling};
 use crate::number::NumberType;
+use nonmax::NonMaxU32;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
 
@@ -57,7 +57,7 @@ pub(super) struct Builder<'a, 'g> {
     /// Whether assembly gave a word by its number, which may then be the number of a named ID.
     pub has_raw_words: bool,
     most_bytes: usize,
-    small_numbers: Vec<Maybe>,
+    small_numbers: Vec<Option<NonMaxU32>>,
     large_numbers: FxHashMap<u32, Id>,
     names: FxHashMap<&'a str, Id>,
     unknown: FxHashSet<String>,
@@ -123,7 +123,7 @@ impl<'a, 'g> Builder<'a, 'g> {
         self.module.have_types.push(has_type && code != op::UNKNOWN);
         self.module.instructions.push(Instruction {
             opcode: code,
-            result: result.map(|id| id.0).into(),
+            result: result.and_then(|id| NonMaxU32::new(id.0)),
             line: self.line,
         });
         if let Some(id) = result {
@@ -179,7 +179,7 @@ impl<'a, 'g> Builder<'a, 'g> {
 
     #[inline]
     fn numbered_id(&self, number: u32) -> Option<Id> {
-        let small = self.small_numbers.get(number as usize).and_then(|id| id.get()).map(Id);
+        let small = self.small_numbers.get(number as usize).and_then(|&id| id).map(|id| Id(id.get()));
         small.or_else(|| self.large_numbers.get(&number).copied())
     }
 
@@ -196,9 +196,9 @@ impl<'a, 'g> Builder<'a, 'g> {
         self.number_types.0.push(NumberType::Unknown);
         if index < 4 * id.0 as usize + TABLE_SLACK {
             if self.small_numbers.len() <= index {
-                self.small_numbers.resize(index + TYPICAL_LENGTH, Maybe::NONE);
+                self.small_numbers.resize(index + TYPICAL_LENGTH, None);
             }
-            self.small_numbers[index] = Some(id.0).into();
+            self.small_numbers[index] = NonMaxU32::new(id.0);
         } else {
             self.large_numbers.insert(number, id);
         }

@@ -16,7 +16,7 @@ pub(crate) fn module(module: &Module, grammar: &Grammar, may_reorder: bool) -> S
     let program = Program::new(module);
     let form = CanonicalForm::new(&program);
     // An order that breaks a rule is part of the module's meaning.
-    let is_broken = (0..program.len()).any(|position| program.place(position).broken.any());
+    let is_broken = (0..program.len()).any(|position| program.setting(position).broken.any());
     let order =
         if is_broken || !may_reorder { (0..program.len()).collect() } else { Orderer::new(&program, &form).order() };
 
@@ -99,13 +99,13 @@ impl<'a> Orderer<'a> {
         let program = self.program;
         let mut bodies = self.function_bodies();
         let mut rest = self.form.order.clone();
-        rest.retain(|&position| program.place(position).function.is_none());
+        rest.retain(|&position| program.setting(position).function.is_none());
         rest.iter().for_each(|&position| self.need(position));
 
         let mut globals = program.globals.clone();
         // `OpLine`, continuations and unknown instructions tie declarations to their place.
         let is_loose = |&position: &Position| {
-            let place = program.place(position);
+            let place = program.setting(position);
             place.anchor.is_none() && !op::is_line(program.opcode(position)) && program.section(position).is_some()
                 || program.opcode(position) == op::SOURCE_CONTINUED
         };
@@ -115,7 +115,7 @@ impl<'a> Orderer<'a> {
                 .range
                 .start
                 .checked_sub(1)
-                .filter(|&line| op::is_line(program.opcode(line)) && program.place(line).function.is_none());
+                .filter(|&line| op::is_line(program.opcode(line)) && program.setting(line).function.is_none());
             lines_before.extend(line.map(|line| (function.range.start, line)));
         }
         let heads: FxHashSet<Position> = lines_before.values().copied().collect();
@@ -123,7 +123,8 @@ impl<'a> Orderer<'a> {
         let first_tied = globals.iter().position(|position| !is_loose(position)).unwrap_or(globals.len());
         let is_tail_continued = globals.get(first_tied).is_some_and(|&position| program.is_continuation(position));
         let tied = globals.split_off(first_tied.saturating_sub(usize::from(is_tail_continued)));
-        let inherits_line = |body: &Vec<Position>| program.place(body[0]).anchor != lines_before.get(&body[0]).copied();
+        let inherits_line =
+            |body: &Vec<Position>| program.setting(body[0]).anchor != lines_before.get(&body[0]).copied();
         globals.sort_by_cached_key(|&position| self.global_key(position));
         globals.extend(tied);
 
@@ -136,7 +137,7 @@ impl<'a> Orderer<'a> {
     fn function_bodies(&mut self) -> Vec<Vec<Position>> {
         let program = self.program;
         let function_of =
-            |id: Id| program.place(program.definition(id).filter(|&p| program.opcode(p) == op::FUNCTION)?).function;
+            |id: Id| program.setting(program.definition(id).filter(|&p| program.opcode(p) == op::FUNCTION)?).function;
         let mut entries: Vec<Position> =
             program.globals.iter().copied().filter(|&p| program.opcode(p) == op::ENTRY_POINT).collect();
         entries.sort_by_key(|&position| (program.string_operand(position, 2), self.form.ranks[position as usize]));
@@ -146,7 +147,7 @@ impl<'a> Orderer<'a> {
             .order
             .iter()
             .filter(|&&p| program.opcode(p) == op::FUNCTION)
-            .filter_map(|&p| program.place(p).function);
+            .filter_map(|&p| program.setting(p).function);
         let mut stack: Vec<u32> = roots.chain(others).rev().collect();
         let (mut bodies, mut is_listed) = (Vec::new(), vec![false; program.functions.len()]);
         while let Some(index) = stack.pop() {
@@ -166,17 +167,17 @@ impl<'a> Orderer<'a> {
         let program = self.program;
         let rank = |position: Position| self.form.ranks[position as usize];
         let mut order = program.structured_order(function, |block| rank(block.start).into());
-        let has_tied_label = function.blocks.iter().skip(1).any(|block| program.place(block.start).anchor.is_some());
+        let has_tied_label = function.blocks.iter().skip(1).any(|block| program.setting(block.start).anchor.is_some());
         if has_tied_label || !program.has_forward_paths(function, &order) {
             order.sort_unstable();
         }
         let mut body = function.sequence(&order);
         let mut first_uses: FxHashMap<Id, usize> = FxHashMap::default();
-        let fixed = body.iter().filter(|&&position| !program.place(position).floats);
+        let fixed = body.iter().filter(|&&position| !program.setting(position).floats);
         for (index, id) in fixed.flat_map(|&position| program.uses(position)).enumerate() {
             first_uses.entry(id).or_insert(index);
         }
-        let is_free = |position: Position| program.place(position).floats;
+        let is_free = |position: Position| program.setting(position).floats;
         let is_initialiser = |position: Position| {
             program.uses(position).any(|id| program.owner(id).is_some()) && program.opcode(position) != op::PHI
         };
@@ -214,8 +215,9 @@ impl<'a> Orderer<'a> {
                 stack.push((position, true));
                 let ordered = program.unordered_operands(position).map_or(usize::MAX, |(start, _)| start);
                 let ids = program.operands(position).iter().take(ordered).rev().filter_map(|operand| operand.id());
-                let globals =
-                    ids.filter_map(|id| program.definition(id)).filter(|&used| program.place(used).function.is_none());
+                let globals = ids
+                    .filter_map(|id| program.definition(id))
+                    .filter(|&used| program.setting(used).function.is_none());
                 // A structure may hold a pointer that is only announced so far, and that pointer must wait for it.
                 let is_type =
                     matches!(program.opcode(position), op::TYPE_STRUCT | op::TYPE_ARRAY | op::TYPE_RUNTIME_ARRAY);
@@ -232,7 +234,7 @@ impl<'a> Orderer<'a> {
         let target = program.id_operand(position, 0).and_then(|id| program.definition(id));
         let (stage, when) = match opcode {
             op::TYPE_FORWARD_POINTER | op::CAPABILITY | op::EXTENSION => (0, 0),
-            _ if !program.place(position).floats => (2, position),
+            _ if !program.setting(position).floats => (2, position),
             op::SOURCE_EXTENSION | op::GROUP_DECORATE | op::GROUP_MEMBER_DECORATE => (3, 0),
             op::DECORATION_GROUP => (2, time(position)),
             op::ENTRY_POINT => {

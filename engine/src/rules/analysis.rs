@@ -84,7 +84,7 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn is_in_function(&self, site: Site) -> bool {
-        self.program(site.side).place(site.position).function.is_some()
+        self.program(site.side).setting(site.position).function.is_some()
     }
 
     pub fn is_constant(&self, side: Side, id: Id) -> bool {
@@ -123,6 +123,6 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn partner(&self, site: Site) -> Option<Site> {
-        Some(Site { side: site.side.other(), position: self.links.partners[site.side][site.position as usize].get()? })
+        Some(Site { side: site.side.other(), position: self.links.partners[site.side][site.position as usize]?.get() })
     }
 }

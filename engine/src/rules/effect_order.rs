@@ -6,11 +6,11 @@
 use super::effects::{self, Effect};
 use crate::grammar::op;
 use crate::hash::mix;
-use crate::maybe::Maybe;
 use crate::model::{Both, Side};
 use crate::module::Position;
 use crate::render::{Pair, Site};
 use crate::script::{NewId, OldId};
+use nonmax::NonMaxU32;
 use std::ops::Index;
 
 /// An instruction's place in its module, when the blocks are in structured order.
@@ -76,7 +76,7 @@ impl EffectOrder {
     }
 
     /// An effect is kept if it has a partner.
-    pub fn set_kept_effects(&mut self, pair: &Pair, partners: &Both<Vec<Maybe>>) {
+    pub fn set_kept_effects(&mut self, pair: &Pair, partners: &Both<Vec<Option<NonMaxU32>>>) {
         for side in Side::BOTH {
             let program = pair[side].program;
             for function in &program.functions {
@@ -86,7 +86,7 @@ impl EffectOrder {
                     let position = self.positions[side][rank as usize];
                     let point = &mut self.points[side][position as usize];
                     (point.kept_effect, point.shared_block) = (kept_effect, shared_block);
-                    let Some(partner) = partners[side][position as usize].get() else { continue };
+                    let Some(partner) = partners[side][position as usize].map(u32::from) else { continue };
                     let on_new_side = self.points.new[if side == Side::New { position } else { partner } as usize];
                     if on_new_side.effect.is_ordered() {
                         kept_effect = on_new_side.rank;

@@ -53,7 +53,7 @@ pub(super) fn of_program(program: &Program) -> Vec<Effect> {
             .map(|function| !function.blocks.is_empty() && function.range.clone().all(stays_inside))
             .collect();
         for &call in &calls {
-            let callee = program.id_operand(call, 1).and_then(|id| program.place(program.definition(id)?).function);
+            let callee = program.id_operand(call, 1).and_then(|id| program.setting(program.definition(id)?).function);
             if callee.is_some_and(|callee| writes_nothing[callee as usize]) {
                 effects[call as usize] = Effect::Read;
             }
@@ -103,7 +103,7 @@ pub(super) fn block_of(program: &Program, variable: Id) -> Option<Id> {
 }
 
 fn own_effect(program: &Program, position: Position) -> Effect {
-    let (opcode, place) = (program.opcode(position), program.place(position));
+    let (opcode, place) = (program.opcode(position), program.setting(position));
     if place.function.is_none() || place.floats || program.is_debug_itself(position) {
         return Effect::None;
     }

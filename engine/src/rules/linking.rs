@@ -11,7 +11,6 @@ use super::partners::{
 use super::redefinitions;
 use crate::grammar::op;
 use crate::hash::mix;
-use crate::maybe::Maybe;
 use crate::model::{Both, Side};
 use crate::module::{Class, Id, Position};
 use crate::render::{Pair, Site};
@@ -64,8 +63,7 @@ fn reopen_rewritten(analysis: &mut Analysis) {
             && operand_pairs(analysis, old, new).filter(is_retyped).count() > 1
     };
     for (old, new) in Vec::from_iter(partners_that_use_values(analysis).filter(is_rewritten)) {
-        (analysis.links.partners.old[old as usize], analysis.links.partners.new[new as usize]) =
-            (Maybe::NONE, Maybe::NONE);
+        (analysis.links.partners.old[old as usize], analysis.links.partners.new[new as usize]) = (None, None);
         analysis
             .links
             .reopened
@@ -90,7 +88,7 @@ impl Linker<'_, '_> {
         let opcode = program.opcode(site.position);
         let is_reopened = opcode == op::STORE && self.reopened.contains(&site);
         let is_pinned = program.operands(site.position).iter().any(|operand| operand.class == Class::Pinned);
-        let is_broken = program.place(site.position).broken.any();
+        let is_broken = program.setting(site.position).broken.any();
         let is_frame = matches!(opcode, op::LABEL | op::FUNCTION_END);
         if is_reopened
             || is_pinned
@@ -237,7 +235,7 @@ impl Linker<'_, '_> {
 }
 
 fn floats(analysis: &Analysis, site: Site) -> bool {
-    analysis.program(site.side).place(site.position).floats
+    analysis.program(site.side).setting(site.position).floats
 }
 
 fn is_one_sided_variable(analysis: &Analysis, side: Side, id: Id) -> bool {

@@ -1,14 +1,14 @@
 //! Which instructions and IDs are the same on both sides, and which operands were replaced.
 
-use crate::maybe::Maybe;
 use crate::model::Both;
 use crate::module::{Id, PerId, Position};
 use crate::render::{Pair, Site};
 use crate::script::{IdMap, NewId, OldId, Row};
+use nonmax::NonMaxU32;
 
 pub(super) struct Links {
     /// For each instruction, the one that is the same on the other side.
-    pub partners: Both<Vec<Maybe>>,
+    pub partners: Both<Vec<Option<NonMaxU32>>>,
     /// Which IDs stand for the same thing. Inside functions it can differ from the matcher's map.
     pub ids: IdMap,
     pub substitutions: Vec<Substitution>,
@@ -28,7 +28,7 @@ pub(super) struct Substitution {
 
 impl Links {
     pub fn of_script(pair: &Pair) -> Links {
-        let partners = Both::from_fn(|side| vec![Maybe::NONE; pair[side].program.instructions.len()]);
+        let partners = Both::from_fn(|side| vec![None; pair[side].program.instructions.len()]);
         let mut links = Links {
             partners,
             ids: pair.script.map.clone(),
@@ -45,7 +45,7 @@ impl Links {
     }
 
     pub fn set_partners(&mut self, old: Position, new: Position) {
-        (self.partners.old[old as usize], self.partners.new[new as usize]) = (Some(new).into(), Some(old).into());
+        (self.partners.old[old as usize], self.partners.new[new as usize]) = (NonMaxU32::new(new), NonMaxU32::new(old));
     }
 
     pub fn are_same(&self, old: Id, new: Id) -> bool {

@@ -85,7 +85,7 @@ impl<'a> Memory<'a> {
     fn of_callee(&self, order: &EffectOrder, call: Site, depth: usize) -> Footprint {
         let (side, program, anything) = (call.side, self.pair[call.side].program, Footprint([Region::Anything].into()));
         let callee =
-            program.id_operand(call.position, 1).and_then(|id| program.place(program.definition(id)?).function);
+            program.id_operand(call.position, 1).and_then(|id| program.setting(program.definition(id)?).function);
         let Some(index) =
             callee.filter(|&index| depth < CALL_DEPTH && !program.functions[index as usize].blocks.is_empty())
         else {

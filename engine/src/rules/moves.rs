@@ -59,7 +59,7 @@ impl<'a> Move<'a> {
     fn borders(&self, ranks: Range<Rank>) -> (BTreeSet<Border>, Range<Rank>) {
         let (analysis, program) = (self.analysis, self.analysis.program(Side::New));
         let (mut borders, mut whole) = (BTreeSet::new(), ranks.clone());
-        let function = self.sites(ranks.clone()).find_map(|site| program.place(site.position).function);
+        let function = self.sites(ranks.clone()).find_map(|site| program.setting(site.position).function);
         let Some(function) = function.map(|index| &program.functions[index as usize]) else { return (borders, whole) };
         for header in &function.blocks {
             let merge = Site { side: Side::New, position: header.end.saturating_sub(2) };

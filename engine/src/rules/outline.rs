@@ -111,7 +111,7 @@ impl<'a> Outliner<'a> {
         let program = self.analysis.program(site.side);
         self.analysis.order[site].effect.is_ordered()
             || self.analysis.is_debug(site)
-            || program.place(site.position).floats
+            || program.setting(site.position).floats
     }
 
     /// The code by stretch and side, each in the order to show it in.
@@ -127,7 +127,7 @@ impl<'a> Outliner<'a> {
         let mut stretches: BTreeMap<Stretch, Both<Vec<Site>>> = BTreeMap::new();
         for block in code.chunk_by(|&a, &b| a.side == b.side && order[a].label == order[b].label) {
             let (mut fixed, free): (Vec<Site>, Vec<Site>) = block.iter().partition(|&&site| self.is_fixed(site));
-            let floats = |site: Site| self.analysis.program(site.side).place(site.position).floats;
+            let floats = |site: Site| self.analysis.program(site.side).setting(site.position).floats;
             for floating in fixed.chunk_by_mut(|&a, &b| floats(a) && floats(b)) {
                 self.sort_by_first_use(floating, code);
             }

@@ -33,7 +33,7 @@ pub(super) fn substitutions(analysis: &Analysis) -> Vec<Substitution> {
 
 /// Annotations only describe their IDs, and an entry point only lists them.
 pub(super) fn partners_that_use_values<'a>(analysis: &'a Analysis) -> impl Iterator<Item = (Position, Position)> + 'a {
-    let partners = (0..).zip(&analysis.links.partners.new).filter_map(|(new, old)| Some((old.get()?, new)));
+    let partners = (0..).zip(&analysis.links.partners.new).filter_map(|(new, old)| Some(((*old)?.get(), new)));
     partners.filter(|&(_, new)| !describes_only(analysis.program(Side::New).opcode(new)))
 }
 

@@ -4,13 +4,16 @@ use super::rules::Example;
 use super::{Choice, Review, Subject};
 
 /// The summary has neither a step nor a file. With both, a file was opened from a rule.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Viewpoint {
     pub step: Option<usize>,
     pub example: usize,
     pub file: Option<usize>,
+    #[serde(rename = "split")]
     pub is_split: bool,
     /// Whether a file is shown as a text tool would show it.
+    #[serde(rename = "raw")]
     pub is_raw: bool,
 }
 

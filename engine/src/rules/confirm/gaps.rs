@@ -56,7 +56,7 @@ impl Checker<'_> {
             gap.passes.iter().filter(|(passed, _)| *passed == Passed::Store).map(|(_, aliasing)| *aliasing).max();
         let program = self.pair.new.program;
         let is_kept_store =
-            |&at: &Position| program.opcode(at) == op::STORE && self.stays_at.new[at as usize].get().is_some();
+            |&at: &Position| program.opcode(at) == op::STORE && self.stays_at.new[at as usize].is_some();
         (start + 1..=end).filter(is_kept_store).all(|store| {
             let is_own = program
                 .id_operand(store, 0)
@@ -71,7 +71,7 @@ impl Checker<'_> {
         let program = self.pair[site.side].program;
         let is_ordered = |&at: &Position| uses_memory(program.opcode(at)) || program.opcode(at) == op::LABEL;
         let nearest = (0..site.position).rev().take(MOST_STEPS).filter(is_ordered);
-        let mut stays = nearest.map(|at| (program.opcode(at), self.stays_at[site.side][at as usize].get()));
+        let mut stays = nearest.map(|at| (program.opcode(at), self.stays_at[site.side][at as usize].map(u32::from)));
         // A label that only one side has ends the search, since the order of blocks means nothing.
         stays.find(|(opcode, place)| place.is_some() || *opcode == op::LABEL)?.1
     }

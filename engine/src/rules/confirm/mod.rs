@@ -6,12 +6,12 @@ mod remarks;
 
 use super::values::Values;
 use crate::grammar::op;
-use crate::maybe::Maybe;
 use crate::model::rule::{Instruction, RuleLine, Term};
 use crate::model::{Both, Change, Hole, Rule, Side};
 use crate::module::{Class, Id, Operand, Position};
 use crate::render::{Pair, Site, escape_invalid};
 use crate::script::Row;
+use nonmax::NonMaxU32;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A rule, and what it is said to cover.
@@ -85,7 +85,7 @@ struct Checker<'a> {
     pair: &'a Pair<'a>,
     values: &'a Both<Values>,
     /// For each instruction that the diff keeps or that only follows an edit, its position on the new side.
-    stays_at: Both<Vec<Maybe>>,
+    stays_at: Both<Vec<Option<NonMaxU32>>>,
     /// The old IDs that code which stays still uses as it did.
     still_used: FxHashSet<Id>,
     /// The old IDs whose definition is in the diff and inside a function, each with the new ID that the rules equate it with.
@@ -100,7 +100,7 @@ impl<'a> Checker<'a> {
         let removed =
             pair.changed_sites().filter(|site| site.side == Side::Old).filter_map(|site| old.result(site.position));
         let equated = removed.filter(|&id| old.owner(id).is_some()).map(|id| (id, None)).collect();
-        let stays_at = Both::from_fn(|side| vec![Maybe::NONE; pair[side].program.instructions.len()]);
+        let stays_at = Both::from_fn(|side| vec![None; pair[side].program.instructions.len()]);
         let (substituted, still_used) = Default::default();
         let mut checker = Checker { pair, values, stays_at, still_used, equated, substituted };
         for claim in claims {
@@ -132,7 +132,8 @@ impl<'a> Checker<'a> {
         });
         let replaced: FxHashSet<Id> = self.substituted.iter().map(|&(old, _)| old).collect();
         for (old, new) in kept.chain(claims.iter().flat_map(|claim| claim.followers.iter().copied())) {
-            (self.stays_at.old[old as usize], self.stays_at.new[new as usize]) = (Some(new).into(), Some(new).into());
+            (self.stays_at.old[old as usize], self.stays_at.new[new as usize]) =
+                (NonMaxU32::new(new), NonMaxU32::new(new));
             let opcode = before.opcode(old);
             if !op::is_annotation(opcode) && opcode != op::ENTRY_POINT && !self.pair.old.is_debug[old as usize] {
                 let is_kept =
@@ -199,7 +200,7 @@ impl<'a> Checker<'a> {
             && result == program.result(site.position)
             && line.opcode == program.opcode(site.position)
             && line.name == printer.opcode_name(site.position)
-            && line.broken.iter().map(String::as_str).eq(program.place(site.position).broken.descriptions());
+            && line.broken.iter().map(String::as_str).eq(program.setting(site.position).broken.descriptions());
 
         let actual = program.operands(site.position);
         let mut filled: Vec<Operand> = actual[..usize::from(line.opcode == op::UNKNOWN)].to_vec();
@@ -241,7 +242,7 @@ impl<'a> Checker<'a> {
                     open_block = open_block.filter(|_| subject.is_some());
                     return true;
                 };
-                let Some(function) = program.place(site.position).function else { return true };
+                let Some(function) = program.setting(site.position).function else { return true };
                 let blocks = &program.functions[function as usize].blocks;
                 let block = (function, blocks.partition_point(|block| block.end <= site.position));
                 let opcode = program.opcode(site.position);
@@ -268,7 +269,7 @@ impl<'a> Checker<'a> {
         };
         let all_fit = |x: &[Operand], y: &[Operand]| x.len() == y.len() && x.iter().zip(y).all(fits);
         if before.opcode(old) != after.opcode(new)
-            || before.place(old).broken != after.place(new).broken
+            || before.setting(old).broken != after.setting(new).broken
             || x.len() != y.len()
         {
             return false;

@@ -68,7 +68,7 @@ impl Joiner<'_> {
     /// The function that an instruction is in, if only this side has it.
     fn one_sided_function(&self, site: Site) -> Option<SharedId> {
         let program = self.analysis.program(site.side);
-        let function = &program.functions[program.place(site.position).function? as usize];
+        let function = &program.functions[program.setting(site.position).function? as usize];
         let id = program.result(function.range.start)?;
         self.analysis.is_one_sided(site.side, id).then_some((site.side, id))
     }
@@ -149,7 +149,7 @@ impl Joiner<'_> {
         let analysis = self.analysis;
         for &label in self.sites.iter().filter(|&&site| analysis.opcode(site) == op::LABEL) {
             let program = analysis.program(label.side);
-            let Some(function) = program.place(label.position).function else { continue };
+            let Some(function) = program.setting(label.position).function else { continue };
             let function = &program.functions[function as usize];
             let Some(block) = function.block_starting_at(label.position) else { continue };
             let sites = function.blocks[block].clone().map(|position| Site { side: label.side, position });
@@ -165,7 +165,7 @@ impl Joiner<'_> {
         let analysis = self.analysis;
         let same = |site: Site| {
             let program = analysis.program(site.side);
-            let function = program.place(site.position).function.map(|at| program.functions[at as usize].range.start);
+            let function = program.setting(site.position).function.map(|at| program.functions[at as usize].range.start);
             let ids = analysis.uses(site).chain(function.and_then(|start| program.result(start)));
             let ids = ids.map(|id| analysis.shared_id(site.side, id));
             analysis.result(site).is_none().then(|| ids.fold(program.shape(site.position), mix_id))

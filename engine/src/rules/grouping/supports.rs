@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn could_support(analysis: &Analysis, site: Site) -> bool {
     let (program, opcode) = (analysis.program(site.side), analysis.opcode(site));
-    if analysis.is_in_function(site) || program.place(site.position).broken.any() {
+    if analysis.is_in_function(site) || program.setting(site.position).broken.any() {
         return false;
     }
     if !op::is_name(opcode) && !op::is_decoration(opcode) {

@@ -205,7 +205,7 @@ impl Writer<'_> {
                 operands: operands.iter().filter_map(term).collect(),
                 broken: analysis
                     .program(site.side)
-                    .place(site.position)
+                    .setting(site.position)
                     .broken
                     .descriptions()
                     .map(str::to_owned)

@@ -6,7 +6,6 @@ use super::Review;
 use super::viewpoint::Viewpoint;
 use crate::random;
 use anyhow::{Context, anyhow};
-use std::collections::HashMap;
 use std::io::Cursor;
 use std::net::Ipv4Addr;
 use tiny_http::{Header, Method, Request, Response};
@@ -15,6 +14,13 @@ type Reply = Response<Cursor<Vec<u8>>>;
 
 const POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; script-src 'self'; form-action 'self'; frame-ancestors 'none'";
+
+/// What an address says beside its viewpoint.
+#[derive(serde::Deserialize)]
+struct Extras {
+    part: Option<usize>,
+    turn: Option<u64>,
+}
 
 pub struct Site {
     server: tiny_http::Server,
@@ -70,20 +76,21 @@ impl Site {
 
     fn answer(&mut self, review: &mut Review, request: &Request, address: &str) -> anyhow::Result<Reply> {
         let (path, query) = address.split_once('?').unwrap_or((address, ""));
-        let fields: HashMap<&str, &str> = query.split('&').filter_map(|field| field.split_once('=')).collect();
-        let viewpoint = page::viewpoint(&fields);
+        let (Ok(viewpoint), Ok(Extras { part, turn })) =
+            (serde_urlencoded::from_str(query), serde_urlencoded::from_str(query))
+        else {
+            return Ok(not_found());
+        };
         Ok(match (request.method(), path) {
             _ if !review.has(viewpoint) => not_found(),
-            (Method::Get, "") => {
-                html(page::at(review, viewpoint, fields.get("part").and_then(|part| part.parse().ok()), self.turn)?)
-            }
+            (Method::Get, "") => html(page::at(review, viewpoint, part, self.turn)?),
             (Method::Get, "review.js") => {
                 with(Response::from_data(page::SCRIPTS.concat()), "Content-Type", "text/javascript")
             }
             (Method::Post, key @ ("a" | "r" | "u" | "y")) => {
                 let next = match &self.last {
                     Some((form, next)) if form == address => next.clone(),
-                    _ if fields.get("turn").and_then(|turn| turn.parse().ok()) != Some(self.turn) => {
+                    _ if turn != Some(self.turn) => {
                         review.notice =
                             "Nothing was done, as that page was older than the last decision. This one is current."
                                 .to_owned();

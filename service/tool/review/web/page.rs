@@ -63,22 +63,7 @@ pub fn stopped(review: &Review) -> askama::Result<String> {
 }
 
 pub fn link(viewpoint: Viewpoint) -> String {
-    let fields = [
-        ("step", viewpoint.step),
-        ("example", Some(viewpoint.example).filter(|&example| example > 0)),
-        ("file", viewpoint.file),
-        ("split", viewpoint.is_split.then_some(1)),
-        ("raw", viewpoint.is_raw.then_some(1)),
-    ];
-    let given = Vec::from_iter(fields.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?))));
-    format!("?{}", given.join("&"))
-}
-
-/// The reverse of [`link`].
-pub fn viewpoint(fields: &HashMap<&str, &str>) -> Viewpoint {
-    let number = |name| fields.get(name).and_then(|value| value.parse().ok());
-    let (is_split, is_raw) = (number("split").is_some(), number("raw").is_some());
-    Viewpoint { step: number("step"), example: number("example").unwrap_or(0), file: number("file"), is_split, is_raw }
+    format!("?{}", serde_urlencoded::to_string(viewpoint).unwrap_or_default())
 }
 
 impl<'a> Page<'a> {
