@@ -6,6 +6,7 @@ mod diff;
 mod evidence;
 mod git;
 mod history;
+mod manual;
 mod patches;
 #[cfg(unix)]
 mod review;
