@@ -47,7 +47,7 @@ pub(super) fn first(
     unused_result(pairing, domain, substitution, both)
 }
 
-/// Says so if an edit may change a result that is undefined on both sides.
+/// Says so if an edit may change a result that was undefined, and still depends on an undefined value.
 pub(super) fn excused(domain: &mut Domain, breaches: &[Term], assumed: &[Term]) -> Option<String> {
     let is_ruled_out = breaches.is_empty()
         || matches!(solve(&mut domain.terms, assumed, breaches, &mut Budget(CONFLICTS)), Answer::Impossible);

@@ -102,10 +102,12 @@ impl<'a> Goals<'a> {
             return;
         }
         let terms = &mut self.domain.terms;
-        let are_undefined = terms.and(old_undefined, new_undefined);
-        if are_undefined != FALSE && terms.computes_with_undefined([old_bits, new_bits]) {
+        let still_uses_it = || {
+            terms.computes_with_undefined(new_bits) || new_undefined != FALSE && terms.computes_with_undefined(old_bits)
+        };
+        if old_undefined != FALSE && still_uses_it() {
             let are_equal = terms.equal(old_bits, new_bits);
-            let (is_excused, differ) = (terms.and(when, are_undefined), terms.not(are_equal));
+            let (is_excused, differ) = (terms.and(when, old_undefined), terms.not(are_equal));
             self.excused.push(terms.and(is_excused, differ));
         }
         let when = terms.select(old_undefined, FALSE, when);

@@ -130,11 +130,11 @@ impl Terms {
         ["undefined ", "Private "].iter().any(|start| self.name(symbol).starts_with(start))
     }
 
-    /// Whether any of the terms does more with an undefined value than to pass it on.
-    pub fn computes_with_undefined(&self, roots: [Term; 2]) -> bool {
+    /// Whether a term does more with an undefined value than to pass it on.
+    pub fn computes_with_undefined(&self, root: Term) -> bool {
         let is_unset = |symbol| self.is_undefined(symbol) || self.name(symbol).starts_with("Output");
         let mut carriers = FxHashSet::default();
-        self.cone(roots, |_| false).into_iter().any(|term| {
+        self.cone([root], |_| false).into_iter().any(|term| {
             let node = &self.nodes[term.payload as usize];
             let takes_one = node.operands.iter().any(|operand| carriers.contains(operand));
             let carries = match node.operation {
