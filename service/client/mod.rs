@@ -14,8 +14,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::time::Duration;
 
-pub const USER_AGENT: &str = concat!("spirv-review/", env!("CARGO_PKG_VERSION"));
-
 pub struct Client {
     http: reqwest::blocking::Client,
     base: Url,
@@ -42,7 +40,7 @@ impl Client {
         let base = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let base = base.with_context(|| format!("{url:?} is not an address like http://127.0.0.1:8080"))?;
         let http = reqwest::blocking::Client::builder()
-            .user_agent(USER_AGENT)
+            .user_agent(crate::wire::USER_AGENT)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(15))
             .timeout(Duration::from_secs(300));

@@ -219,3 +219,5 @@ messages! {
         pub message: String,
     }
 }
+
+pub const USER_AGENT: &str = concat!("spirv-review/", env!("CARGO_PKG_VERSION"));

@@ -71,13 +71,14 @@ fn a_commit_is_green_only_if_it_is_in_all_its_pull_requests() {
 fn the_diff_tool_writes_the_same_summary_with_no_service() {
     let service = Service::start();
     let run = service.upload_folders(&demo("baseline"), &demo("outputs"), &[]);
+    eventually("it is proved", || service.get(&format!("/runs/{run}"))["proving"] == 0);
     let stored = service.cli(&["status", &run, "--format", "markdown"]).stdout;
     let local = Output::of(
         command().arg("diff").args([demo("baseline"), demo("outputs")]).args(["--format", "markdown", "--prove"]),
     )
     .exits(1)
     .stdout;
-    assert_eq!(local.lines().filter(|line| line.starts_with("- ")).count(), 8);
+    assert_eq!(local.lines().filter(|line| line.starts_with("- ")).count(), 10);
     for line in local.lines().skip(1) {
         assert!(stored.contains(line.split_once(": `").map_or(line, |(_, text)| text).trim_end_matches('.')), "{line}");
     }

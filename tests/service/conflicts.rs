@@ -43,7 +43,7 @@ fn only_overruling_ends_a_rejection_and_the_reason_survives_the_clash() {
     let variant = service.column(&format!("{pattern}/variants"), "id").remove(0);
     let (_, page) =
         reviewer.send(&reviewer.form(&format!("{pattern}?variant={variant}"), DECIDE), &[("kind", "approve")]);
-    assert!(page.contains("1 file left alone") && states(&service, 1) == ["rejected", "approved"]);
+    assert!(page.contains("(1 file)") && states(&service, 1) == ["rejected", "approved"]);
     assert!(
         !reviewer.page("/runs/1").contains("value=\"approve\"") && !reviewer.page("/runs/1/files").contains("✓ done")
     );

@@ -18,7 +18,7 @@ pub fn fetch(audience: &str) -> anyhow::Result<Option<String>> {
         return Ok(None);
     };
     let ask = || -> reqwest::Result<Issued> {
-        let request = reqwest::blocking::Client::builder().user_agent(crate::client::USER_AGENT).build()?.get(&url);
+        let request = reqwest::blocking::Client::builder().user_agent(crate::wire::USER_AGENT).build()?.get(&url);
         request.query(&[("audience", audience)]).bearer_auth(&bearer).send()?.error_for_status()?.json()
     };
     let issued = backon::BlockingRetryable::retry(ask, backon::ExponentialBuilder::new()).call();

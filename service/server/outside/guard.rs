@@ -142,7 +142,7 @@ impl Outbound {
 
 pub fn client_for(url: &Url) -> reqwest::ClientBuilder {
     let client =
-        reqwest::Client::builder().user_agent(crate::client::USER_AGENT).redirect(reqwest::redirect::Policy::none());
+        reqwest::Client::builder().user_agent(crate::wire::USER_AGENT).redirect(reqwest::redirect::Policy::none());
     if url.scheme() == "http" { client.tls_certs_only([]) } else { client }.timeout(TIMEOUT)
 }
 

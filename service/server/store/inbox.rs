@@ -12,14 +12,14 @@ pub struct Reader<'a> {
     pub projects: &'a [ProjectId],
 }
 
-/// A pull request has landed when a protected branch has its commit, or has since had each change that still waits in it.
+/// A pull request has landed when a protected branch has its commit, or has since had each of its changes.
 pub async fn end_landed(db: impl Db<'_>, ids: &[RunId]) -> Result<()> {
     let insert = query!(
         "insert into pull_request_checks (run_id, is_over)
         select r.id, true from runs r where r.id = any($1) and r.pull_request is not null and (
             exists (select from runs landed where (landed.project_id, landed.commit, landed.suite) = (r.project_id, r.commit, r.suite)
                 and landed.on_baseline_branch and landed.release_branch is not distinct from r.release_branch and landed.id > r.id)
-            or r.pending > 0 and not exists (select from changes c where c.run_id = r.id and c.state = 'pending' and not exists (
+            or r.pending > 0 and not exists (select from changes c where c.run_id = r.id and c.needs_review and not exists (
                 select from changes same join runs landed on landed.id = same.run_id
                 where (same.path, same.meaning) = (c.path, c.meaning) and (landed.project_id, landed.suite) = (r.project_id, r.suite)
                     and landed.on_baseline_branch and landed.release_branch is not distinct from r.release_branch and landed.id > r.id)))

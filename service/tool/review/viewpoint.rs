@@ -8,13 +8,18 @@ use super::{Choice, Review, Subject};
 #[serde(default)]
 pub struct Viewpoint {
     pub step: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
     pub example: usize,
     pub file: Option<usize>,
-    #[serde(rename = "split")]
+    #[serde(rename = "split", skip_serializing_if = "is_default")]
     pub is_split: bool,
     /// Whether a file is shown as a text tool would show it.
-    #[serde(rename = "raw")]
+    #[serde(rename = "raw", skip_serializing_if = "is_default")]
     pub is_raw: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Viewpoint {
