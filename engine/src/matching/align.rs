@@ -21,16 +21,14 @@ const SMALL_TABLE: usize = 2_500;
 const LARGEST_TABLE: usize = 400_000;
 
 impl Matcher<'_> {
-    pub(super) fn align(&self, functions: &[FunctionPair], map: &IdMap) -> Vec<(Position, Position)> {
-        let mut aligned = Vec::with_capacity(self.old.instructions.len());
-        for &(a, b) in functions {
-            let new_order = &self.new.structured[b];
-            let old_order = self.following((a, b), &self.old.structured[a], new_order, map);
-            let old = Steps::new(&self.old, a, |id| map.to_new(OldId(id)));
-            let new = Steps::new(&self.new, b, |id| map.to_old(NewId(id)).map(|_| NewId(id)));
-            let (old_order, new_order) = (old.in_order(&old_order), new.in_order(new_order));
-            Aligner { map, old, new, aligned: &mut aligned }.by_stretches(&old_order, &new_order, Key::Nearby);
-        }
+    pub(super) fn align(&self, (a, b): FunctionPair, map: &IdMap) -> Vec<(Position, Position)> {
+        let new_order = &self.new.structured[b];
+        let old_order = self.following((a, b), &self.old.structured[a], new_order, map);
+        let old = Steps::new(&self.old, a, |id| map.to_new(OldId(id)));
+        let new = Steps::new(&self.new, b, |id| map.to_old(NewId(id)).map(|_| NewId(id)));
+        let (old_order, new_order) = (old.in_order(&old_order), new.in_order(new_order));
+        let mut aligned = Vec::with_capacity(old_order.len());
+        Aligner { map, old, new, aligned: &mut aligned }.by_stretches(&old_order, &new_order, Key::Nearby);
         aligned
     }
 }

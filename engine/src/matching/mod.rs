@@ -90,10 +90,18 @@ impl Matcher<'_> {
         self.seed_locals(&mut seeds);
 
         let mut best: Option<(usize, Script)> = None;
+        let mut aligned = vec![Vec::new(); functions.len()];
         for _ in 0..ROUNDS {
             let previous = best.as_ref().map(|(_, script)| &script.map);
             let guide = previous.unwrap_or(&seeds);
-            let map = self.elect(&self.align(&functions, guide), &fixed, &seeds, guide);
+            let changed = best.as_ref().map(|(_, script)| self.changed_functions(script));
+            // A function that agrees keeps its alignment.
+            for (&(a, b), pairs) in functions.iter().zip(&mut aligned) {
+                if changed.as_ref().is_none_or(|[old, new]| old[a] || new[b]) {
+                    *pairs = self.align((a, b), guide);
+                }
+            }
+            let map = self.elect(&aligned, &fixed, &seeds, guide);
             if previous == Some(&map) {
                 break;
             }
@@ -108,6 +116,18 @@ impl Matcher<'_> {
             }
         }
         best.expect("the first round always gives a script").1
+    }
+
+    /// For each function of the old module and of the new, whether the script changes it.
+    fn changed_functions(&self, script: &Script) -> [Vec<bool>; 2] {
+        let mut changed = [&self.old, &self.new].map(|side| vec![false; side.functions.len()]);
+        for row in script.changed_rows() {
+            let old = row.old_position().and_then(|position| self.old.setting(position).function);
+            let new = row.new_position().and_then(|position| self.new.setting(position).function);
+            old.inspect(|&function| changed[0][function as usize] = true);
+            new.inspect(|&function| changed[1][function as usize] = true);
+        }
+        changed
     }
 
     /// The script that follows from a whole map.

@@ -31,14 +31,14 @@ impl Matcher<'_> {
     /// A new map: the `fixed` pairs, then the winners among those voted for or guessed before.
     pub(super) fn elect(
         &self,
-        aligned: &[(Position, Position)],
+        aligned: &[Vec<(Position, Position)>],
         fixed: &IdMap,
         seeds: &IdMap,
         previous: &IdMap,
     ) -> IdMap {
         let mut ballot =
             Ballot { matcher: self, previous, leaders: self.old.per_id((Id(0), 0)), others: FxHashMap::default() };
-        aligned.iter().for_each(|&(a, b)| ballot.count_instruction(a, b));
+        aligned.iter().flatten().for_each(|&(a, b)| ballot.count_instruction(a, b));
         let guesses =
             seeds.pairs().chain(previous.pairs().filter(|(OldId(id), _)| self.old.facts[*id].role != Role::Local));
         guesses.for_each(|(OldId(a), NewId(b))| ballot.add(a, b, LOST));
