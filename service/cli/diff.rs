@@ -189,11 +189,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
             }
             anyhow::Ok((text, report))
         };
-        let outcomes: Vec<_> = if let [pair] = batch {
-            vec![compare_one(pair)]
-        } else {
-            batch.par_iter().with_max_len(1).map(compare_one).collect()
-        };
+        let outcomes = crate::tool::inputs::largest_first(batch, compare_one);
         progress.finish_and_clear();
         for (pair, outcome) in batch.iter().zip(outcomes) {
             match outcome {
