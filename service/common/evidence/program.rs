@@ -80,7 +80,8 @@ impl Program {
 
     /// The tool reads strangers' files, so it gets none of the service's secrets.
     fn command(&self) -> Command {
-        let mut command = Command::new(if cfg!(unix) { Path::new("sh") } else { &self.path });
+        // To search PATH with another environment, Rust would fork the whole service, which costs more than most validations.
+        let mut command = Command::new(if cfg!(unix) { Path::new("/bin/sh") } else { &self.path });
         if cfg!(unix) {
             let script = format!("ulimit -c 0; ulimit -v {MEMORY_LIMIT_KIB} 2>/dev/null; exec \"$0\" \"$@\"");
             command.args(["-c", &script]).arg(&self.path).env_clear();
