@@ -39,6 +39,8 @@ fn from_the_first_start_to_an_approved_run() {
     ]))
     .json();
 
+    eventually("the run is proved", || service.get("/runs/1")["summary"]["evidence"]["behaviour"]["differs"] == 3);
+    eventually("nothing is left to prove", || service.get("/runs/1")["proving"] == 0);
     browser.click("header form button").sees("h1", "Sign in").go(run["url"].as_str().unwrap());
     browser.fill("[name=name]", "maintainer").fill("[name=password]", "correct horse").click("main button");
     browser.follow("fragment/blur_vec4.spvasm").sees(".interface", "%picture: Binding 1 → 2").sees(".add mark", "2");
@@ -68,20 +70,32 @@ fn a_run_is_reviewed_by_keyboard_alone() {
     let (service, browser) = (demo_service(), Browser::open(Setup::default()));
     browser.go(&service.link("demo")).press("?").sees("#keys", "Undo your last decision").press(&Key::Escape);
     browser.press("g").sees("h1", "tonemap_vec3").sees("#validation", "Validation failed").sees(".source", "SATURATE");
-    browser.chord('a').sees("h1", "UMin");
-    browser.press("n").sees("#example", "Example 2 of 15").press("s").sees(".actions", "Unified");
+    browser.chord('a').sees("h1", "sum_vec3").sees(".behaviour", "two invocations race");
+    browser.press("c").press("max, and not min").chord('r').sees("h1", "blur_vec4").chord('a');
+    browser.sees("h1", "sprite_vec3").sees(".code output", "14").press("g").sees("#headline", "3 behave differently");
+    browser
+        .chord('a')
+        .sees(".progress", "20 of 25")
+        .press("j")
+        .press("j")
+        .press("k")
+        .press(&Key::Enter)
+        .sees("h1", "UMin");
+    browser
+        .sees("#exceptions", "leaves it out")
+        .press("n")
+        .sees("#example", "Example 2 of")
+        .press("s")
+        .sees(".actions", "Unified");
     browser.press("j").sees("h1", "FClamp").press("k").sees("h1", "UMin");
-    browser.chord('r').sees("#status", "rejected").chord('u').sees("#status", "pending").sees("h1", "UMin");
-    browser.chord('a').sees("h1", "FClamp").sees(".actions", "Unified").chord('a').sees(".progress", "23 of 25");
-    for decided in ["24 of 25", "25 of 25"] {
-        match browser.text("h1").contains("UMax") {
-            true => browser.press("c").press("max, and not min").chord('r'),
-            false => browser.chord('a'),
-        };
-        browser.sees(".progress", decided);
-    }
+    browser.chord('r').sees(".progress", "25 of 25").chord('u').sees(".progress", "20 of 25").sees("h1", "UMin");
+    browser.chord('a').sees("#notice", "leaves out 1 file").sees(".progress", "24 of 25").sees("h1", "sprite_vec3");
+    browser.sees(".actions", "Unified").chord('r').sees(".progress", "25 of 25");
     browser.sees(".log", "max, and not min");
-    assert_eq!(service.column("/runs/1/changes?state=rejected", "path"), ["compute/sum_vec3.spvasm"]);
+    assert_eq!(
+        service.column("/runs/1/changes?state=rejected", "path"),
+        ["compute/sum_vec3.spvasm", "vertex/sprite_vec3.spvasm"]
+    );
 }
 
 #[test]
@@ -100,11 +114,14 @@ fn a_run_is_reviewed_with_javascript_off() {
     browser
         .follow("Next →")
         .sees(".holes", "vec2<f32>")
-        .click("#variants + ul .approve")
+        .click("#variants + ul .approve:enabled")
         .sees(".last-step", "Approved variant");
     browser.click("[data-key=u]").sees(".progress", "0 of 25").follow("← Previous").sees("h1", "UMin");
-    for decided in ["15 of 25", "22 of 25", "23 of 25", "24 of 25", "25 of 25"] {
-        browser.click("#decide .approve").sees(".progress", decided);
+    browser.click("#decide .approve").sees(".progress", "14 of 25");
+    while browser.text("#status") != "passed" {
+        let before = service.get("/runs/1")["last_decision"].clone();
+        browser.go(&format!("{}/runs/1/next", service.url)).click("#decide .approve").sees(".last-step", "Approved");
+        assert_ne!(service.get("/runs/1")["last_decision"], before);
     }
     browser
         .sees("#status", "passed")

@@ -90,9 +90,14 @@ fn a_page_that_refreshes_itself_waits_for_a_field_in_use() {
     let scratch = folder(&[]);
     let script = format!("cd {}; until [ -e gate ]; do sleep 0.05; done", scratch.path().display());
     let service = Service::with_project(&[&fake_validator(scratch.path(), &script)]);
-    let sides = folder(&[("old/a", &valid_shader("OpFAdd", 1)), ("new/a", &valid_shader("OpFMul", 1))]);
+    // So many files are validated after their diffs are there.
+    let sides = folder(&[]);
+    for number in 1..=70 {
+        let [old, new] = ["OpFAdd", "OpFMul"].map(|opcode| valid_shader(opcode, number));
+        write(sides.path(), &[(&format!("old/{number}"), &old), (&format!("new/{number}"), &new)]);
+    }
     service.shell(sides.path(), "spirv-review upload new --baseline old --project compiler");
-    eventually("the diff is there", || service.get("/runs/1")["pending"] == 1);
+    eventually("the diff is there", || service.get("/runs/1")["pending"] == 70);
     service.cli(&["approve", "1", "--all"]).exits(0);
     let browser = reviewer(&service, "writer", Setup::default());
     browser.go(&format!("{}/runs/1", service.url)).fill("[name=text]", "half a ");

@@ -78,9 +78,9 @@ fn letters_go_where_they_were_meant_to_and_stay_there() {
         (typed("comment"), service.column("/runs/1/decisions", "comment")),
         (json!(""), vec!["my reason".to_owned()])
     );
-    assert_eq!(service.column("/runs/1/comments", "text"), ["by keyboard"]);
+    assert_eq!(service.column("/runs/1/comments", "text"), ["a rare case", "by keyboard"]);
     browser.go(&format!("{}/runs/1/changes/1?line=n15", service.url));
-    assert_eq!(typed("line_text"), "a rare case");
+    assert_eq!(typed("line_text"), "");
 }
 
 /// What a page showed when one of its buttons was pressed.

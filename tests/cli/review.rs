@@ -74,7 +74,7 @@ fn rules_are_accepted_one_by_one_and_undo_restores_the_files() {
     terminal
         .shows("Step 1 of 2")
         .shows("+ %1 = OpFMul")
-        .shows("T1: f32 ×3")
+        .shows("OpFMul f32 $a f32(0.5)")
         .shows("Accepting it finishes 2 files")
         .shows("from new into old");
     terminal.press("n").shows("Example 2 of 3: b.spvasm").press("?").shows("Undo the last decision");
