@@ -174,3 +174,10 @@ fn locals_parameters_and_private_functions_are_renamed_in_every_language() {
         );
     }
 }
+
+#[test]
+fn an_edit_around_another_keeps_its_rule() {
+    let file = |value: &str| format!("int f(int a) {{\n  return {value};\n}}\n");
+    let diff = renaming(&file("(a + 1)"), &file("int((uint(a) + uint(1)))"));
+    assert_eq!(rules(&diff), ["- …‹X1›…\n+ …‹T1›(‹X1›)…"; 3]);
+}

@@ -29,7 +29,7 @@ impl<'a> Work<'_, 'a> {
             };
             let statement = self.held_by_name(pair, edit).unwrap_or_else(|| self.statement(pair, edit));
             let places = Side::BOTH.into_iter().flat_map(origins).chain(both_lines);
-            self.add_as_in(Both::from_fn(|side| plain(&pair[side].tokens)), statement, places);
+            self.add_as_in(Both { old: before_only(pair, edit), new: plain(&pair.new.tokens) }, statement, places);
         }
         if both_lines.iter().any(|place| !self.owners.edits.contains_key(place)) && !self.is_only_renamed(pair) {
             self.add(self.spacing(pair), both_lines);
@@ -79,6 +79,13 @@ impl<'a> Work<'_, 'a> {
         let remark = Phrase::from(ONLY_WHITE_SPACE).unsigned();
         Statement::new("Change the spacing of a line", lines.into_iter().chain([remark]), writer.holes)
     }
+}
+
+/// The old code of one edit, around what it keeps as the statement's other edits leave that.
+fn before_only(pair: &Both<Expanded>, edit: &[Stretch]) -> String {
+    let kept = edit.windows(2).map(|two| plain(&pair.new.tokens[two[0].new.end..two[1].new.start]));
+    let own = edit.iter().map(|stretch| plain(&pair.old.tokens[stretch.old.clone()]));
+    own.zip(kept.chain([String::new()])).map(|(own, kept)| own + &kept).collect()
 }
 
 fn stretches(alignment: &Alignment, lengths: Both<usize>) -> Vec<Stretch> {
