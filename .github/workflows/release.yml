@@ -19,8 +19,11 @@ jobs:
         shell: bash
     steps:
       - uses: actions/checkout@v6
-      - run: rustup toolchain install 1.95 --profile minimal --no-self-update
-      - run: cargo +1.95 install --locked --no-default-features --path . --root installed
+      - run: rustup toolchain install 1.95 --profile minimal --component llvm-tools --no-self-update
+      - if: runner.os == 'Linux'
+        run: RUSTUP_TOOLCHAIN=1.95 .ci/install-guided installed
+      - if: runner.os != 'Linux'
+        run: cargo +1.95 install --locked --no-default-features --path . --root installed
       - name: Check that it has the tag's version and sees through a renumbering
         run: |
           test "$(installed/bin/spirv-review --version)" = "spirv-review ${GITHUB_REF_NAME#v}"
