@@ -3,6 +3,11 @@
 #![no_main]
 #![allow(dead_code, reason = "only the patch reader is used")]
 
+#[path = "../../../service/common"]
+mod common {
+    pub mod renames;
+    pub mod source_rules;
+}
 #[path = "../../../service/paths.rs"]
 mod paths;
 #[path = "../../../service/tool"]
