@@ -18,7 +18,7 @@ fn a_review_in_the_browser_writes_what_is_accepted() {
         .sees("h1", "Location");
     assert_eq!(update.written(), "a b");
     browser.reload().chord('u').sees(".rule", "OpFMul");
-    browser.press("a rare quirk, you say").sees(".hint", "Alt+");
+    browser.press("a").sees(".hint", "Alt+").press(" rare quirk, you say");
     assert_eq!(update.written(), "");
     browser.go(&site.url).chord('y').sees("[role=status]", "Redid");
     assert_eq!(update.written(), "a b");

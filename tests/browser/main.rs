@@ -72,7 +72,7 @@ fn a_run_is_reviewed_by_keyboard_alone() {
     browser.press("g").sees("h1", "tonemap_vec3").sees("#validation", "Validation failed").sees(".source", "SATURATE");
     browser.chord('a').sees("h1", "sum_vec3").sees(".behaviour", "two invocations race");
     browser.press("c").press("max, and not min").chord('r').sees("h1", "blur_vec4").chord('a');
-    browser.sees("h1", "sprite_vec3").sees(".code output", "14").press("g").sees("#headline", "3 behave differently");
+    browser.sees("h1", "sprite_vec3").sees(".code output", "15").press("g").sees("#headline", "3 behave differently");
     browser
         .chord('a')
         .sees(".progress", "20 of 25")
