@@ -3,6 +3,7 @@
 use super::examples::{Example, Examples};
 use super::html::DiffView;
 use super::layout::Layout;
+use super::overview::{Alarm, InterfaceRow, interface_rows};
 use super::patterns::Family;
 use super::rule::RuleView;
 use super::terminal::Terminal;
@@ -32,14 +33,12 @@ struct Export<'a> {
 }
 
 impl Export<'_> {
-    fn with_interface_changes(&self) -> Vec<(usize, &FileReport)> {
-        self.reports
-            .iter()
-            .copied()
-            .enumerate()
-            .filter(|(_, report)| !report.diff.interface.is_empty())
-            .take(6)
-            .collect()
+    fn alarms(&self) -> [Alarm; 2] {
+        Alarm::all_of(self.summary, |path| self.file_link(path))
+    }
+
+    fn interface_rows(&self) -> Vec<InterfaceRow> {
+        interface_rows(self.reports.iter().copied(), |path| self.file_link(path))
     }
 
     /// The link to a file, ready for its path.

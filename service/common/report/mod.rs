@@ -10,6 +10,7 @@ pub mod git_patch;
 pub mod html;
 pub mod layout;
 pub mod markdown;
+pub mod overview;
 pub mod patterns;
 pub mod rule;
 pub mod sheet;

@@ -67,6 +67,12 @@ impl PatternPage<'_> {
     }
 
     /// What the page's buttons decide on.
+    fn invalid_alarm(&self) -> crate::common::report::overview::Alarm {
+        let count = self.page.family.counts.newly_invalid;
+        let heading = format!("Newly invalid in {count} of its {}", self.pattern.files.of("file"));
+        self.bar.invalid_alarm(heading, &self.page.invalid, count, &self.pattern.id)
+    }
+
     fn subject(&self) -> String {
         match self.page.chosen.len() {
             0 => String::new(),

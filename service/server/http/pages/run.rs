@@ -2,11 +2,12 @@
 
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, render, with_parameters};
+use crate::common::report::overview::{Alarm, InterfaceRow, MOST_INTERFACE_CHANGES};
 use crate::common::report::{Count, Printable};
 use crate::server::actions::App;
 use crate::server::actions::browse::{self, RunView, SummaryCursors};
 use crate::server::model::Result;
-use crate::server::model::changes::{Folder, Scope};
+use crate::server::model::changes::{Folder, InterfaceChange, Scope};
 use crate::server::model::{ChangeFilter, Sort, Window};
 use crate::wire::{Change, Comment, Optimised, Outcome, Page, State as ReviewState, Status, Validation, Verdict};
 use askama::Template;
@@ -25,6 +26,33 @@ struct Summary {
 }
 
 impl Summary {
+    fn alarms(&self) -> [Alarm; 2] {
+        let (Summary { bar, page, .. }, evidence) = (self, &self.bar.run.summary.evidence);
+        let heading = evidence.alarm().unwrap_or_default();
+        [
+            bar.differing_alarm(&page.exceptions, page.counts.exception_count),
+            bar.invalid_alarm(heading, &page.invalid_files, evidence.newly_invalid(), ""),
+        ]
+    }
+
+    fn interface_rows(&self) -> Vec<InterfaceRow> {
+        let row = |change: &InterfaceChange| InterfaceRow {
+            sentence: change.sentence.clone(),
+            files: change.files,
+            link: format!("{}/changes/{}", self.bar.path(), change.first_change),
+        };
+        self.page.counts.settled.interface.iter().take(MOST_INTERFACE_CHANGES).map(row).collect()
+    }
+
+    fn file_link(&self, path: &str) -> String {
+        with_parameters(&self.bar.files_path(), &[("path", path)])
+    }
+
+    fn validator_settings(&self) -> String {
+        let checks = &self.bar.run.checks;
+        Vec::from_iter(checks.target_env.iter().chain(&checks.validator_flags).map(String::as_str)).join(" ")
+    }
+
     /// Not while the number of proved files still grows.
     fn offers_proved(&self) -> bool {
         self.bar.can_review() && self.bar.run.proving == 0 && self.page.counts.pending_proved > 0

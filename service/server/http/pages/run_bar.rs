@@ -1,12 +1,13 @@
 //! What every page of a run starts with: the run, its progress, and the decision just made.
 
 use super::{Chrome, Parameters, local, with_parameters};
+use crate::common::report::overview::{Alarm, AlarmedFile};
 use crate::server::actions::App;
 use crate::server::actions::{decisions, forms, notifications};
 use crate::server::http::refusal::Refusal;
 use crate::server::model::Access;
 use crate::server::model::Error;
-use crate::wire::{Change, Comment, Decision, DecisionId, Role, Run, RunId, Undelivered};
+use crate::wire::{Change, Comment, Decision, DecisionId, Role, Run, RunId, State, Undelivered};
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 
@@ -105,6 +106,33 @@ impl RunBar {
 
     pub fn comments_on_pattern(&self, comments: &[Comment], pattern: &str) -> usize {
         comments.iter().filter(|comment| comment.pattern.as_deref() == Some(pattern)).count()
+    }
+
+    fn alarmed(&self, change: &Change, details: String) -> AlarmedFile {
+        let decided = Some(change.state).filter(|state| *state != State::Pending);
+        AlarmedFile {
+            path: change.path.clone(),
+            link: format!("{}/changes/{}", self.path(), change.id),
+            decided,
+            details,
+        }
+    }
+
+    /// `listed` are the first of `count` files, and `family` is empty for those of the whole run.
+    pub fn invalid_alarm(&self, heading: String, listed: &[Change], count: u64, family: &str) -> Alarm {
+        let complaint =
+            |change: &Change| change.evidence.validation_messages.first().map(ToString::to_string).unwrap_or_default();
+        let files = listed.iter().map(|change| self.alarmed(change, complaint(change))).collect();
+        let all = with_parameters(&self.files_path(), &[("validation", "newly-invalid"), ("family", family)]);
+        Alarm { more: (count > listed.len() as u64).then_some(all), ..Alarm::of_invalid(heading, files) }
+    }
+
+    pub fn differing_alarm(&self, listed: &[Change], count: usize) -> Alarm {
+        const MOST_LISTED: usize = 10;
+        let details = |change: &Change| change.evidence.behaviour.as_ref().map(|it| it.details()).unwrap_or_default();
+        let files = listed.iter().take(MOST_LISTED).map(|change| self.alarmed(change, details(change))).collect();
+        let more = (count > MOST_LISTED).then(|| self.files_path() + "?behaviour=differs");
+        Alarm { more, ..Alarm::of_differing(count as u64, files) }
     }
 
     pub fn can_review(&self) -> bool {

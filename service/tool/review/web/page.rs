@@ -3,6 +3,7 @@
 use crate::common::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
 use crate::common::report::html::DiffView;
 use crate::common::report::layout::Layout;
+use crate::common::report::overview::{Alarm, InterfaceRow, interface_rows};
 use crate::common::report::rule::RuleView;
 use crate::common::report::{Count, FileReport, Printable};
 use crate::tool::review::rules::{CONTEXT, Example};
@@ -95,6 +96,19 @@ impl<'a> Page<'a> {
         RuleView::of(&rule.family, move |variants| {
             link(Viewpoint { example: first_example.get(variants[0].as_str()).copied().unwrap_or(0), ..viewpoint })
         })
+    }
+
+    fn alarms(&self) -> [Alarm; 2] {
+        Alarm::all_of(&self.review.changes.summary, |path| self.file_link(path))
+    }
+
+    fn interface_rows(&self) -> Vec<InterfaceRow> {
+        interface_rows(self.review.changes.files.iter().map(|file| &file.report), |path| self.file_link(path))
+    }
+
+    fn file_link(&self, path: &str) -> String {
+        let file = self.review.changes.files.iter().position(|file| file.path() == path);
+        link(file.map_or(self.viewpoint, |file| self.viewpoint.at_file(file)))
     }
 
     fn link_for(&self, key: char) -> Option<String> {
