@@ -158,8 +158,7 @@ async fn redo(
     if run.replaced_by.is_some() {
         carrying::into_run(&mut db, run.id).await?;
     }
-    let everything = NewDecision { all: true, ..NewDecision::of(original.kind) };
-    let targets = store::targets::load(&mut *db, run.id, &Choice::of(&everything)).await?;
+    let targets = store::targets::load(&mut *db, run.id, &Choice { to_review: true, ..Choice::default() }).await?;
     let earlier = store::conflicts::record(&mut db, &targets, &access.caller.key(), &original.subject).await?;
     let (items, skipped) = conflicts::cover_again(&targets, original.id, original.kind, &earlier);
     let record = record(access, run.id, &original.subject, &original.comment);

@@ -66,13 +66,13 @@ impl PatternPage<'_> {
         RuleView { forms: forms.collect(), outcomes, link }
     }
 
-    /// What the page's buttons decide on.
     fn invalid_alarm(&self) -> crate::common::report::overview::Alarm {
         let count = self.page.family.counts.newly_invalid;
         let heading = format!("Newly invalid in {count} of its {}", self.pattern.files.of("file"));
         self.bar.invalid_alarm(heading, &self.page.invalid, count, &self.pattern.id)
     }
 
+    /// What the page's buttons decide on.
     fn subject(&self) -> String {
         match self.page.chosen.len() {
             0 => String::new(),
