@@ -96,14 +96,26 @@ impl Browser {
 
     #[track_caller]
     pub fn click(&self, selector: &str) -> &Self {
-        self.with(Locator::Css(selector), "takes a click", async |element| element.click().await.ok().map(|()| self))
+        self.click_on(Locator::Css(selector))
     }
 
     /// Follows the link whose text starts so.
     #[track_caller]
     pub fn follow(&self, text: &str) -> &Self {
         let path = format!("//a[starts-with(normalize-space(), '{text}')]");
-        self.with(Locator::XPath(&path), "takes a click", async |element| element.click().await.ok().map(|()| self))
+        self.click_on(Locator::XPath(&path))
+    }
+
+    /// Scrolls as a person would if the sticky bar is in the way.
+    #[track_caller]
+    fn click_on(&self, locator: Locator) -> &Self {
+        self.with(locator, "takes a click", async |element| {
+            if element.click().await.is_ok() {
+                return Some(self);
+            }
+            let _ = self.client.execute("arguments[0].scrollIntoView({block: 'center'})", vec![json!(element)]).await;
+            None
+        })
     }
 
     #[track_caller]

@@ -7,6 +7,7 @@ pub mod export;
 mod forms;
 #[cfg(feature = "server")]
 pub mod git_patch;
+pub mod heading;
 pub mod html;
 pub mod layout;
 pub mod markdown;

@@ -7,6 +7,7 @@ mod compare;
 mod examples;
 mod form_guard;
 mod forms;
+mod headings;
 mod history;
 mod integrations;
 mod next;

@@ -2,7 +2,8 @@
 
 use super::change::View;
 use super::run_bar::{RunBar, RunPage};
-use super::{Chrome, Moment, Parameters, open_ended, render, with_parameters};
+use super::{Chrome, Moment, Parameters, headings, open_ended, render, with_parameters};
+use crate::common::report::heading::{Extent, Heading};
 use crate::common::report::html::DiffView;
 use crate::common::report::layout::Layout;
 use crate::common::report::rule::{FormView, RuleView, key_of};
@@ -47,6 +48,15 @@ struct PatternPage<'a> {
 impl PatternPage<'_> {
     fn link(&self, place: usize) -> Option<String> {
         Some(self.view.kept(&format!("{}/patterns/{}", self.bar.path(), self.page.order.get(place)?.pattern)))
+    }
+
+    fn heading(&self) -> Heading<'_> {
+        headings::of_family(&self.page.family, self.page.forms.len())
+    }
+
+    fn variant_heading<'a>(&self, variant: &'a Listed) -> Heading<'a> {
+        let link = Some(self.example_link(&variant.pattern.id, 0));
+        Heading { link, ..headings::of_variant(variant, !self.pattern.rule.is_empty()) }
     }
 
     fn measures(&self) -> Measures {

@@ -1,11 +1,12 @@
 //! A run's summary with its patterns, and its files.
 
 use super::run_bar::{RunBar, RunPage};
-use super::{Chrome, Moment, Parameters, render, with_parameters};
+use super::{Chrome, Moment, Parameters, headings, render, with_parameters};
+use crate::common::report::heading::{Extent, Heading};
 use crate::common::report::overview::{Alarm, InterfaceRow, MOST_INTERFACE_CHANGES};
 use crate::common::report::{Count, Printable};
 use crate::server::actions::App;
-use crate::server::actions::browse::{self, RunView, SummaryCursors};
+use crate::server::actions::browse::{self, Listed, RunView, SummaryCursors};
 use crate::server::model::Result;
 use crate::server::model::changes::{Folder, InterfaceChange, Scope};
 use crate::server::model::{ChangeFilter, Sort, Window};
@@ -33,6 +34,13 @@ impl Summary {
             bar.differing_alarm(&page.exceptions, page.counts.exception_count),
             bar.invalid_alarm(heading, &page.invalid_files, evidence.newly_invalid(), ""),
         ]
+    }
+
+    fn heading<'a>(&self, family: &'a Listed) -> Heading<'a> {
+        let (id, bar) = (&family.pattern.id, &self.bar);
+        let comments = bar.comments_on_pattern(&self.page.comments, id);
+        // A row does not count the forms.
+        Heading { link: Some(format!("{}/patterns/{id}", bar.path())), comments, ..headings::of_family(family, 1) }
     }
 
     fn interface_rows(&self) -> Vec<InterfaceRow> {

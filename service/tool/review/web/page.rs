@@ -1,6 +1,7 @@
 //! Lays a viewpoint of the review out for `templates/local.html`.
 
 use crate::common::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
+use crate::common::report::heading::{Extent, Heading, Standing};
 use crate::common::report::html::DiffView;
 use crate::common::report::layout::Layout;
 use crate::common::report::overview::{Alarm, InterfaceRow, interface_rows};
@@ -10,7 +11,6 @@ use crate::tool::review::rules::{CONTEXT, Example};
 use crate::tool::review::viewpoint::Viewpoint;
 use crate::tool::review::wording::{CHORDS, KEYS, standing};
 use crate::tool::review::{Review, Subject};
-use crate::wire::Outcomes;
 use askama::Template;
 use std::collections::HashMap;
 
@@ -26,15 +26,6 @@ struct Page<'a> {
     /// The file, or the example's file, with the lines that are shown of it.
     shown: Option<(&'a FileReport, DiffView<'a>)>,
     has_stopped: bool,
-}
-
-/// A rule or a file in a list.
-struct Entry<'a> {
-    title: &'a str,
-    reach: String,
-    standing: &'static str,
-    outcomes: Outcomes,
-    link: String,
 }
 
 /// `part` says which part of a long diff to show.
@@ -115,27 +106,31 @@ impl<'a> Page<'a> {
         self.review.follow(self.viewpoint, key).map(link)
     }
 
-    fn entry(&self, subject: &Subject) -> Entry<'a> {
-        self.entry_at(*subject, self.review.viewpoint_of(*subject, self.viewpoint))
+    fn heading(&self, subject: &Subject) -> Heading<'a> {
+        self.heading_at(*subject, self.review.viewpoint_of(*subject, self.viewpoint))
     }
 
-    fn steps(&self) -> impl Iterator<Item = Entry<'a>> {
+    fn steps(&self) -> impl Iterator<Item = Heading<'a>> {
         self.review
             .steps
             .iter()
             .enumerate()
-            .map(|(step, &subject)| self.entry_at(subject, self.viewpoint.at_step(Some(step))))
+            .map(|(step, &subject)| self.heading_at(subject, self.viewpoint.at_step(Some(step))))
     }
 
-    fn entry_at(&self, subject: Subject, viewpoint: Viewpoint) -> Entry<'a> {
+    fn heading_at(&self, subject: Subject, viewpoint: Viewpoint) -> Heading<'a> {
         let review = self.review;
-        Entry {
-            title: review.title(subject),
-            reach: review.reach(subject),
-            standing: standing(review.standing(subject)),
-            outcomes: review.outcomes(subject),
-            link: link(viewpoint),
-        }
+        let heading = match subject {
+            Subject::Rule(rule) => Heading::of_family(&review.rules[rule].family),
+            _ => Heading {
+                title: review.title(subject),
+                outcomes: review.outcomes(subject),
+                extent: Extent::Other(review.reach(subject)),
+                ..Heading::default()
+            },
+        };
+        let standing = vec![Standing { state: standing(review.standing(subject)), files: None }];
+        Heading { link: Some(link(viewpoint)), standing, ..heading }
     }
 
     fn action(&self, key: char) -> String {
