@@ -54,6 +54,17 @@ pub async fn from_decision(db: &mut PgConnection, decision_id: DecisionId, run_i
     into_runs(db, &others).await.map(drop)
 }
 
+/// New evidence has made `affected` suspects or exceptions, or has cleared them. An approval in bulk that came first may no
+/// longer apply to them, or may now.
+pub async fn from_evidence(db: &mut PgConnection, affected: &[ChangeId], run_id: RunId) -> Result<()> {
+    refresh(db, affected, run_id).await?;
+    if !affected.is_empty() {
+        into_run(db, run_id).await?;
+    }
+    // The counts of evidence change even where no state does.
+    counting::recount(db, run_id).await
+}
+
 /// An approval that a rejection kept out may apply once that is undone.
 pub async fn from_undo(db: &mut PgConnection, undone: &Decision, run_id: RunId) -> Result<()> {
     if undone.kind == DecisionKind::Reject {

@@ -8,21 +8,16 @@ use crate::server::store;
 use crate::server::store::decisions::Record;
 use crate::server::store::targets::Choice;
 use crate::wire::{
-    Decision, DecisionId, DecisionItem, DecisionKind, DecisionOutcome, NewDecision, Page, Project, Run, RunId,
+    ChangeId, Decision, DecisionId, DecisionItem, DecisionKind, DecisionOutcome, NewDecision, Page, Project, Run, RunId,
 };
-use sqlx::PgConnection;
+use sqlx::{PgConnection, PgTransaction};
 
 pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision) -> Result<DecisionOutcome> {
     selection::check(request, run)?;
-    check_self_approval(app, access, run, request.kind).await?;
-    let mut db = app.db.begin().await?;
-    store::projects::lock(&mut db, access.project.id).await?;
-    if let Some(decision) = store::decisions::by_key(&mut *db, run.id, request.key.as_deref()).await? {
-        drop(db);
-        return outcome(app, access, run, Some(decision), 0).await;
-    }
-    // A run that is replaced is not kept up to date with every decision of its successors.
-    let just_carried = if run.replaced_by.is_some() { carrying::into_run(&mut db, run.id).await? } else { Vec::new() };
+    let (mut db, just_carried) = match begin(app, access, run, request.kind, request.key.as_deref()).await? {
+        Start::Repeat(decision) => return outcome(app, access, run, Some(*decision), 0).await,
+        Start::New { db, just_carried } => (db, just_carried),
+    };
     let request = &with_family_by_its_lead(&mut db, run.id, request).await?;
     store::changes::unpack(&mut db, run.id, &request.paths).await?;
     let targets = store::targets::load(&mut *db, run.id, &Choice::of(request)).await?;
@@ -38,16 +33,46 @@ pub async fn decide(app: &App, access: &Access, run: &Run, request: &NewDecision
         ..record(access, run.id, &subject, request.comment.trim())
     };
     let decision = append(&mut db, record, &items).await?;
-    events::commit(app, db, run.project_id).await?;
-    if let Some(decision) = decision.as_ref().filter(|_| run.engine_version != Some(app.grammar.engine_version())) {
-        // Later runs may have been diffed by today's engine, whose meaning hashes are others.
-        conclusion::refresh_meanings(app, &access.project, run).await?;
-        let mut db = app.db.begin().await?;
-        store::projects::lock(&mut db, access.project.id).await?;
-        carrying::from_decision(&mut db, decision.id, run.id).await?;
-        events::commit(app, db, run.project_id).await?;
-    }
+    finish(app, access, run, db, decision.as_ref()).await?;
     Ok(DecisionOutcome { warning, ..outcome(app, access, run, decision, skipped).await? })
+}
+
+enum Start {
+    /// A request with the same key has made this decision.
+    Repeat(Box<Decision>),
+    /// It holds the project's lock.
+    New { db: PgTransaction<'static>, just_carried: Vec<ChangeId> },
+}
+
+async fn begin(app: &App, access: &Access, run: &Run, kind: DecisionKind, key: Option<&str>) -> Result<Start> {
+    check_self_approval(app, access, run, kind).await?;
+    let mut db = app.db.begin().await?;
+    store::projects::lock(&mut db, access.project.id).await?;
+    if let Some(decision) = store::decisions::by_key(&mut *db, run.id, key).await? {
+        return Ok(Start::Repeat(Box::new(decision)));
+    }
+    // A run that is replaced is not kept up to date with every decision of its successors.
+    let just_carried = if run.replaced_by.is_some() { carrying::into_run(&mut db, run.id).await? } else { Vec::new() };
+    Ok(Start::New { db, just_carried })
+}
+
+async fn finish(
+    app: &App,
+    access: &Access,
+    run: &Run,
+    db: PgTransaction<'static>,
+    made: Option<&Decision>,
+) -> Result<()> {
+    events::commit(app, db, run.project_id).await?;
+    let Some(decision) = made.filter(|_| run.engine_version != Some(app.grammar.engine_version())) else {
+        return Ok(());
+    };
+    // Later runs may have been diffed by today's engine, whose meaning hashes are others.
+    conclusion::refresh_meanings(app, &access.project, run).await?;
+    let mut db = app.db.begin().await?;
+    store::projects::lock(&mut db, access.project.id).await?;
+    carrying::from_decision(&mut db, decision.id, run.id).await?;
+    events::commit(app, db, run.project_id).await
 }
 
 async fn with_family_by_its_lead(db: &mut PgConnection, run_id: RunId, request: &NewDecision) -> Result<NewDecision> {
@@ -148,22 +173,17 @@ async fn redo(
     undo: DecisionId,
 ) -> Result<DecisionOutcome> {
     let original = store::decisions::get(&app.db, access.project.id, original).await?;
-    check_self_approval(app, access, run, original.kind).await?;
-    let (mut db, key) = (app.db.begin().await?, format!("{}{undo}", store::decisions::REDO_KEY));
-    store::projects::lock(&mut db, access.project.id).await?;
-    if let Some(decision) = store::decisions::by_key(&mut *db, run.id, Some(&key)).await? {
-        drop(db);
-        return outcome(app, access, run, Some(decision), 0).await;
-    }
-    if run.replaced_by.is_some() {
-        carrying::into_run(&mut db, run.id).await?;
-    }
+    let key = format!("{}{undo}", store::decisions::REDO_KEY);
+    let mut db = match begin(app, access, run, original.kind, Some(&key)).await? {
+        Start::Repeat(decision) => return outcome(app, access, run, Some(*decision), 0).await,
+        Start::New { db, .. } => db,
+    };
     let targets = store::targets::load(&mut *db, run.id, &Choice { to_review: true, ..Choice::default() }).await?;
     let earlier = store::conflicts::record(&mut db, &targets, &access.caller.key(), &original.subject).await?;
     let (items, skipped) = conflicts::cover_again(&targets, original.id, original.kind, &earlier);
     let record = record(access, run.id, &original.subject, &original.comment);
     let decision = append(&mut db, Record { kind: original.kind, key: Some(&key), ..record }, &items).await?;
-    events::commit(app, db, run.project_id).await?;
+    finish(app, access, run, db, decision.as_ref()).await?;
     outcome(app, access, run, decision, skipped).await
 }
 

@@ -1,6 +1,6 @@
 //! The jobs that validate a run's changes and compare them after optimisation, and what follows from their results.
 
-use super::{App, carrying, counting, decisions, diffs, events, examining};
+use super::{App, carrying, decisions, diffs, events, examining};
 use crate::common::evidence;
 use crate::server::model::selection::Suspicion;
 use crate::server::model::{Result, changes};
@@ -115,12 +115,7 @@ pub async fn examine(
     }
     if !affected.is_empty() || store::evidence::awaiting(&mut *db, run.id).await?.is_empty() {
         sum_up(app, &mut db, run).await?;
-        // An approval that came first may no longer apply to these, or may now.
-        carrying::refresh(&mut db, &affected, run.id).await?;
-        if !affected.is_empty() {
-            carrying::into_run(&mut db, run.id).await?;
-        }
-        counting::recount(&mut db, run.id).await?;
+        carrying::from_evidence(&mut db, &affected, run.id).await?;
         decisions::pass_proved(&mut db, project, run.id).await?;
         events::tell_forge(&mut db, project.id, &[run.id]).await?;
     }

@@ -1,6 +1,6 @@
 //! The jobs that work out how a run's changes behave, and what follows from their answers.
 
-use super::{App, carrying, counting, decisions, diffs, events, evidence};
+use super::{App, carrying, decisions, diffs, events, evidence};
 use crate::common::evidence::behaviour;
 use crate::server::model::changes::Sides;
 use crate::server::model::{Result, counts};
@@ -132,13 +132,8 @@ pub async fn prove(app: &App, project: &Project, run: &Run, job: &Job, ids: &[Ch
 
 async fn sum_up(app: &App, db: &mut PgConnection, project: &Project, run: &Run, left: i64) -> Result<()> {
     evidence::sum_up(app, db, run).await?;
-    // An approval of a rule that came first may no longer apply to these, or may now.
     let affected = mark_exceptions(db, run.id).await?;
-    carrying::refresh(db, &affected, run.id).await?;
-    if !affected.is_empty() {
-        carrying::into_run(db, run.id).await?;
-    }
-    counting::recount(db, run.id).await?;
+    carrying::from_evidence(db, &affected, run.id).await?;
     if left == 0 {
         decisions::pass_proved(db, project, run.id).await?;
         events::tell_forge(db, project.id, &[run.id]).await?;

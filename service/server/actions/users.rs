@@ -40,7 +40,7 @@ pub async fn reset_as_operator(db: &sqlx::PgPool, name: &str) -> Result<Invitati
     if user.disabled {
         return Err(Error::forbidden("this account is disabled; a site admin can enable it"));
     }
-    let operator = Caller { identity: Identity::AdminToken, ..Caller::default() };
+    let operator = Caller { identity: Identity::Operator, ..Caller::default() };
     hand_out(db.begin().await?, &operator, &user, "account.reset").await
 }
 

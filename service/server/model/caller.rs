@@ -14,6 +14,8 @@ pub enum Identity {
     Job(Box<CiJob>),
     /// The token that the operator gave the process.
     AdminToken,
+    /// A command that has opened the database itself.
+    Operator,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -42,6 +44,7 @@ impl Caller {
             }
             Identity::Token(token) => format!("{} (token)", token.name),
             Identity::Job(job) => format!("{} (CI)", job.name),
+            Identity::Operator => "operator's command".to_owned(),
             Identity::AdminToken => "site admin token".to_owned(),
         }
     }
@@ -52,7 +55,7 @@ impl Caller {
             Identity::User(user) => format!("user:{}", user.id),
             Identity::Token(Grant { owner_id: Some(owner), .. }) => format!("user:{owner}"),
             Identity::Token(token) => format!("token:{}", token.id),
-            Identity::Anonymous | Identity::Job(_) | Identity::AdminToken => self.name(),
+            Identity::Anonymous | Identity::Job(_) | Identity::AdminToken | Identity::Operator => self.name(),
         }
     }
 
