@@ -1,5 +1,6 @@
 //! Drives Chromium through the pages. It needs `chromedriver` on PATH, and `npm ci` run in this folder.
 
+mod administering;
 mod browser;
 mod every_page;
 mod finding;
@@ -8,6 +9,7 @@ mod prose;
 mod slips;
 #[path = "../support/mod.rs"]
 mod support;
+mod wording;
 
 use browser::{Browser, Setup};
 use fantoccini::key::Key;

@@ -1,7 +1,7 @@
 //! Forges, webhooks and downloads.
 
-use crate::mock_forge::{Fault, Forge, TOKEN};
 use crate::support::mock::{ALLOW_LOOPBACK, Mock, Reply, Request, reply};
+use crate::support::mock_forge::{Fault, Forge, TOKEN};
 use crate::support::*;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};

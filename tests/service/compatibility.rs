@@ -73,7 +73,8 @@ fn the_database_of_each_format_opens_and_reads_back_whole() {
 #[ignore = "run it once for each new migration, with the oldest Postgres at hand, and commit the two files"]
 fn record_todays_format() {
     let service = Service::with_project(&[&PUBLIC_URL[..], &mock::ALLOW_LOOPBACK].concat());
-    let (_forge, bot) = (crate::mock_forge::Forge::connect(&service, "github"), crate::bots::receiver(Vec::new()));
+    let (_forge, bot) =
+        (crate::support::mock_forge::Forge::connect(&service, "github"), crate::bots::receiver(Vec::new()));
     service.api("POST /projects/compiler/webhooks", json!({"url": bot.url}));
     let member = service.api("PUT /projects/compiler/members/reviewer", json!({"role": "reviewer"}));
     let link = member["invitation_url"].as_str().unwrap().replace(PUBLIC_URL[1], "");

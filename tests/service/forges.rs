@@ -2,8 +2,8 @@
 
 use crate::bots::receiver;
 use crate::cluster::{jobs_are_done, sql};
-use crate::mock_forge::{FORK, Fault, Forge, Pipeline, TOKEN};
 use crate::support::mock::{ALLOW_LOOPBACK, Reply, reply};
+use crate::support::mock_forge::{FORK, Fault, Forge, Pipeline, TOKEN};
 use crate::support::*;
 use crate::visitor::Visitor;
 use serde_json::{Value, json};

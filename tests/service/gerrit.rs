@@ -128,3 +128,15 @@ fn with_only_an_exit_status_a_retry_passes_after_the_approval() {
     service.cli(&["approve", "1", "--all"]).exits(0);
     try_job().exits(0);
 }
+
+#[test]
+fn a_merged_change_leaves_the_inbox() {
+    let (service, gerrit) = (Service::with_project(&ALLOW_LOOPBACK), Mock::start(Gerrit::default(), answer));
+    connect(&service, &gerrit, "Shaders");
+    let reviewer = crate::visitor::Visitor::member(&service, "reviewer", "reviewer");
+    upload(&service, "", "--pull-request 12 --commit abc").exits(3);
+    assert!(reviewer.page("/").contains("/runs/1/dismissal"));
+    upload(&service, "", "--pull-request 12 --commit def").exits(3);
+    gerrit.state().is_merged = true;
+    eventually("it is gone", || reviewer.page("/").contains("Nothing waits"));
+}

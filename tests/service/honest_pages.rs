@@ -1,8 +1,8 @@
 //! What a page says is what has happened, and what a button says is what it does.
 
 use crate::cluster::sql;
-use crate::mock_forge::{self, Forge};
 use crate::support::mock::ALLOW_LOOPBACK;
+use crate::support::mock_forge::{self, Forge};
 use crate::support::*;
 use crate::visitor::{Form, PASSWORD, Visitor};
 use serde_json::{Value, json};

@@ -1,8 +1,8 @@
 //! Uploads with no stored secret, by a CI job's ID token.
 
 use crate::action::step;
-use crate::mock_provider::{self, ACCESS_TOKEN, State, id_token};
 use crate::support::mock::{ALLOW_LOOPBACK, Mock};
+use crate::support::mock_provider::{self, ACCESS_TOKEN, State, id_token};
 use crate::support::*;
 use crate::team::{Habits, Team};
 use serde_json::{Value, json};

@@ -29,8 +29,6 @@ mod job_tokens;
 mod limits;
 mod looking_at_less;
 mod merge_gate;
-mod mock_forge;
-mod mock_provider;
 mod monitoring;
 mod nothing_lost;
 mod pages;

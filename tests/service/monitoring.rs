@@ -1,10 +1,11 @@
 //! Logs, metrics, health checks, and life behind a proxy.
 
-use crate::providers::{employee, start_with_providers};
+use crate::providers::employee;
 use crate::support::mock::ALLOW_LOOPBACK;
+use crate::support::mock_provider::start_with_providers;
 use crate::support::*;
+use crate::support::{mock_forge, mock_provider};
 use crate::visitor::{PASSWORD, Visitor};
-use crate::{mock_forge, mock_provider};
 use serde_json::{Value, json};
 
 #[test]

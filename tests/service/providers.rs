@@ -1,19 +1,10 @@
 //! Sign-in through OpenID Connect and GitHub.
 
-use crate::mock_provider::{self, CLIENT, SECRET, State};
 use crate::support::mock::Mock;
+use crate::support::mock_provider::{CLIENT, State, start_with_providers};
 use crate::support::*;
 use crate::visitor::Visitor;
 use serde_json::{Value, json};
-
-pub fn start_with_providers(mut command: std::process::Command, arguments: &[&str]) -> (Service, Mock<State>) {
-    let (mut service, provider) = (Service::stopped(), mock_provider::start());
-    command.env("SPIRV_REVIEW_OIDC_CLIENT_SECRET", SECRET).env("SPIRV_REVIEW_GITHUB_CLIENT_SECRET", SECRET);
-    let oidc = ["--oidc-issuer", &provider.url, "--oidc-client-id", CLIENT, "--oidc-join", "gpu.example,a-tenant"];
-    let github = ["--github-url", &provider.url, "--github-client-id", CLIENT, "--github-join", "gpu"];
-    service.launch(command, &[&oidc, &github, arguments].concat());
-    (service, provider)
-}
 
 pub fn employee() -> Value {
     json!({"sub": "1", "email": "dev@GPU.example", "email_verified": true})

@@ -2,6 +2,7 @@
 
 use crate::cluster::sql;
 use crate::support::mock::ALLOW_LOOPBACK;
+use crate::support::mock_forge::Forge;
 use crate::support::*;
 use crate::visitor::Visitor;
 use serde_json::json;
@@ -85,7 +86,7 @@ fn comments_follow_the_pull_request_and_each_link_opens_its_comment() {
 #[test]
 fn the_inbox_drops_what_has_landed_or_closed_and_keeps_what_is_partly_rejected() {
     let service = Service::with_project(&ALLOW_LOOPBACK);
-    let forge = crate::mock_forge::Forge::connect(&service, "github");
+    let forge = Forge::connect(&service, "github");
     let upload =
         |text: &str, origin: &str| service.upload(&[], &[("a", text), ("b", "b")], &Vec::from_iter(origin.split(' ')));
     for (number, text) in (1..).zip(["closed", "landed", "partly rejected", "open"]) {
@@ -100,6 +101,18 @@ fn the_inbox_drops_what_has_landed_or_closed_and_keeps_what_is_partly_rejected()
         [1, 2, 3, 4].map(|run| page.contains(&format!("/runs/{run}/dismissal")))
     };
     eventually("two are gone", || listed() == [false, false, true, true]);
+}
+
+#[test]
+fn the_inbox_drops_a_merge_request_that_gitlab_has_merged_or_closed() {
+    let service = Service::with_project(&ALLOW_LOOPBACK);
+    let (forge, reviewer) = (Forge::connect(&service, "gitlab"), Visitor::member(&service, "reviewer", "reviewer"));
+    for (number, state) in (1..).zip(["merged", "closed", "opened"]) {
+        forge.0.state().merge_request = Some(json!({"state": state}));
+        service.upload(&[], &[("a", state)], &["--pull-request", &number.to_string()]);
+        let is_listed = || reviewer.page("/").contains(&format!("/runs/{number}/dismissal"));
+        eventually(state, || is_listed() == (state == "opened"));
+    }
 }
 
 #[test]

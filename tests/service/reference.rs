@@ -1,7 +1,7 @@
 //! Runs each example of the API's reference with curl, as a reader would paste it.
 
-use crate::mock_forge::{Forge, TOKEN};
-use crate::mock_provider::{self, id_token};
+use crate::support::mock_forge::{Forge, TOKEN};
+use crate::support::mock_provider::{self, id_token};
 use crate::support::*;
 use serde_json::json;
 

@@ -2,8 +2,8 @@
 
 use crate::bots::receiver;
 use crate::cluster::{database_url, sql};
-use crate::mock_forge::{Forge, TOKEN};
 use crate::support::mock::ALLOW_LOOPBACK;
+use crate::support::mock_forge::{Forge, TOKEN};
 use crate::support::*;
 use crate::workers::Worker;
 use serde_json::json;

@@ -1,7 +1,7 @@
 //! `init`, `doctor` and the manual's recipes.
 
-use crate::mock_forge::{Forge, TOKEN};
 use crate::support::mock::ALLOW_LOOPBACK;
+use crate::support::mock_forge::{Forge, TOKEN};
 use crate::support::*;
 
 const COMMIT: &str =

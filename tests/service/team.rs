@@ -2,8 +2,8 @@
 //!
 //! The "compiler" turns each file of `shaders/`, which holds an opcode, into a module whose IDs start at `first-id`.
 
-use crate::mock_forge::Forge;
 use crate::support::mock::ALLOW_LOOPBACK;
+use crate::support::mock_forge::Forge;
 use crate::support::*;
 use serde_json::json;
 use std::path::Path;

@@ -1,5 +1,6 @@
 //! An OpenID Connect provider and a GitHub Enterprise Server in one, which vouches for the person or job that its state names.
 
+use crate::support::Service;
 use crate::support::mock::{Mock, Reply, Request, reply};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
@@ -26,6 +27,15 @@ pub struct State {
 
 pub fn start() -> Mock<State> {
     Mock::start(State::default(), answer)
+}
+
+pub fn start_with_providers(mut command: std::process::Command, arguments: &[&str]) -> (Service, Mock<State>) {
+    let (mut service, provider) = (Service::stopped(), start());
+    command.env("SPIRV_REVIEW_OIDC_CLIENT_SECRET", SECRET).env("SPIRV_REVIEW_GITHUB_CLIENT_SECRET", SECRET);
+    let oidc = ["--oidc-issuer", &provider.url, "--oidc-client-id", CLIENT, "--oidc-join", "gpu.example,a-tenant"];
+    let github = ["--github-url", &provider.url, "--github-client-id", CLIENT, "--github-join", "gpu"];
+    service.launch(command, &[&oidc, &github, arguments].concat());
+    (service, provider)
 }
 
 /// An Ed25519 key in PKCS #8, made of one byte.

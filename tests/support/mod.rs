@@ -3,6 +3,9 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 pub mod mock;
+pub mod mock_forge;
+#[cfg(feature = "server")]
+pub mod mock_provider;
 pub mod update;
 
 use serde_json::Value;

@@ -7,8 +7,8 @@ mod repository;
 mod steps;
 mod world;
 
-use crate::mock_forge::Forge;
 use crate::support::mock::ALLOW_LOOPBACK;
+use crate::support::mock_forge::Forge;
 use crate::support::*;
 use repository::{Expectations, Repository, VALIDATOR};
 use serde_json::json;

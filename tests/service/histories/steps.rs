@@ -3,8 +3,8 @@
 use super::repository::{BRANCHES, CommitId, Expectations, FILES, Module, OPCODES, ROOT, Work};
 use super::world::{Act, Manner, PullRequest, Trigger, World};
 use crate::cluster::sql;
-use crate::mock_forge::TOKEN;
 use crate::support::eventually;
+use crate::support::mock_forge::TOKEN;
 use serde_json::Value;
 
 /// What a history has beyond pull requests that are reviewed and merged in turn. Each has only some, so that they occur

@@ -2,7 +2,7 @@
 
 use super::repository::{BRANCHES, Commit, CommitId, Expectations, FILES, Module, ROOT, Repository, Work};
 use crate::cluster::sql;
-use crate::mock_forge::{Forge, Pipeline};
+use crate::support::mock_forge::{Forge, Pipeline};
 use crate::support::*;
 use serde_json::Value;
 
