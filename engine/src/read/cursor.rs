@@ -53,10 +53,16 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn skip_blanks(&mut self) {
+        // Indentation is most of a listing, so spaces are skipped eight at a time.
+        while let Some(bytes) = self.next_bytes() {
+            let spaces = (bytes ^ each_byte(b' ')).trailing_zeros() / 8;
+            self.offset += spaces as usize;
+            if spaces < 8 {
+                break;
+            }
+        }
         while is_blank(self.peek()) {
-            // Indentation is most of a listing, so spaces are skipped eight at a time.
-            let spaces = self.next_bytes().map_or(0, |bytes| (bytes ^ each_byte(b' ')).trailing_zeros() / 8);
-            self.offset += spaces.max(1) as usize;
+            self.offset += 1;
         }
     }
 
@@ -113,6 +119,14 @@ impl<'a> Cursor<'a> {
     /// Takes a decimal number, if one that fits a word is next.
     #[inline(always)]
     pub fn take_number(&mut self) -> Option<u32> {
+        // The lengths of IDs vary too much for a loop's end to be predicted.
+        if let Some(digits) = self.next_bytes().map(|bytes| bytes ^ each_byte(b'0')) {
+            let others = (digits | ((digits & each_byte(0x7f)) + each_byte(0x80 - 10))) & each_byte(0x80);
+            if let length @ 1..8 = others.trailing_zeros() / 8 {
+                self.offset += length as usize;
+                return Some(value_of_digits(digits << (64 - 8 * length)));
+            }
+        }
         let mut digits = self.text.as_bytes()[self.offset..].iter().take_while(|byte| byte.is_ascii_digit());
         let append = |(number, length): (u32, usize), digit: &u8| {
             Some((number.checked_mul(10)?.checked_add((digit - b'0').into())?, length + 1))
@@ -135,6 +149,13 @@ const fn each_byte(byte: u8) -> u64 {
     u64::from_le_bytes([byte; 8])
 }
 
+/// The number that eight digits spell, one in each byte and the first in the lowest.
+const fn value_of_digits(digits: u64) -> u32 {
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    (fours as u32) * 10_000 + (fours >> 32) as u32
+}
+
 /// Its lowest set bit is in the first of the bytes that is less than `limit`, which is ASCII.
 const fn bytes_below(bytes: u64, limit: u8) -> u64 {
     bytes.wrapping_sub(each_byte(limit)) & !bytes & each_byte(0x80)
@@ -152,6 +173,19 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_number_of_any_length_is_read_whatever_follows_it() {
+        for digits in
+            (1..=11).flat_map(|length| ["98765432109", "00100999999", "42949672950"].map(|all| &all[..length]))
+        {
+            for end in ["", "\n", ": and more words", "/ and more words", "é and more words"] {
+                let text = format!("{digits}{end}");
+                let (mut cursor, number) = (Cursor::new(&text), digits.parse().ok());
+                assert_eq!((cursor.take_number(), cursor.rest()), (number, if number.is_some() { end } else { &text }));
+            }
+        }
+    }
 
     #[test]
     fn words_and_blanks_end_at_the_same_byte_wherever_a_chunk_does() {

@@ -23,8 +23,17 @@ impl<'a, 'g> Builder<'a, 'g> {
     pub(super) fn operands(&mut self, opcode: u32, has_type: bool, slots: &'g [Slot], tokens: &[Token<'a>]) -> Wants {
         let mut walk = Walk { opcode, first_operand: self.module.operands.len(), slots, tokens, is_raw: false };
         self.pending.clear();
-        if has_type {
+        if has_type && !self.take_id(&mut walk) {
             self.pending.push(Slot::one(Kind::Id));
+        }
+        // Most operands are IDs where the grammar wants one, and announce nothing.
+        while self.pending.is_empty()
+            && let [Slot { kind: Kind::Id, count }, later @ ..] = walk.slots
+            && self.take_id(&mut walk)
+        {
+            if *count != Count::Any {
+                walk.slots = later;
+            }
         }
         while let Some(token) = walk.tokens.split_off_first() {
             let kind = self.next_kind(&mut walk);
@@ -45,6 +54,18 @@ impl<'a, 'g> Builder<'a, 'g> {
             Some(_) => Wants::Optional,
             None => Wants::Nothing,
         }
+    }
+
+    /// Pushes the next token, if it can be an ID.
+    #[inline(always)]
+    fn take_id(&mut self, walk: &mut Walk<'a, 'g, '_>) -> bool {
+        match walk.tokens.first() {
+            Some(&Token::Id(spelling)) => self.push_id(spelling),
+            Some(&Token::Word(number)) => self.push_id(Spelling::Number(number)),
+            _ => return false,
+        }
+        walk.tokens = &walk.tokens[1..];
+        true
     }
 
     fn next_kind(&mut self, walk: &mut Walk) -> Kind {

@@ -21,8 +21,9 @@ pub(super) fn assembly_in(line: &str, rest: &str) -> Option<std::ops::Range<usiz
 
 /// The text with each module that is a string on one line, as `{:?}` prints it, spread over lines.
 pub(super) fn unescaped(text: &str) -> Option<String> {
-    memchr::memmem::find(text.as_bytes(), b"OpFunctionEnd\\n\"")
-        .or_else(|| memchr::memmem::find(text.as_bytes(), b"OpFunctionEnd\""))?;
+    let ends_string =
+        |start: usize| ["\"", "\\n\""].iter().any(|end| text[start + LAST_OPCODE.len()..].starts_with(end));
+    memchr::memmem::find_iter(text.as_bytes(), LAST_OPCODE).any(ends_string).then_some(())?;
     let spread = |line: &str| {
         let (start, end) = (opening(line)?, line.rfind('"')?);
         let assembly: String = serde_json::from_str(line.get(start - 1..=end)?).ok()?;
