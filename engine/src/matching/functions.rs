@@ -26,6 +26,16 @@ struct Profile {
     features: Vec<u64>,
 }
 
+impl Profile {
+    fn read_body(&mut self, side: &Indexed, shared: impl Fn(Id) -> Option<NewId>) {
+        let function = &side.functions[self.index];
+        let clues = clues(side, function, shared);
+        self.body = hash::unordered(clues.iter().map(|clue| clue.nearby.into()));
+        let shapes = function.range.clone().map(|position| !side.shape(position));
+        self.features = shapes.chain(clues.iter().map(|clue| clue.own.into())).collect();
+    }
+}
+
 impl Matcher<'_> {
     /// Pairs functions and records their IDs in both maps.
     pub(super) fn pair_functions(&self, seeds: &mut IdMap, fixed: &mut IdMap) -> Vec<FunctionPair> {
@@ -43,11 +53,21 @@ impl Matcher<'_> {
             return self.record(vec![(0, 0)], seeds, fixed);
         }
         let mut rest = Unpaired {
-            old: profiles(&self.old, |id| seeds.to_new(OldId(id))),
-            new: profiles(&self.new, |id| seeds.to_old(NewId(id)).map(|_| NewId(id))),
+            old: profiles(old, |id| seeds.to_new(OldId(id)).is_none()),
+            new: profiles(new, |id| seeds.to_old(NewId(id)).is_none()),
         };
         // What the pipeline calls is the same function, even if its body has moved into a helper.
         rest.pair_by(&mut pairs, |function| Some(function.entry).filter(|&entry| entry != 0));
+        if let ([a], [b]) = (&rest.old[..], &rest.new[..])
+            && are_namesakes(a, b)
+        {
+            pairs.push((a.index, b.index));
+            return self.record(pairs, seeds, fixed);
+        }
+        rest.old.iter_mut().for_each(|function| function.read_body(old, |id| seeds.to_new(OldId(id))));
+        rest.new
+            .iter_mut()
+            .for_each(|function| function.read_body(new, |id| seeds.to_old(NewId(id)).map(|_| NewId(id))));
         let identity = |function: &Profile| mix(mix(function.body, function.name), function.entry);
         if rest.old.len() == rest.new.len() {
             // One of many identical functions that changes must not shift the others among their callers.
@@ -80,8 +100,8 @@ impl Matcher<'_> {
     }
 }
 
-/// The functions that `shared` does not know yet, in the order of their first calls.
-fn profiles(side: &Indexed, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile> {
+/// The functions that are free, in the order of their first calls. Their bodies are not read yet.
+fn profiles(side: &Indexed, is_free: impl Fn(Id) -> bool) -> Vec<Profile> {
     let mut entries = vec![0u64; side.functions.len()];
     let mut roots = Vec::new();
     for &position in side.globals.iter().filter(|&&position| side.opcode(position) == op::ENTRY_POINT) {
@@ -94,12 +114,8 @@ fn profiles(side: &Indexed, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Profile
     }
     roots.sort_unstable();
     let profile = |(turn, index): (usize, usize)| {
-        let (function, id) = (&side.functions[index], side.function_id(index).filter(|&id| shared(id).is_none())?);
-        let clues = clues(side, function, &shared);
-        let body = hash::unordered(clues.iter().map(|clue| clue.nearby.into()));
-        let shapes = function.range.clone().map(|position| !side.shape(position));
-        let features = shapes.chain(clues.iter().map(|clue| clue.own.into())).collect();
-        Some(Profile { index, turn, name: side.name(id), entry: entries[index], body, features })
+        let id = side.function_id(index).filter(|&id| is_free(id))?;
+        Some(Profile { index, turn, name: side.name(id), entry: entries[index], body: 0, features: Vec::new() })
     };
     call_order(side, roots.into_iter().map(|root| root.1)).into_iter().enumerate().filter_map(profile).collect()
 }

@@ -214,9 +214,12 @@ impl<'a> Indexed<'a> {
     /// The IDs that an instruction uses, in an order that its counterpart is likely to share.
     #[inline]
     pub fn inputs(&self, position: Position) -> impl Iterator<Item = Id> {
-        let is_phi = self.opcode(position) == op::PHI;
-        let operands = if is_phi { self.phi_operands(position) } else { self.operands(position) };
-        operands.iter().filter_map(|operand| operand.id())
+        self.input_operands(position).iter().filter_map(|operand| operand.id())
+    }
+
+    #[inline]
+    pub fn input_operands(&self, position: Position) -> &[Operand] {
+        if self.opcode(position) == op::PHI { self.phi_operands(position) } else { self.operands(position) }
     }
 
     #[cold]

@@ -36,8 +36,13 @@ impl Matcher<'_> {
         seeds: &IdMap,
         previous: &IdMap,
     ) -> IdMap {
-        let mut ballot =
-            Ballot { matcher: self, previous, leaders: self.old.per_id((Id(0), 0)), others: FxHashMap::default() };
+        let mut ballot = Ballot {
+            matcher: self,
+            previous,
+            leaders: self.old.per_id((Id(0), 0)),
+            others: FxHashMap::default(),
+            pairs: Vec::new(),
+        };
         aligned.iter().flatten().for_each(|&(a, b)| ballot.count_instruction(a, b));
         let guesses =
             seeds.pairs().chain(previous.pairs().filter(|(OldId(id), _)| self.old.facts[*id].role != Role::Local));
@@ -101,6 +106,8 @@ struct Ballot<'a> {
     /// Each old ID's strongest candidate. Most have no other.
     leaders: PerId<(Id, u32)>,
     others: FxHashMap<(Id, Id), u32>,
+    /// Room for those of one instruction.
+    pairs: Vec<(Id, Id)>,
 }
 
 impl Ballot<'_> {
@@ -128,16 +135,20 @@ impl Ballot<'_> {
         contested.into_iter().for_each(|(_, a, b)| on_pair(a, b));
     }
 
+    #[inline]
     fn add(&mut self, a: Id, b: Id, weight: u32) {
+        match &mut self.leaders[a] {
+            (leader, lead @ 1..) if *leader == b => *lead = lead.saturating_add(weight),
+            _ => self.add_for_other_than_leader(a, b, weight),
+        }
+    }
+
+    fn add_for_other_than_leader(&mut self, a: Id, b: Id, weight: u32) {
         let (x, y) = (self.matcher.old.facts[a], self.matcher.new.facts[b]);
         if x.kind != y.kind || matches!(x.role, Role::Function | Role::Undefined) {
             return;
         }
-        let (leader, lead) = self.leaders[a];
-        if lead > 0 && leader == b {
-            self.leaders[a].1 = lead.saturating_add(weight);
-            return;
-        }
+        let lead = self.leaders[a].1;
         let earlier = if lead > 0 { self.others.remove(&(a, b)) } else { None };
         let total = earlier.unwrap_or_else(|| self.affinity(a, b)).saturating_add(weight);
         let (runner_up, its_total) =
@@ -178,18 +189,25 @@ impl Ballot<'_> {
         if old.shape(a) != new.shape(b) {
             return results.into_iter().for_each(|(x, y)| self.add(x, y, LOST));
         }
-        self.count_pairs(|| results.into_iter().chain(old.inputs(a).zip(new.inputs(b))));
+        let mut pairs = std::mem::take(&mut self.pairs);
+        pairs.clear();
+        pairs.extend(results);
+        // Equal shapes have their IDs in the same places.
+        let operands = old.input_operands(a).iter().zip(new.input_operands(b));
+        pairs.extend(operands.filter_map(|(x, y)| x.id().zip(y.id())));
+        self.count_pairs(&pairs);
+        self.pairs = pairs;
         // On a tie, an instruction keeps its own result rather than its user's operand.
         results.inspect(|&(x, y)| self.add(x, y, LOST));
     }
 
-    fn count_pairs<I: Iterator<Item = (Id, Id)>>(&mut self, pairs: impl Fn() -> I) {
-        let common = self.weight(pairs(), None);
+    fn count_pairs(&mut self, pairs: &[(Id, Id)]) {
+        let common = self.weight(pairs.iter().copied(), None);
         // A pair that is the instruction's only obstacle gets its full vote.
-        let obstacle = pairs()
-            .position(|(a, b)| common == CONTESTED && self.matcher.relation(a, b, self.previous) == Relation::Taken);
-        for (index, (a, b)) in pairs().enumerate() {
-            self.add(a, b, if Some(index) == obstacle { self.weight(pairs(), obstacle) } else { common });
+        let is_taken = |&(a, b): &(Id, Id)| self.matcher.relation(a, b, self.previous) == Relation::Taken;
+        let obstacle = if common == CONTESTED { pairs.iter().position(is_taken) } else { None };
+        for (index, &(a, b)) in pairs.iter().enumerate() {
+            self.add(a, b, if Some(index) == obstacle { self.weight(pairs.iter().copied(), obstacle) } else { common });
         }
     }
 
