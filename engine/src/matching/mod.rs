@@ -6,6 +6,7 @@ mod clues;
 mod functions;
 mod in_place;
 mod indexed;
+mod near_misses;
 mod renumbering;
 mod rows;
 mod seeds;
@@ -21,6 +22,7 @@ use crate::module::{Id, Operand, Position};
 use crate::program::Program;
 use crate::script::{IdMap, NewId, OldId, Row, Script};
 use indexed::Indexed;
+use rustc_hash::FxHashSet;
 
 /// How often instructions are aligned and their votes counted, at most.
 const ROUNDS: usize = 4;
@@ -91,13 +93,13 @@ impl Matcher<'_> {
 
         let mut best: Option<(usize, Script)> = None;
         let mut aligned = vec![Vec::new(); functions.len()];
+        let mut near_misses = FxHashSet::default();
         for _ in 0..ROUNDS {
             let previous = best.as_ref().map(|(_, script)| &script.map);
             let guide = previous.unwrap_or(&seeds);
-            let changed = best.as_ref().map(|(_, script)| self.changed_functions(script));
-            // A function that agrees keeps its alignment.
             for (&(a, b), pairs) in functions.iter().zip(&mut aligned) {
-                if changed.as_ref().is_none_or(|[old, new]| old[a] || new[b]) {
+                // The other functions keep their alignment.
+                if best.is_none() || near_misses.contains(&Some(b as u32)) {
                     *pairs = self.align((a, b), guide);
                 }
             }
@@ -111,23 +113,12 @@ impl Matcher<'_> {
             if best.as_ref().is_some_and(|(smallest, _)| size >= *smallest) {
                 break;
             }
-            if self.is_at_floor(&best.insert((size, script)).1) {
+            near_misses = self.near_misses(&best.insert((size, script)).1);
+            if near_misses.is_empty() {
                 break;
             }
         }
         best.expect("the first round always gives a script").1
-    }
-
-    /// For each function of the old module and of the new, whether the script changes it.
-    fn changed_functions(&self, script: &Script) -> [Vec<bool>; 2] {
-        let mut changed = [&self.old, &self.new].map(|side| vec![false; side.functions.len()]);
-        for row in script.changed_rows() {
-            let old = row.old_position().and_then(|position| self.old.setting(position).function);
-            let new = row.new_position().and_then(|position| self.new.setting(position).function);
-            old.inspect(|&function| changed[0][function as usize] = true);
-            new.inspect(|&function| changed[1][function as usize] = true);
-        }
-        changed
     }
 
     /// The script that follows from a whole map.
@@ -160,7 +151,7 @@ impl Matcher<'_> {
 
     /// Whether no removed instruction could equal an added one under any map.
     fn is_at_floor(&self, script: &Script) -> bool {
-        let mut removed: rustc_hash::FxHashSet<u64> = Default::default();
+        let mut removed: FxHashSet<u64> = Default::default();
         removed.extend(script.changed_rows().filter_map(Row::old_position).map(|position| self.old.shape(position)));
         !script.changed_rows().filter_map(Row::new_position).any(|position| removed.contains(&self.new.shape(position)))
     }
