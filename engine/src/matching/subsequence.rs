@@ -4,8 +4,8 @@ use crate::hash::stir;
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 
-/// A *landmark* is a run of this many keys that occurs once in its sequence.
-const LANDMARK_LENGTH: usize = 8;
+/// A *landmark* is a run of so many keys that occurs once in its sequence. The longer are for code with few different keys.
+const LANDMARK_LENGTHS: [usize; 2] = [8, 128];
 /// One run in this many is looked at. Its hash decides, so both sides choose the same ones.
 const LANDMARK_RARITY: u64 = 64;
 /// A cut rests on this many landmarks that both sides have in the same order, so a few that have moved make none.
@@ -32,16 +32,27 @@ fn cuts<T>(old: &[T], new: &[T], key: impl Fn(&T) -> u64) -> Vec<(u32, u32)> {
     if old.len().min(new.len()) < PART_LENGTH {
         return Vec::new();
     }
-    let (old, new, mut shared) = (landmarks(old, &key), landmarks(new, &key), Vec::new());
-    add_longest(&old, &new, (0, 0), |&(hash, _)| hash, &mut shared);
-    let middles = shared.chunks_exact(LANDMARKS_PER_CUT).map(|chunk| chunk[LANDMARKS_PER_CUT / 2]);
-    middles.map(|(i, j)| (old[i as usize].1, new[j as usize].1)).collect()
+    let by_length = |length| {
+        let (old, new, mut shared) = (landmarks(old, length, &key), landmarks(new, length, &key), Vec::new());
+        add_longest(&old, &new, (0, 0), |&(hash, _)| hash, &mut shared);
+        let middles = shared.chunks_exact(LANDMARKS_PER_CUT).map(|chunk| chunk[LANDMARKS_PER_CUT / 2]);
+        Vec::from_iter(middles.map(|(i, j)| (old[i as usize].1, new[j as usize].1)))
+    };
+    LANDMARK_LENGTHS.into_iter().map(by_length).find(|cuts| !cuts.is_empty()).unwrap_or_default()
 }
 
 /// The hash of each, and the index at which it starts.
-fn landmarks<T>(items: &[T], key: impl Fn(&T) -> u64) -> Vec<(u64, u32)> {
-    let hashes = items.windows(LANDMARK_LENGTH).map(|run| run.iter().map(&key).fold(0, stir));
-    let mut runs: Vec<(u64, u32)> = hashes.zip(0..).filter(|(hash, _)| hash.is_multiple_of(LANDMARK_RARITY)).collect();
+fn landmarks<T>(items: &[T], length: usize, key: impl Fn(&T) -> u64) -> Vec<(u64, u32)> {
+    // A rolling hash, as Rabin and Karp's.
+    const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
+    let (weight_of_first, mut rolling, mut runs) = (BASE.wrapping_pow(length as u32 - 1), 0u64, Vec::new());
+    for (index, item) in items.iter().enumerate() {
+        rolling = rolling.wrapping_mul(BASE).wrapping_add(stir(0, key(item)));
+        let Some(start) = (index + 1).checked_sub(length) else { continue };
+        let hash = stir(0, rolling);
+        runs.extend(hash.is_multiple_of(LANDMARK_RARITY).then_some((hash, start as u32)));
+        rolling = rolling.wrapping_sub(stir(0, key(&items[start])).wrapping_mul(weight_of_first));
+    }
     let mut counts: FxHashMap<u64, u32> = FxHashMap::default();
     runs.iter().for_each(|&(hash, _)| *counts.entry(hash).or_default() += 1);
     runs.retain(|(hash, _)| counts[hash] == 1);
@@ -103,10 +114,19 @@ mod tests {
     }
 
     #[test]
+    fn code_with_few_different_keys_is_cut_too() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let old = Vec::from_iter((0..30_000).flat_map(|_| [0, 0, random.u64(1..4), 4]));
+        let new = [&old[..500], &old[700..]].concat();
+        assert!(!cuts(&old, &new, |&key| key).is_empty());
+        assert_keeps(&old, &new, new.len());
+    }
+
+    #[test]
     fn a_few_landmarks_that_move_far_make_no_cut() {
         let (moved, rest) = (Vec::from_iter(100..900), Vec::from_iter((0..15).cycle().take(3 * PART_LENGTH)));
         let (old, new) = ([&moved[..], &rest].concat(), [&rest[..], &moved].concat());
-        assert!(!landmarks(&old, |&key| key).is_empty());
+        assert!(!landmarks(&old, LANDMARK_LENGTHS[0], |&key| key).is_empty());
         assert_eq!(cuts(&old, &new, |&key| key), []);
     }
 }
