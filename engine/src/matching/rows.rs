@@ -12,7 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Matcher<'_> {
     pub(super) fn rows(&self, map: &IdMap, survivors: Survivors) -> Vec<Row> {
-        let mut rows = Vec::with_capacity(self.new.instructions.len() + 16);
+        let removed_count = (0..self.old.len()).filter(|&a| survivors.in_new(a).is_none()).count();
+        let mut rows = Vec::with_capacity(self.new.instructions.len() + removed_count);
         let mut removed = self.place_removed(map, &survivors).into_iter().peekable();
         let mut position = 0;
         loop {

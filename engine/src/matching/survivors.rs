@@ -42,8 +42,13 @@ impl Survivors {
     }
 }
 
-/// An instruction and its key, which is equal for equal instructions.
-type Keyed = (u64, Position);
+/// An instruction with a key that is equal for equal instructions. A long function has millions, so it has no padding.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
+struct Keyed {
+    key: u64,
+    position: Position,
+}
 
 impl Matcher<'_> {
     pub(super) fn survivors(&self, map: &IdMap, functions: &[FunctionPair]) -> Survivors {
@@ -62,15 +67,14 @@ impl Matcher<'_> {
 
     fn old_key(&self, position: Position, map: &IdMap) -> Option<Keyed> {
         let result = self.old.result(position).map_or(Some(0), |id| Some(map.to_new(OldId(id))?.0.0))?;
-        Some((
-            stir(self.old_operands_key(position, map)? ^ u64::from(result), self.old.placed_shape(position)),
-            position,
-        ))
+        let key = stir(self.old_operands_key(position, map)? ^ u64::from(result), self.old.placed_shape(position));
+        Some(Keyed { key, position })
     }
 
     fn new_key(&self, position: Position, map: &IdMap) -> Option<Keyed> {
         let result = self.new.result(position).map_or(Some(0), |id| map.to_old(NewId(id)).map(|_| id.0))?;
-        Some((stir(self.new_operands_key(position)? ^ u64::from(result), self.new.placed_shape(position)), position))
+        let key = stir(self.new_operands_key(position)? ^ u64::from(result), self.new.placed_shape(position));
+        Some(Keyed { key, position })
     }
 
     /// The keys of the instructions that float, or of those that do not.
@@ -91,15 +95,15 @@ impl Matcher<'_> {
         common_instructions(&old, &new).into_iter().for_each(|(a, b)| survivors.keep(a, b));
 
         let (mut old, mut new) = self.keys(&self.old.globals, &self.new.globals, true, map);
-        let mut old_lines: Vec<Keyed> = old.extract_if(.., |(_, a)| op::is_line(self.old.opcode(*a))).collect();
-        let mut new_lines: Vec<Keyed> = new.extract_if(.., |(_, b)| op::is_line(self.new.opcode(*b))).collect();
+        let mut old_lines: Vec<Keyed> = old.extract_if(.., |a| op::is_line(self.old.opcode(a.position))).collect();
+        let mut new_lines: Vec<Keyed> = new.extract_if(.., |b| op::is_line(self.new.opcode(b.position))).collect();
         keep_equal(old, new, survivors, |_, _, _| true);
         if old_lines.is_empty() || new_lines.is_empty() {
             return;
         }
         // Equal lines are told apart by what they apply to.
         let key_of = |lines: &[Keyed], line: Position| {
-            lines.binary_search_by_key(&line, |line| line.1).ok().map(|at| lines[at].0)
+            lines.binary_search_by_key(&line, |line| line.position).ok().map(|at| lines[at].key)
         };
         for a in 0..self.old.len() {
             if let Some(b) = survivors.in_new(a)
@@ -110,8 +114,8 @@ impl Matcher<'_> {
                 survivors.keep(x, y);
             }
         }
-        old_lines.retain(|&(_, a)| survivors.in_new(a).is_none());
-        new_lines.retain(|&(_, b)| survivors.in_old(b).is_none());
+        old_lines.retain(|a| survivors.in_new(a.position).is_none());
+        new_lines.retain(|b| survivors.in_old(b.position).is_none());
         keep_equal(old_lines, new_lines, survivors, |_, _, _| true);
     }
 
@@ -208,8 +212,8 @@ fn keep_equal(
     if old.is_empty() {
         return;
     }
-    let mut pool = Pool::new(new.into_iter());
-    for (key, a) in old {
+    let mut pool = Pool::new(new.into_iter().map(|b| (b.key, b.position)));
+    for Keyed { key, position: a } in old {
         if let Some(b) = pool.take(key).filter(|&b| allow(a, b, survivors)) {
             survivors.keep(a, b);
         }
@@ -217,7 +221,7 @@ fn keep_equal(
 }
 
 fn common_instructions(old: &[Keyed], new: &[Keyed]) -> Vec<(Position, Position)> {
-    let mut common = common_subsequence(old, new, |keyed| keyed.0);
-    common.iter_mut().for_each(|(a, b)| (*a, *b) = (old[*a as usize].1, new[*b as usize].1));
+    let mut common = common_subsequence(old, new, |keyed| keyed.key);
+    common.iter_mut().for_each(|(a, b)| (*a, *b) = (old[*a as usize].position, new[*b as usize].position));
     common
 }

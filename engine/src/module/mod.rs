@@ -50,7 +50,9 @@ pub(crate) enum Class {
     Unknown,
 }
 
+/// Padding would be a quarter of it, and operands are the largest table of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(Rust, packed(2))]
 pub(crate) struct Operand {
     pub class: Class,
     pub value: u32,

@@ -120,8 +120,9 @@ impl<'a> Printer<'a> {
             };
             text.push(' ');
             let start = text.len();
-            match operands[index] {
-                Operand { class: Class::Enum(_), value } if is_raw => drop(write!(text, "!{value}")),
+            let Operand { class, value } = operands[index];
+            match class {
+                Class::Enum(_) if is_raw => drop(write!(text, "!{value}")),
                 _ => self.write_operand(position, &operands[index..], text),
             }
             is_raw |= text[start..].starts_with('!');

@@ -77,7 +77,9 @@ pub(crate) fn add_module_edits(pair: &Pair, diff: &mut FileDiff) -> Owners {
     let groups = grouping::group(&analysis);
     let drafts = draft_all(&analysis, &groups);
     let claims: Vec<confirm::Claim> = groups.iter().zip(&drafts).map(|(group, draft)| draft.claim(group)).collect();
-    let are_confirmed = confirm::confirm(pair, &analysis.values, &claims);
+    // The rest of the analysis is large, and the checker is not to rely on it.
+    let values = { analysis }.values;
+    let are_confirmed = confirm::confirm(pair, &values, &claims);
     for ((group, draft), is_confirmed) in groups.iter().zip(drafts).zip(are_confirmed) {
         let statement = if is_confirmed { draft.statement } else { literal_statement(pair, group) };
         let edit = statement.add_to(diff);
