@@ -2,7 +2,7 @@
 
 use crate::ascending;
 use crate::hash::mix;
-use crate::read::Document;
+use crate::read::{Document, preamble};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
@@ -86,7 +86,7 @@ impl Equals {
 /// Two texts without most of the lines that both begin or end with. It is quicker to compare bytes than to hash lines.
 fn without_common_lines<'a>(old: &'a [u8], new: &'a [u8]) -> [&'a [u8]; 2] {
     const STEP: usize = 64;
-    let same_start = STEP * old.chunks_exact(STEP).zip(new.chunks_exact(STEP)).take_while(|(a, b)| a == b).count();
+    let same_start = preamble::common_length(old, new);
     let start = memchr::memrchr(b'\n', &old[..same_start]).map_or(0, |line_end| line_end + 1);
     let (old, new) = (&old[start..], &new[start..]);
     let same_end = STEP * old.rchunks_exact(STEP).zip(new.rchunks_exact(STEP)).take_while(|(a, b)| a == b).count();

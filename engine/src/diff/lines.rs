@@ -1,5 +1,6 @@
 //! Turns a script's rows into the lines of a section.
 
+use super::Options;
 use super::source::Quoter;
 use crate::line_diff::line_diff;
 use crate::model::{Change, Line, Section, Side, Size, Token, TokenKind};
@@ -32,12 +33,14 @@ fn has_line_break(pair: &Pair, site: Site) -> bool {
     texts.any(|&text| program.text(text).contains(&b'\n'))
 }
 
-pub(super) fn section(pair: &Pair, title: Option<String>, context: Option<usize>, owners: &Owners) -> Section {
+pub(super) fn section(pair: &Pair, title: Option<String>, options: &Options, owners: &Owners) -> Section {
+    let context = options.context;
     let mut writer = Writer {
         pair,
         section: Section { is_module: true, title, ..Section::default() },
         functions: FxHashMap::default(),
         owners,
+        wants_tokens: options.tokens || options.marks,
         quoters: [Quoter::new(pair.old.program), Quoter::new(pair.new.program)],
     };
     writer.section.lines.reserve(2 * pair.script.changed_rows().count() + 8);
@@ -72,6 +75,7 @@ struct Writer<'a> {
     functions: FxHashMap<(bool, u32), u32>,
     quoters: [Quoter<'a>; 2],
     owners: &'a Owners,
+    wants_tokens: bool,
 }
 
 impl Writer<'_> {
@@ -149,7 +153,10 @@ impl Writer<'_> {
         let source = if row.is_kept() { None } else { self.quoters[usize::from(!is_old)].quote(position) };
         let old = row.old_position().map(|position| pair.old.program.at(position).line);
         let new = row.new_position().map(|position| pair.new.program.at(position).line);
-        let (text, tokens) = shown.printer.instruction_with_tokens(position);
+        let (text, tokens) = match self.wants_tokens {
+            true => shown.printer.instruction_with_tokens(position),
+            false => (shown.printer.instruction(position), Vec::new()),
+        };
         let debug = shown.is_debug[position as usize];
         let owner = if row.is_kept() { None } else { self.owners.instructions.get(&Site::of(row)) };
         let (edit, supporting) = (owner.map(|owner| owner.edit), owner.is_some_and(|owner| owner.is_supporting));

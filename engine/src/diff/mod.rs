@@ -17,7 +17,7 @@ use crate::matching::Distrust;
 use crate::measure::{Measure, Measures};
 use crate::model::{Change, FileDiff, Note, Reason, Side, Verdict};
 use crate::module::{Module, Spelling};
-use crate::read::{Document, Part, Remark, Source, mentioned_ids};
+use crate::read::{Document, Part, Remark, Source, mentioned_ids, preamble};
 use crate::rules;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
@@ -134,8 +134,14 @@ fn with_documents(
         return FileDiff::empty(Verdict::Identical);
     }
     let sources = [old, new].map(|file| Source::new(file.unwrap_or_default()));
-    let old_document = Document::read(&sources[0], options.grammar);
-    let new_document = Document::read_after(Some(&old_document), &sources[1], options.grammar);
+    let start = match options.context {
+        Some(context) if !options.rename_temporaries => {
+            preamble::skippable_length(&sources[0].text, &sources[1].text, context)
+        }
+        _ => 0,
+    };
+    let old_document = Document::read_from(start, None, &sources[0], options.grammar);
+    let new_document = Document::read_from(start, Some(&old_document), &sources[1], options.grammar);
     let sides = Sides { old: old_document, new: new_document, is_present: [old.is_some(), new.is_some()] };
     let mut diff = compare(&sides);
     diff.measures = Measures { old: Measure::of_document(&sides.old), new: Measure::of_document(&sides.new) };

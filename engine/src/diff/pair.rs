@@ -70,7 +70,7 @@ pub(super) fn compare(
         let measure = if site.side == Side::Old { &mut measures.old } else { &mut measures.new };
         measure.count(pair[site.side].program, site.position);
     }
-    diff.sections.push(lines::section(&pair, title, options.context, &owners));
+    diff.sections.push(lines::section(&pair, title, options, &owners));
     Ok(())
 }
 

@@ -16,6 +16,11 @@ pub(super) fn starts_module(line: &str) -> bool {
     line.starts_with(TITLE)
 }
 
+/// Whether a line of the text, other than its first, starts a module.
+pub(super) fn is_in(text: &str) -> bool {
+    memchr::memmem::find_iter(text.as_bytes(), TITLE).any(|start| text[..start].ends_with('\n'))
+}
+
 /// The value of a name that glslang does not spell as the grammar does.
 pub(super) fn irregular_enumerant(enumeration: &Enumeration, name: &str) -> Option<u32> {
     let name = match name {
@@ -85,6 +90,7 @@ struct Head<'a> {
 }
 
 impl<'a> Head<'a> {
+    #[inline(always)]
     fn read(start: &mut Cursor<'a>) -> Option<Head<'a>> {
         // A copy can stay in registers.
         let cursor = &mut { *start };

@@ -8,6 +8,7 @@ mod colours;
 mod cursor;
 mod listing;
 mod operands;
+pub(crate) mod preamble;
 mod quoted;
 
 use crate::grammar::Grammar;
@@ -19,6 +20,7 @@ use std::ops::Range;
 
 pub(crate) use assembly::mentioned_ids;
 
+const ESCAPE: u8 = 0x1b;
 /// From this many modules in a file on, their spare room adds up.
 const MANY_MODULES: usize = 64;
 /// It keeps a module that spirv-as refuses from being equivalent to its fix.
@@ -53,7 +55,8 @@ impl<'a> Source<'a> {
     pub fn new(bytes: &'a [u8]) -> Source<'a> {
         let is_binary = binary::is_big_endian(bytes).is_some();
         let (mut text, encoding, is_lossy) = encoding_rs::UTF_8.decode(if is_binary { &[] } else { bytes });
-        let has_carriage_returns = memchr::memchr(b'\r', text.as_bytes()).is_some();
+        let is_plain = memchr::memchr2(b'\r', ESCAPE, text.as_bytes()).is_none();
+        let has_carriage_returns = !is_plain && text.contains('\r');
         if has_carriage_returns {
             // Where only some lines end in CRLF, the carriage returns may be part of a string, so they stay.
             match text.matches('\n').count() {
@@ -62,7 +65,8 @@ impl<'a> Source<'a> {
                 _ => {}
             }
         }
-        if memchr::memchr(0x1b, text.as_bytes()).is_some()
+        if !is_plain
+            && text.contains(char::from(ESCAPE))
             && let Some(plain) = colours::plain_assembly(&text)
         {
             text = plain.into();
@@ -104,18 +108,23 @@ pub(crate) struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn read(source: &'a Source<'a>, grammar: &Grammar) -> Document<'a> {
-        Document::read_after(None, source, grammar)
+        Document::read_from(0, None, source, grammar)
     }
 
-    /// Gives the same as [`Document::read`], but sooner if modules have the text that they have in the `earlier` one,
-    /// which must have been read with this grammar.
-    pub fn read_after(earlier: Option<&Document<'a>>, source: &'a Source<'a>, grammar: &Grammar) -> Document<'a> {
+    /// Leaves out the text before the byte `start`. It is quicker if modules have the text that they have in the `earlier`
+    /// document, which must have been read with this grammar.
+    pub fn read_from(
+        start: usize,
+        earlier: Option<&Document<'a>>,
+        source: &'a Source<'a>,
+        grammar: &Grammar,
+    ) -> Document<'a> {
         let (parts, modules, remarks, repeatable_texts) = Default::default();
         let mut document = Document { source, parts, modules, remarks, failure: None, unread: &[], repeatable_texts };
         document.failure = match source.bytes.len() {
             0x4000_0000.. => Err(Remark { line: None, message: "the file is larger than 1 GiB".to_owned() }),
             _ if source.is_binary => binary::read(&mut document, grammar),
-            _ => document.read_text(earlier, grammar),
+            _ => document.read_text(start, earlier, grammar),
         }
         .err();
         document
@@ -126,7 +135,7 @@ impl<'a> Document<'a> {
         !(self.source.is_lossy || self.source.is_binary && self.failure.is_some())
     }
 
-    fn read_text(&mut self, earlier: Option<&Document<'a>>, grammar: &Grammar) -> Result<(), Remark> {
+    fn read_text(&mut self, start: usize, earlier: Option<&Document<'a>>, grammar: &Grammar) -> Result<(), Remark> {
         let text: &'a str = &self.source.text;
         let line_of = |offset: usize| 1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() as u32;
         if self.source.is_lossy {
@@ -141,7 +150,7 @@ impl<'a> Document<'a> {
             return Err(Remark::at(line_of(offset), cause));
         }
         let mut cursor = Cursor::new(text);
-        let may_have_arrays = memchr::memmem::find(text.as_bytes(), b"0x0").is_some();
+        cursor.take(start);
         while !cursor.is_at_end() {
             let line = cursor.rest_of_line();
             if listing::starts_module(line) {
@@ -153,7 +162,7 @@ impl<'a> Document<'a> {
                 self.push_module(module);
             } else if let Some(range) = quoted::assembly_in(line, cursor.rest()) {
                 self.read_quoted(&mut cursor, range, grammar)?;
-            } else if may_have_arrays && let Some(start) = array::start_in(line) {
+            } else if let Some(start) = array::start_in(line) {
                 self.read_array(&mut cursor, start, grammar)?;
             } else {
                 // Blank lines next to a module are its layout.

@@ -149,3 +149,34 @@ fn a_module_is_read_inside_a_snapshots_string() {
         assert_eq!(changed_lines(&diff(wrap(&body("")), wrap(&body("OpNop")))), ["+OpNop"]);
     }
 }
+
+#[test]
+fn the_text_that_two_listings_begin_with_is_skipped_without_a_trace() {
+    let lines = [
+        "0:1 Sequence",
+        "0:2   move second child to first child",
+        "",
+        "}",
+        "0:3 Branch: Return",
+        "; SPIR-V",
+        "uses %5",
+    ];
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let kinds = if seed % 4 == 0 { lines.len() } else { 5 };
+        let old = Vec::from_iter((0..random.usize(1..40)).map(|_| lines[random.usize(..kinds)]));
+        let mut new = old.clone();
+        if seed % 3 != 0 {
+            new.insert(random.usize(..=old.len()), "0:9 a new node");
+        }
+        let modules = [TOUR_LISTING.to_owned(), edited(TOUR_LISTING, "Location 0", "Location 7")];
+        let context = random.usize(..4);
+        // Nothing after a line that could start a module is skipped.
+        let [skipped, read] = ["the first Oq", "the first Op"].map(|first| {
+            let file = |text: &[&str], module: &str| format!("{first}\n{}\n{module}", text.join("\n"));
+            let diff = diff_with(file(&old, &modules[0]), file(&new, &modules[1]), |it| it.context = Some(context));
+            format!("{:#?}", (diff.verdict, diff.sections, diff.notes)).replace(first, "")
+        });
+        assert_eq!(skipped, read, "seed {seed}");
+    }
+}
