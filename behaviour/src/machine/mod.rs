@@ -41,7 +41,7 @@ pub enum Value {
 }
 
 /// What differs from one path to another.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct State {
     /// The condition under which the invocation gets here.
     pub path: Term,
@@ -49,6 +49,17 @@ pub struct State {
     pub memory: BTreeMap<usize, Rc<Contents>>,
     /// The values of the phis ahead, of what is used after its loop, and of a return.
     registers: BTreeMap<Id, Value>,
+}
+
+impl PartialEq for State {
+    /// A run asks this in each round of a loop, which leaves most objects untouched.
+    fn eq(&self, other: &State) -> bool {
+        let State { path, memory, registers } = self;
+        let are_same = |(own, others): (&Rc<Contents>, &Rc<Contents>)| Rc::ptr_eq(own, others) || own == others;
+        (path, registers) == (&other.path, &other.registers)
+            && memory.keys().eq(other.memory.keys())
+            && memory.values().zip(other.memory.values()).all(are_same)
+    }
 }
 
 /// Objects as the world outside sees them at one moment.
