@@ -11,6 +11,7 @@ use crate::common::report::terminal::Terminal;
 use crate::common::report::{FileReport, export, printable};
 use crate::paths::PathFilter;
 use crate::tool::comparison::{Comparison, progress_bar};
+use crate::tool::in_order;
 use crate::tool::inputs::selection::Selection;
 use crate::tool::inputs::{FilePair, Input, driver, folders, git, patch, renames};
 use crate::tool::pager::{self, Output};
@@ -21,9 +22,6 @@ use rayon::prelude::*;
 use spirv_review_engine::{Grammar, Verdict, measure};
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-
-/// Files are compared this many at a time, so that output starts early and memory does not grow with their number.
-const BATCH: usize = 512;
 
 /// Compare files or folders by what their SPIR-V means
 ///
@@ -165,44 +163,41 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<u8> {
     (options.ignore_set_binding, options.ignore_location) = (arguments.ignore_set_binding, arguments.ignore_location);
     options.edits = view.format != Format::Text || view.shows_patterns();
     options.lines = !(view.format == Format::Text && view.stat);
-    options.tokens = matches!(view.format, Format::Text | Format::Html);
     let printer = Printer::new(view, &pairs);
+    options.tokens = printer.terminal.color || view.format == Format::Html;
     options.marks = printer.terminal.color || view.format != Format::Text;
     let mut output = Output::new(view.format == Format::Text && !view.no_pager && !is_driver);
     let (mut found, mut unchanged) = (Found::default(), Vec::new());
     output.print(if view.format == Format::Json { "{\"files\":[" } else { "" })?;
-    for (index, batch) in pairs.chunks(BATCH).enumerate() {
-        // The bar and a pager cannot share the terminal, so nothing is printed while it shows.
-        let progress = if comparison.compilers.is_some() && (index == 0 || !output.is_paged()) {
-            progress_bar(pairs.len())
-        } else {
-            ProgressBar::hidden()
-        };
-        progress.set_position((index * BATCH) as u64);
-        let compare_one = |pair| {
-            let mut report = comparison.report(pair)?;
-            let text = printer.file(&mut report);
-            progress.inc(1);
-            if !view.shows_lines_at_end() {
-                // The next file gets their memory while it is still in the cache.
-                report.diff.sections = Vec::new();
-            }
-            anyhow::Ok((text, report))
-        };
-        let outcomes = crate::tool::inputs::largest_first(batch, compare_one);
-        progress.finish_and_clear();
-        for (pair, outcome) in batch.iter().zip(outcomes) {
-            match outcome {
-                Ok((text, report)) => {
-                    output.print(if view.format == Format::Json && found.summary.files() > 0 { ",\n" } else { "" })?;
-                    output.print(&text)?;
-                    unchanged.extend(report.diff.verdict.is_same().then_some(pair));
-                    found.add(report, view);
-                }
-                Err(error) => found.errors.push(error),
-            }
+    let is_slow = comparison.compilers.is_some();
+    let progress = if is_slow { progress_bar(pairs.len()) } else { ProgressBar::hidden() };
+    let compare_one = |pair| {
+        let mut report = comparison.report(pair)?;
+        let text = printer.file(&mut report);
+        progress.inc(1);
+        if !view.shows_lines_at_end() {
+            // The next file gets their memory while it is still in the cache.
+            report.diff.sections = Vec::new();
         }
-    }
+        anyhow::Ok((text, report))
+    };
+    in_order::for_each(&pairs, compare_one, |pair, outcome| {
+        match outcome {
+            Ok((text, report)) => {
+                output.print(if view.format == Format::Json && found.summary.files() > 0 { ",\n" } else { "" })?;
+                if is_slow {
+                    output.print_beside(&progress, &text)?
+                } else {
+                    output.print(&text)?
+                }
+                unchanged.extend(report.diff.verdict.is_same().then_some(pair));
+                found.add(report, view);
+            }
+            Err(error) => found.errors.push(error),
+        }
+        anyhow::Ok(())
+    })?;
+    progress.finish_and_clear();
     if !is_driver || view.format != Format::Text {
         let mut families = std::mem::take(&mut found.patterns).families();
         if view.missed {

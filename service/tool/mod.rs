@@ -4,6 +4,7 @@
 pub mod comparison;
 pub mod copies;
 pub mod history;
+pub mod in_order;
 pub mod inputs;
 pub mod pager;
 pub mod review;

@@ -1,6 +1,7 @@
 //! Pages and colours output as git does.
 
 use crate::tool::inputs::{driver, git};
+use indicatif::ProgressBar;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -22,14 +23,14 @@ pub fn wants_color() -> bool {
 
 /// Standard output, through the user's pager if it is a terminal.
 pub struct Output {
-    writer: Box<dyn Write>,
+    writer: Box<dyn Write + Send>,
     pager: Option<Child>,
 }
 
 impl Output {
     pub fn new(may_page: bool) -> Output {
         let mut pager = (may_page && io::stdout().is_terminal()).then(start_pager).flatten();
-        let writer: Box<dyn Write> = match pager.as_mut().and_then(|pager| pager.stdin.take()) {
+        let writer: Box<dyn Write + Send> = match pager.as_mut().and_then(|pager| pager.stdin.take()) {
             Some(pipe) => Box::new(pipe),
             // This lets old Windows consoles show colours.
             None => Box::new(anstream::AutoStream::always(io::stdout())),
@@ -37,13 +38,20 @@ impl Output {
         Output { writer: Box::new(io::BufWriter::with_capacity(1 << 16, writer)), pager }
     }
 
-    pub fn is_paged(&self) -> bool {
-        self.pager.is_some()
-    }
-
     /// A reader that has seen enough, such as `head`, is no error.
     pub fn print(&mut self, text: &str) -> io::Result<()> {
         ignore_closed_pipe(self.writer.write_all(text.as_bytes()))
+    }
+
+    /// Prints at once. A pager cannot share the terminal, so its first text ends the bar.
+    pub fn print_beside(&mut self, progress: &ProgressBar, text: &str) -> io::Result<()> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        if self.pager.is_some() {
+            progress.finish_and_clear();
+        }
+        progress.suspend(|| self.print(text).and_then(|()| ignore_closed_pipe(self.writer.flush())))
     }
 
     pub fn finish(mut self) -> io::Result<()> {

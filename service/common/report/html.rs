@@ -218,7 +218,7 @@ impl<'a> Layout<'a> {
             Row { cells, comments, complaints, is_selected: self.line.is_some_and(is_here) }
         };
         let side = |line: Option<&Line>, column: usize| match line {
-            Some(line) => Cell { anchors: vec![anchors(line)[column].take()], indent: 0, ..self.cell(line) },
+            Some(line) => Cell { anchors: vec![anchors(line)[column].take()], indent: 0, ..self.cell(section, line) },
             None => Cell { class: "none".to_owned(), anchors: vec![None], ..Cell::default() },
         };
         let rows = match self.split {
@@ -226,7 +226,7 @@ impl<'a> Layout<'a> {
                 .into_iter()
                 .map(|(old, new)| row(old, new, vec![side(old, 0), side(new, 1)]))
                 .collect(),
-            false => lines.iter().map(|&line| row(Some(line), Some(line), vec![self.cell(line)])).collect(),
+            false => lines.iter().map(|&line| row(Some(line), Some(line), vec![self.cell(section, line)])).collect(),
         };
         Hunk {
             section: stretch.section,
@@ -251,7 +251,7 @@ impl<'a> Layout<'a> {
         }
     }
 
-    fn cell(&self, line: &Line) -> Cell {
+    fn cell(&self, section: &Section, line: &Line) -> Cell {
         let (class, sign) = match line.change {
             Change::Same => ("", " "),
             Change::Removed => ("del", "−"),
@@ -276,7 +276,7 @@ impl<'a> Layout<'a> {
             is_of_another_edit: line.is_changed() && !self.is_chosen(line),
             anchors: anchors(line).into(),
             sign,
-            indent: syntax::indent(line).len(),
+            indent: syntax::indent(section, line).len(),
             pieces: syntax::pieces(line).into_iter().map(piece).collect(),
             value: value_on(line, self.values),
         }

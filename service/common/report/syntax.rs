@@ -1,6 +1,6 @@
 //! Splits a diff's line into the pieces that are coloured alike.
 
-use spirv_review_engine::{Line, TokenKind};
+use spirv_review_engine::{Line, Section, TokenKind};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Piece<'a> {
@@ -30,8 +30,13 @@ pub fn pieces(line: &Line) -> Vec<Piece<'_>> {
 }
 
 /// The spaces before the line that put its opcode in the column where spirv-dis has it.
-pub fn indent(line: &Line) -> &'static str {
+pub fn indent(section: &Section, line: &Line) -> &'static str {
     const UP_TO_OPCODE: &str = "               ";
-    let opcode = line.tokens.iter().find(|token| token.kind == TokenKind::Opcode);
-    opcode.and_then(|opcode| UP_TO_OPCODE.get(opcode.start as usize..)).unwrap_or_default()
+    let opcode_start = match line.text.as_bytes() {
+        _ if !section.is_module || line.in_string => None,
+        [b'%', ..] => line.text.bytes().position(|byte| byte == b' ').map(|id_end| id_end + " = ".len()),
+        [b'O', ..] => Some(0),
+        _ => None,
+    };
+    opcode_start.and_then(|start| UP_TO_OPCODE.get(start..)).unwrap_or_default()
 }

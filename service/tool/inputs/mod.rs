@@ -10,7 +10,6 @@ pub mod selection;
 pub mod sources;
 
 use anyhow::Context;
-use rayon::prelude::*;
 use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -55,7 +54,7 @@ impl Input {
     }
 
     /// Its bytes, or 0 if that is not known without reading it.
-    fn size(&self) -> u64 {
+    pub fn size(&self) -> u64 {
         match self {
             Input::File(path) => path.metadata().map_or(0, |found| found.len()),
             Input::Bytes(bytes) => bytes.len() as u64,
@@ -81,17 +80,4 @@ impl FilePair {
     pub fn new(old_path: String, path: String, old: Input, new: Input) -> FilePair {
         FilePair { old_path: Some(old_path).filter(|old_path| *old_path != path), path, old, new }
     }
-}
-
-/// Does `work` on every core, and returns its results in the order of the pairs. The largest start first, so that none is
-/// left to run alone at the end.
-pub fn largest_first<'a, T: Send>(pairs: &'a [FilePair], work: impl Fn(&'a FilePair) -> T + Sync) -> Vec<T> {
-    if let [pair] = pairs {
-        return vec![work(pair)];
-    }
-    let mut order = Vec::from_iter(0..pairs.len());
-    order.sort_by_cached_key(|&index| std::cmp::Reverse(pairs[index].new.size()));
-    let mut done: Vec<(usize, T)> = order.into_iter().par_bridge().map(|index| (index, work(&pairs[index]))).collect();
-    done.sort_unstable_by_key(|(index, _)| *index);
-    done.into_iter().map(|(_, result)| result).collect()
 }

@@ -181,7 +181,7 @@ impl Terminal<'_> {
             return columns::write(self, out, &shown, width);
         }
         for line in shown {
-            let indent = if self.indent { syntax::indent(line) } else { "" };
+            let indent = if self.indent { syntax::indent(section, line) } else { "" };
             if self.is_example && line.is_changed() && line.edit.is_none() {
                 self.paint_line(out, DIM, &format!("{}{indent}{}  (another edit)", sign(line), line.text));
                 continue;
