@@ -1,11 +1,11 @@
 //! Finds the changes whose meaning is not modelled. Neither a proof nor a run would see them.
 
 use super::layout::{Layout, address_in_stage};
-use super::{Interface, Role, Variable, stage, workgroup_size_constant};
+use super::{Interface, Role, Variable, non_private, stage, workgroup_size_constant};
 use crate::hash;
 use crate::module::{Annotation, Id, Instruction, Kind, Module, Type};
 use crate::pairing::{Pairing, SIDES, Side};
-use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, MemoryAccess, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bits of a loop's control that promise something, where the others are hints.
@@ -77,7 +77,7 @@ pub fn find(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
         .or_else(|| of_variables(pairing, interfaces))
         .or_else(|| stage::change(pairing, interfaces))
         .or_else(|| of_code(pairing, interfaces))
-        .or_else(|| of_accesses(pairing))
+        .or_else(|| non_private::lost_mark(pairing, interfaces))
         .or_else(|| of_scopes(pairing))
 }
 
@@ -326,27 +326,4 @@ fn of_code(pairing: &Pairing, interfaces: &[Interface; 2]) -> Option<String> {
         (!promises[1].is_subset(&promises[0])).then(|| "a change of what a loop or function promises".to_owned());
     let [lost, gained] = [&unpaired[0] - &anywhere[1], &unpaired[1] - &anywhere[0]];
     of_promises.or_else(|| difference(&lost, &gained))
-}
-
-/// Barriers order only the accesses that are marked `NonPrivatePointer`, so none that is edited may lose the mark.
-fn of_accesses(pairing: &Pairing) -> Option<String> {
-    let classes = |side: Side, is_marked: bool| -> BTreeSet<u32> {
-        let module = pairing.module(side);
-        let class = |access: &Instruction| {
-            let mask = match access.op? {
-                Op::Load => 1,
-                Op::Store | Op::CopyMemory => 2,
-                Op::CooperativeMatrixLoadKHR => 3,
-                Op::CooperativeMatrixStoreKHR => 4,
-                _ => return None,
-            };
-            let has_mark =
-                access.operands.get(mask).is_some_and(|mask| mask & MemoryAccess::NON_PRIVATE_POINTER.bits() != 0);
-            let pointer_type = module.definition(module.type_of(*access.operands.first()?).ok()?).ok()?;
-            pointer_type.operand(0).ok().filter(|_| has_mark == is_marked)
-        };
-        module.instructions.iter().filter(|it| pairing.is_edited(side, it.position)).filter_map(class).collect()
-    };
-    let (marked, unmarked) = (classes(Side::Old, true), classes(Side::New, false));
-    (!marked.is_disjoint(&unmarked)).then(|| "a change of NonPrivatePointer".to_owned())
 }

@@ -3,6 +3,7 @@
 
 pub mod blockers;
 pub mod layout;
+mod non_private;
 mod sizes;
 mod stage;
 
