@@ -82,3 +82,7 @@ create index dismissals_run on dismissals (run_id);
 
 create index runs_waiting on runs (id) where status = 'pending' or status = 'rejected' and pending > 0;
 create index changes_old_path on changes (old_path) where old_path is not null;
+
+-- Postgres expects `<>` to hold for nearly every row, and so read them all. It expects `=` to hold for few.
+drop index runs_unannounced;
+create index runs_unannounced on runs (project_id) where (announced <> status)::integer = 1;

@@ -271,8 +271,9 @@ pub async fn abandoned(db: impl Db<'_>, project_id: Option<ProjectId>, seconds: 
 
 /// The project's runs whose status has changed since this was last asked, oldest first.
 pub async fn take_unannounced(db: &mut PgConnection, project_id: ProjectId) -> Result<Vec<Run>> {
+    // The condition is spelled as in the index `runs_unannounced`.
     let announce = query_scalar!(
-        "update runs set announced = status where project_id = $1 and announced <> status returning id",
+        "update runs set announced = status where project_id = $1 and (announced <> status)::integer = 1 returning id",
         project_id.0
     );
     let ids = announce.fetch_all(&mut *db).await?;
