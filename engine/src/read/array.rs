@@ -10,6 +10,7 @@ use rspirv::spirv::MAGIC_NUMBER;
 /// Where in the line a module's first number stands.
 pub(super) fn start_in(line: &str) -> Option<usize> {
     let is_first = |start: &usize| line[..*start].trim_end().chars().next_back().is_none_or(|last| "{[".contains(last));
+    // `contains` is the quicker, and few lines have it.
     let start = line.contains("0x0").then(|| line.find("0x0"))?.filter(is_first)?;
     let mut cursor = Cursor::new(&line[start..]);
     let first: Vec<u32> = std::iter::from_fn(|| number(&mut cursor)).take(4).collect();
