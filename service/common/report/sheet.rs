@@ -92,7 +92,7 @@ pub fn hole_values(fillings: &[Filling]) -> Vec<HoleValues> {
 /// `origins` has the number of edits for each.
 pub fn sheet(rule: &Rule, fillings: &[Filling], origins: &BTreeMap<Origin, u64>) -> Sheet {
     let (mut sheet, columns) = (Sheet::default(), columns(fillings));
-    let (mut filled, mut varying) = (HashMap::new(), Vec::new());
+    let (mut filled, mut varying, in_rule) = (HashMap::new(), Vec::new(), rule.hole_names());
     let apart_from_place = |row: usize| {
         Vec::from_iter(columns.iter().filter(|it| it.role != Role::Surroundings).map(|it| typed(it.cells[row])))
     };
@@ -110,7 +110,7 @@ pub fn sheet(rule: &Rule, fillings: &[Filling], origins: &BTreeMap<Origin, u64>)
             (Some(value), _)
                 if value.chars().count() <= LONGEST_FILLING && !value.split(", ").any(|member| member == "_") =>
             {
-                filled.extend(names.extract_if(.., |name| rule.has_hole(name)).map(|name| (name, value)));
+                filled.extend(names.extract_if(.., |name| in_rule.contains(name)).map(|name| (name, value)));
             }
             _ => {}
         }

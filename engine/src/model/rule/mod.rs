@@ -10,6 +10,7 @@ pub use forms::Form;
 use super::{Change, Side, is_default};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 /// What a pattern's edits have in common. Its serialised form is for storage, and reports have its [`lines`](Rule::lines).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -225,15 +226,21 @@ impl Rule {
         Rule(lines.into_iter().map(RuleLine::Printed).collect())
     }
 
-    /// Whether one of its lines has this hole.
-    pub fn has_hole(&self, name: &str) -> bool {
-        let is_among = |terms: &[Term]| terms.iter().any(|term| matches!(term, Term::Hole(hole) if hole.0 == name));
-        self.0.iter().any(|line| match line {
-            RuleLine::Instruction(instruction) => is_among(&instruction.operands),
-            RuleLine::Substitution(Substitution { old, new, .. }) => old.0 == name || new.0 == name,
-            RuleLine::Text(_, phrase) => is_among(&phrase.0),
-            _ => false,
-        })
+    /// The names of the holes that its lines use.
+    pub fn hole_names(&self) -> HashSet<&str> {
+        fn among(terms: &[Term]) -> impl Iterator<Item = &str> {
+            terms.iter().filter_map(|term| if let Term::Hole(hole) = term { Some(hole.0.as_str()) } else { None })
+        }
+        let mut names = HashSet::new();
+        for line in &self.0 {
+            match line {
+                RuleLine::Instruction(instruction) => names.extend(among(&instruction.operands)),
+                RuleLine::Substitution(Substitution { old, new, .. }) => names.extend([&*old.0, &*new.0]),
+                RuleLine::Text(_, phrase) => names.extend(among(&phrase.0)),
+                _ => {}
+            }
+        }
+        names
     }
 
     pub(crate) fn instructions(&self) -> impl Iterator<Item = &Instruction> {
