@@ -58,10 +58,8 @@ impl Matcher<'_> {
         };
         // What the pipeline calls is the same function, even if its body has moved into a helper.
         rest.pair_by(&mut pairs, |function| Some(function.entry).filter(|&entry| entry != 0));
-        if let ([a], [b]) = (&rest.old[..], &rest.new[..])
-            && are_namesakes(a, b)
-        {
-            pairs.push((a.index, b.index));
+        if let Some(pair) = rest.sole_namesakes() {
+            pairs.push(pair);
             return self.record(pairs, seeds, fixed);
         }
         rest.old.iter_mut().for_each(|function| function.read_body(old, |id| seeds.to_new(OldId(id))));
@@ -169,11 +167,15 @@ impl Unpaired {
         self.new.retain(|_| is_taken.next() == Some(false));
     }
 
+    /// The last function of each side, if they have one name. Their bodies need no comparing.
+    fn sole_namesakes(&self) -> Option<FunctionPair> {
+        let ([a], [b]) = (&self.old[..], &self.new[..]) else { return None };
+        are_namesakes(a, b).then_some((a.index, b.index))
+    }
+
     fn pair_similar(mut self, pairs: &mut Vec<FunctionPair>) {
-        if let ([a], [b]) = (&self.old[..], &self.new[..])
-            && are_namesakes(a, b)
-        {
-            return pairs.push((a.index, b.index));
+        if let Some(pair) = self.sole_namesakes() {
+            return pairs.push(pair);
         }
         self.old.iter_mut().chain(&mut self.new).for_each(|profile| profile.features.sort_unstable());
         let mut candidates = Vec::new();

@@ -9,8 +9,7 @@ pub use forms::Form;
 
 use super::{Change, Side, is_default};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// What a pattern's edits have in common. Its serialised form is for storage, and reports have its [`lines`](Rule::lines).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
