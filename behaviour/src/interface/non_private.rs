@@ -35,8 +35,7 @@ pub(super) fn lost_mark(pairing: &Pairing, interfaces: &[Interface; 2]) -> Optio
 /// synchronise without a barrier or an atomic, by an interlock or a call of another shader.
 fn has_nothing_to_order(module: &Module, interface: &Interface) -> bool {
     let may_synchronise = |instruction: &Instruction| {
-        let is_barrier = |op: Op| format!("{op:?}").contains("Barrier");
-        instruction.is_atomic() || instruction.op.is_none_or(is_barrier)
+        instruction.is_atomic() || instruction.op.is_none() || instruction.name().contains("Barrier")
     };
     interface.model == Some(ExecutionModel::GLCompute)
         && !module.instructions.iter().any(may_synchronise)
