@@ -1,7 +1,7 @@
 //! `diff --format html`: the review pages' views as one file that needs nothing else.
 
 use super::examples::{Example, Examples};
-use super::heading::{Extent, Heading};
+use super::heading::{Heading, Spread};
 use super::html::DiffView;
 use super::layout::Layout;
 use super::overview::{Alarm, InterfaceRow, interface_rows};

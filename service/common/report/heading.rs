@@ -13,26 +13,26 @@ pub struct Heading<'a> {
     pub detail: Option<&'a str>,
     pub comments: usize,
     pub outcomes: Outcomes,
-    pub extent: Extent,
-    pub standing: Vec<Standing>,
+    pub spread: Spread,
+    pub standing: Vec<StateBadge>,
 }
 
 /// How far something reaches.
-pub enum Extent {
+pub enum Spread {
     Pattern { edits: u64, files: u64, forms: usize, variants: u64 },
     Variant { edits: u64, files: u64 },
     Other(String),
 }
 
 /// A state of review, with the number of files that are in it unless all are.
-pub struct Standing {
+pub struct StateBadge {
     pub state: &'static str,
     pub files: Option<i64>,
 }
 
-impl Default for Extent {
-    fn default() -> Extent {
-        Extent::Other(String::new())
+impl Default for Spread {
+    fn default() -> Spread {
+        Spread::Other(String::new())
     }
 }
 
@@ -45,7 +45,7 @@ impl<'a> Heading<'a> {
             rule: &lead.sheet.lines,
             detail: (reach.files == 1).then_some(&lead.example),
             outcomes: reach.evidence.behaviour.clone(),
-            extent: Extent::Pattern { edits: reach.edits, files: reach.files, forms, variants },
+            spread: Spread::Pattern { edits: reach.edits, files: reach.files, forms, variants },
             ..Heading::default()
         }
     }
@@ -54,7 +54,7 @@ impl<'a> Heading<'a> {
         Heading {
             title: variant_title(&variant.title, &variant.detail),
             outcomes: variant.behaviour.clone(),
-            extent: Extent::Variant { edits: variant.edits, files: variant.files },
+            spread: Spread::Variant { edits: variant.edits, files: variant.files },
             ..Heading::default()
         }
     }

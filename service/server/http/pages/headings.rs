@@ -1,6 +1,6 @@
 //! The headings of a run's patterns and variants, from their kept counts.
 
-use crate::common::report::heading::{Extent, Heading, Standing, variant_title};
+use crate::common::report::heading::{Heading, Spread, StateBadge, variant_title};
 use crate::server::actions::browse::Listed;
 
 pub fn of_family(family: &Listed, forms: usize) -> Heading<'_> {
@@ -11,7 +11,7 @@ pub fn of_family(family: &Listed, forms: usize) -> Heading<'_> {
         rule: pattern.sheet.as_ref().map_or(&[], |sheet| &sheet.lines),
         detail: (files == 1).then_some(&pattern.example),
         outcomes: pattern.behaviour.clone(),
-        extent: Extent::Pattern { edits, files, forms, variants },
+        spread: Spread::Pattern { edits, files, forms, variants },
         standing: standing(family),
         ..Heading::default()
     }
@@ -24,15 +24,15 @@ pub fn of_variant(variant: &Listed, has_rule: bool) -> Heading<'_> {
         title: if has_rule { variant_title(&pattern.title, &pattern.detail) } else { &pattern.title },
         detail: (!has_rule).then_some(&pattern.detail),
         outcomes: pattern.behaviour.clone(),
-        extent: Extent::Variant { edits: pattern.edits.unsigned_abs(), files: pattern.files.unsigned_abs() },
+        spread: Spread::Variant { edits: pattern.edits.unsigned_abs(), files: pattern.files.unsigned_abs() },
         standing: standing(variant),
         ..Heading::default()
     }
 }
 
-fn standing(Listed { pattern, counts, .. }: &Listed) -> Vec<Standing> {
+fn standing(Listed { pattern, counts, .. }: &Listed) -> Vec<StateBadge> {
     let states = [("rejected", counts.rejected), ("pending", counts.pending), ("approved", counts.approved)];
-    let standing = |(state, files)| Standing { state, files: (files < pattern.files).then_some(files) };
+    let standing = |(state, files)| StateBadge { state, files: (files < pattern.files).then_some(files) };
     let found = Vec::from_iter(states.into_iter().filter(|(_, files)| *files > 0).map(standing));
-    if found.is_empty() { vec![Standing { state: "no-review", files: None }] } else { found }
+    if found.is_empty() { vec![StateBadge { state: "no-review", files: None }] } else { found }
 }

@@ -3,7 +3,7 @@
 use super::change::View;
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, headings, open_ended, render, with_parameters};
-use crate::common::report::heading::{Extent, Heading};
+use crate::common::report::heading::{Heading, Spread};
 use crate::common::report::html::DiffView;
 use crate::common::report::layout::Layout;
 use crate::common::report::rule::{FormView, RuleView, key_of};

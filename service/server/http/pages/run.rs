@@ -2,7 +2,7 @@
 
 use super::run_bar::{RunBar, RunPage};
 use super::{Chrome, Moment, Parameters, headings, render, with_parameters};
-use crate::common::report::heading::{Extent, Heading};
+use crate::common::report::heading::{Heading, Spread};
 use crate::common::report::overview::{Alarm, InterfaceRow, MOST_INTERFACE_CHANGES};
 use crate::common::report::{Count, Printable};
 use crate::server::actions::App;

@@ -1,7 +1,7 @@
 //! Lays a viewpoint of the review out for `templates/local.html`.
 
 use crate::common::report::export::{DIFF_SCRIPT, KEYS_SCRIPT, STYLES};
-use crate::common::report::heading::{Extent, Heading, Standing};
+use crate::common::report::heading::{Heading, Spread, StateBadge};
 use crate::common::report::html::DiffView;
 use crate::common::report::layout::Layout;
 use crate::common::report::overview::{Alarm, InterfaceRow, interface_rows};
@@ -125,11 +125,11 @@ impl<'a> Page<'a> {
             _ => Heading {
                 title: review.title(subject),
                 outcomes: review.outcomes(subject),
-                extent: Extent::Other(review.reach(subject)),
+                spread: Spread::Other(review.reach(subject)),
                 ..Heading::default()
             },
         };
-        let standing = vec![Standing { state: standing(review.standing(subject)), files: None }];
+        let standing = vec![StateBadge { state: standing(review.standing(subject)), files: None }];
         Heading { link: Some(link(viewpoint)), standing, ..heading }
     }
 
