@@ -2,6 +2,7 @@
 
 use super::{Options, interface, lines};
 use crate::check::{self, Unconfirmed};
+use crate::grammar::op;
 use crate::matching;
 use crate::model::{Both, FileDiff, ModuleDiff, Note, Reason, Side};
 use crate::module::{Format, Id, Module, Position, Spelling};
@@ -146,7 +147,7 @@ fn differences_of_origin(old: &Module, new: &Module) -> impl Iterator<Item = Rea
 
 /// Records what kinds of instruction changed, how many of each opcode, and which broke an ordering rule.
 fn classify(pair: &Pair, diff: &mut FileDiff) {
-    let mut counts: FxHashMap<&str, i64> = FxHashMap::default();
+    let mut by_opcode: FxHashMap<u32, (Row, i64)> = FxHashMap::default();
     let mut rule_notes = 0;
     for row in pair.script.changed_rows() {
         let (shown, position) = pair.locate(row);
@@ -160,11 +161,13 @@ fn classify(pair: &Pair, diff: &mut FileDiff) {
         if !diff.reasons.contains(&reason) {
             diff.reasons.push(reason);
         }
-        match shown.printer.opcode_name(position) {
-            std::borrow::Cow::Borrowed(name) => {
-                *counts.entry(name).or_default() += if side == Side::Old { -1 } else { 1 }
-            }
-            name => *diff.opcodes.entry(format!("Op{name}")).or_default() += if side == Side::Old { -1 } else { 1 },
+        let step = if side == Side::Old { -1 } else { 1 };
+        match shown.program.opcode(position) {
+            op::UNKNOWN => count_opcode(pair, row, step, diff),
+            opcode => by_opcode.entry(opcode).or_insert((row, 0)).1 += step,
+        }
+        if !broken.any() {
+            continue;
         }
         for rule in broken.descriptions().take(RULE_NOTE_LIMIT.saturating_sub(rule_notes)) {
             let message = format!("Op{} {rule}", shown.printer.opcode_name(position));
@@ -172,7 +175,12 @@ fn classify(pair: &Pair, diff: &mut FileDiff) {
             rule_notes += 1;
         }
     }
-    for (name, change) in counts.into_iter().filter(|(_, change)| *change != 0) {
-        *diff.opcodes.entry(format!("Op{name}")).or_default() += change;
+    for (row, change) in by_opcode.into_values().filter(|&(_, change)| change != 0) {
+        count_opcode(pair, row, change, diff);
     }
+}
+
+fn count_opcode(pair: &Pair, row: Row, change: i64, diff: &mut FileDiff) {
+    let (shown, position) = pair.locate(row);
+    *diff.opcodes.entry(["Op", &shown.printer.opcode_name(position)].concat()).or_default() += change;
 }

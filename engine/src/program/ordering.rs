@@ -97,8 +97,9 @@ fn defined_too_late(program: &Program) -> Vec<Position> {
     let mut is_announced = program.per_id(false);
     for user in 0..program.len() {
         let opcode = program.opcode(user);
+        let must_come_first = opcode == op::TYPE_FORWARD_POINTER || op::is_decoration(opcode);
         for id in program.uses(user) {
-            let Some(definition) = program.definition(id) else { continue };
+            let Some(definition) = program.definition(id).filter(|&it| it >= user || must_come_first) else { continue };
             let is_late = match (opcode, program.opcode(definition)) {
                 // These two must come first: an announcement, and the decorations that a group collects.
                 (op::TYPE_FORWARD_POINTER, _) => {
