@@ -101,4 +101,9 @@ impl Script {
     pub fn changed_rows(&self) -> impl Iterator<Item = Row> {
         self.rows.iter().copied().filter(|row| !row.is_kept())
     }
+
+    /// How many instructions it removes and adds.
+    pub fn size(&self) -> usize {
+        self.changed_rows().count()
+    }
 }

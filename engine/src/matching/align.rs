@@ -4,13 +4,14 @@
 //! [`table`].
 
 use super::clues::{Clue, clues};
+use super::in_step::Walk;
 use super::indexed::Indexed;
 use super::subsequence::common_subsequence;
 use super::table::{self, Stretch};
 use super::{FunctionPair, Matcher};
 use crate::grammar::op;
+use crate::model::Both;
 use crate::module::{Id, Position};
-use crate::program::Function;
 use crate::script::{IdMap, NewId, OldId};
 use std::ops::Range;
 
@@ -22,37 +23,60 @@ const LARGEST_TABLE: usize = 400_000;
 
 impl Matcher<'_> {
     pub(super) fn align(&self, (a, b): FunctionPair, map: &IdMap) -> Vec<(Position, Position)> {
-        let new_order = &self.new.structured[b];
-        let old_order = self.following((a, b), &self.old.structured[a], new_order, map);
-        let old = Steps::new(&self.old, a, |id| map.to_new(OldId(id)));
-        let new = Steps::new(&self.new, b, |id| map.to_old(NewId(id)).map(|_| NewId(id)));
-        let (old_order, new_order) = (old.in_order(&old_order), new.in_order(new_order));
-        let mut aligned = Vec::with_capacity(old_order.len());
-        Aligner { map, old, new, aligned: &mut aligned }.by_stretches(&old_order, &new_order, Key::Nearby);
+        let (old, new) = (&self.old.functions[a], &self.new.functions[b]);
+        let new_blocks = &self.new.structured[b];
+        let old_blocks = self.following((a, b), &self.old.structured[a], new_blocks, map);
+        let mut aligned = Vec::with_capacity(old.range.len());
+        let mut aligner = self.aligner(&Both { old: old.range.clone(), new: new.range.clone() }, map, &mut aligned);
+        let old_steps = aligner.old.in_order(old.sequence(&old_blocks));
+        let new_steps = aligner.new.in_order(new.sequence(new_blocks));
+        aligner.by_stretches(&old_steps, &new_steps, Key::Nearby);
         aligned
+    }
+
+    pub(super) fn align_gaps(&self, walk: &Walk, map: &IdMap) -> Vec<(Position, Position)> {
+        let has_steps =
+            |side: &Indexed, range: &Range<Position>| range.clone().any(|it| !op::is_variable(side.opcode(it)));
+        let mut aligned = Vec::new();
+        for gap in walk.gaps.iter().filter(|gap| has_steps(&self.old, &gap.old) && has_steps(&self.new, &gap.new)) {
+            let mut aligner = self.aligner(gap, map, &mut aligned);
+            let old_steps = aligner.old.in_order(gap.old.clone().collect());
+            let new_steps = aligner.new.in_order(gap.new.clone().collect());
+            aligner.between_stretches(&old_steps, &new_steps, Key::Nearby);
+        }
+        aligned
+    }
+
+    fn aligner<'a>(
+        &'a self,
+        ranges: &Both<Range<Position>>,
+        map: &'a IdMap,
+        aligned: &'a mut Vec<(Position, Position)>,
+    ) -> Aligner<'a> {
+        let old = Steps::new(&self.old, ranges.old.clone(), |id| map.to_new(OldId(id)));
+        let new = Steps::new(&self.new, ranges.new.clone(), |id| map.to_old(NewId(id)).map(|_| NewId(id)));
+        Aligner { map, old, new, aligned }
     }
 }
 
-/// One function's instructions.
+/// The instructions of a function, or of a gap in one.
 struct Steps<'a> {
     side: &'a Indexed<'a>,
-    function: &'a Function,
+    start: Position,
     clues: Vec<Clue>,
 }
 
 impl<'a> Steps<'a> {
-    fn new(side: &'a Indexed, function: usize, shared: impl Fn(Id) -> Option<NewId>) -> Steps<'a> {
-        let function = &side.functions[function];
-        Steps { side, function, clues: clues(side, function, shared) }
+    fn new(side: &'a Indexed, range: Range<Position>, shared: impl Fn(Id) -> Option<NewId>) -> Steps<'a> {
+        Steps { side, start: range.start, clues: clues(side, range, shared) }
     }
 
     fn clue(&self, position: Position) -> Clue {
-        self.clues[(position - self.function.range.start) as usize]
+        self.clues[(position - self.start) as usize]
     }
 
-    /// The instructions in the given block order. Variables have no order, and are matched by their uses.
-    fn in_order(&self, blocks: &[usize]) -> Vec<Position> {
-        let mut positions = self.function.sequence(blocks);
+    /// Puts phis in an order that both sides are likely to share. Variables have none, and are matched by their uses.
+    fn in_order(&self, mut positions: Vec<Position>) -> Vec<Position> {
         positions.retain(|&position| !op::is_variable(self.side.opcode(position)));
         let is_phi = |position: &Position| self.side.opcode(*position) == op::PHI;
         for phis in positions.chunk_by_mut(|a, b| is_phi(a) && is_phi(b)).filter(|phis| phis.len() > 1) {

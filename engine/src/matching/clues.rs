@@ -4,8 +4,8 @@ use super::indexed::{Indexed, Role};
 use crate::grammar::op;
 use crate::hash::stir;
 use crate::module::{Id, Position};
-use crate::program::Function;
 use crate::script::NewId;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Clue {
@@ -19,15 +19,15 @@ pub(super) struct Clue {
     pub users: u32,
 }
 
-/// The clue for each of a function's instructions. `shared` gives the name that both sides know a matched ID by.
-pub(super) fn clues(side: &Indexed, function: &Function, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Clue> {
-    let mut clues = vec![Clue::default(); function.range.len()];
-    let index = |position: Position| (position - function.range.start) as usize;
+/// The clue for each instruction of a function, or of a part of one. `shared` gives the name that both sides know a matched ID by.
+pub(super) fn clues(side: &Indexed, range: Range<Position>, shared: impl Fn(Id) -> Option<NewId>) -> Vec<Clue> {
+    let mut clues = vec![Clue::default(); range.len()];
+    let index = |position: Position| (position - range.start) as usize;
     let local = |id: Id| {
         let is_local = matches!(side.facts[id].role, Role::Local | Role::Label);
-        side.definition(id).filter(|position| is_local && function.range.contains(position))
+        side.definition(id).filter(|position| is_local && range.contains(position))
     };
-    for position in function.range.clone() {
+    for position in range.clone() {
         let (mut own, mut nearby, mut inputs) = (side.shape(position), 0, 0);
         let is_phi = side.opcode(position) == op::PHI;
         for id in side.inputs(position) {
@@ -45,7 +45,7 @@ pub(super) fn clues(side: &Indexed, function: &Function, shared: impl Fn(Id) -> 
         let [own, nearby, inputs] = [own, stir(own, nearby), stir(own, inputs)].map(|hash| hash as u32);
         clues[index(position)] = Clue { own, nearby, inputs, users: 0 };
     }
-    for position in function.range.clone().rev() {
+    for position in range.clone().rev() {
         let user = clues[index(position)];
         let further_users = if side.opcode(position) == op::PHI { 0 } else { user.users.into() };
         for (operand, id) in side.inputs(position).enumerate() {

@@ -29,7 +29,7 @@ struct Profile {
 impl Profile {
     fn read_body(&mut self, side: &Indexed, shared: impl Fn(Id) -> Option<NewId>) {
         let function = &side.functions[self.index];
-        let clues = clues(side, function, shared);
+        let clues = clues(side, function.range.clone(), shared);
         self.body = hash::unordered(clues.iter().map(|clue| clue.nearby.into()));
         let shapes = function.range.clone().map(|position| !side.shape(position));
         self.features = shapes.chain(clues.iter().map(|clue| clue.own.into())).collect();
@@ -58,8 +58,9 @@ impl Matcher<'_> {
         };
         // What the pipeline calls is the same function, even if its body has moved into a helper.
         rest.pair_by(&mut pairs, |function| Some(function.entry).filter(|&entry| entry != 0));
-        if let Some(pair) = rest.sole_namesakes() {
-            pairs.push(pair);
+        rest.pair_unchanged_namesakes(self, &mut pairs);
+        if rest.old.is_empty() || rest.new.is_empty() || rest.sole_namesakes().is_some() {
+            pairs.extend(rest.sole_namesakes());
             return self.record(pairs, seeds, fixed);
         }
         rest.old.iter_mut().for_each(|function| function.read_body(old, |id| seeds.to_new(OldId(id))));
@@ -165,6 +166,18 @@ impl Unpaired {
         });
         let mut is_taken = is_taken.into_iter();
         self.new.retain(|_| is_taken.next() == Some(false));
+    }
+
+    /// Pairs the functions that have a name to themselves and the same shapes. Their bodies need no comparing.
+    fn pair_unchanged_namesakes(&mut self, matcher: &Matcher, pairs: &mut Vec<FunctionPair>) {
+        let by_name = |profiles: &[Profile]| Pool::new(profiles.iter().map(|function| (function.name, function.index)));
+        let (old, new) = (by_name(&self.old), by_name(&self.new));
+        let unchanged = |name: u64| {
+            let (a, b) = old.sole(name).zip(new.sole(name)).filter(|_| name != 0)?;
+            let old_shapes = matcher.old.shapes(matcher.old.functions[a].range.clone());
+            (old_shapes == matcher.new.shapes(matcher.new.functions[b].range.clone())).then_some(name)
+        };
+        self.pair_by(pairs, |function| unchanged(function.name));
     }
 
     /// The last function of each side, if they have one name. Their bodies need no comparing.

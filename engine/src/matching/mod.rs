@@ -3,12 +3,16 @@
 mod align;
 mod annotations;
 mod clues;
+mod floor;
+mod frozen;
 mod functions;
 mod in_place;
+mod in_step;
 mod indexed;
 mod near_misses;
 mod renumbering;
 mod rows;
+mod search;
 mod seeds;
 mod subsequence;
 mod survivors;
@@ -22,10 +26,6 @@ use crate::module::{Id, Operand, Position};
 use crate::program::Program;
 use crate::script::{IdMap, NewId, OldId, Row, Script};
 use indexed::Indexed;
-use rustc_hash::FxHashSet;
-
-/// How often instructions are aligned and their votes counted, at most.
-const ROUNDS: usize = 4;
 
 /// Which decorations must not guide the match.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,12 +55,11 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
     }
     let mut script = matcher.search(IdMap::new(old, new));
     if matcher.may_have_exchanged_arms(&script) && matcher.order_arms_by_content() {
-        script =
-            std::cmp::min_by_key(script, matcher.search(IdMap::new(old, new)), |script| script.changed_rows().count());
+        script = std::cmp::min_by_key(script, matcher.search(IdMap::new(old, new)), Script::size);
     }
-    for map in in_place::candidates(old, new, script.changed_rows().count()) {
+    for map in in_place::candidates(old, new, script.size()) {
         let candidate = matcher.script_for(map);
-        let is_smaller = candidate.changed_rows().count() < script.changed_rows().count();
+        let is_smaller = candidate.size() < script.size();
         if is_smaller && check::confirm(old, new, &candidate).is_ok() {
             script = candidate;
         }
@@ -83,44 +82,6 @@ struct Matcher<'a> {
 type FunctionPair = (usize, usize);
 
 impl Matcher<'_> {
-    /// The smallest script found that keeps the pairs in `fixed`.
-    fn search(&self, mut fixed: IdMap) -> Script {
-        self.fix_certain_pairs(&mut fixed);
-        let mut seeds = fixed.clone();
-        self.seed_globals(&mut seeds);
-        let functions = self.pair_functions(&mut seeds, &mut fixed);
-        self.seed_locals(&mut seeds);
-
-        let mut best: Option<(usize, Script)> = None;
-        let mut aligned = vec![Vec::new(); functions.len()];
-        let mut near_misses = FxHashSet::default();
-        for _ in 0..ROUNDS {
-            let previous = best.as_ref().map(|(_, script)| &script.map);
-            let guide = previous.unwrap_or(&seeds);
-            for (&(a, b), pairs) in functions.iter().zip(&mut aligned) {
-                // The other functions keep their alignment.
-                if best.is_none() || near_misses.contains(&Some(b as u32)) {
-                    *pairs = self.align((a, b), guide);
-                }
-            }
-            let map = self.elect(&aligned, &fixed, &seeds, guide);
-            if previous == Some(&map) {
-                break;
-            }
-            let rows = self.rows(&map, self.survivors(&map, &functions));
-            let script = Script { map, rows };
-            let size = script.changed_rows().count();
-            if best.as_ref().is_some_and(|(smallest, _)| size >= *smallest) {
-                break;
-            }
-            near_misses = self.near_misses(&best.insert((size, script)).1);
-            if near_misses.is_empty() {
-                break;
-            }
-        }
-        best.expect("the first round always gives a script").1
-    }
-
     /// The script that follows from a whole map.
     fn script_for(&self, map: IdMap) -> Script {
         let counterpart = |function: usize| {
@@ -128,7 +89,7 @@ impl Matcher<'_> {
             Some((function, self.new.setting(self.new.definition(id)?).function? as usize))
         };
         let functions: Vec<FunctionPair> = (0..self.old.functions.len()).filter_map(counterpart).collect();
-        Script { rows: self.rows(&map, self.survivors(&map, &functions)), map }
+        Script { rows: self.rows(&map, self.survivors(&map, &functions, &[])), map }
     }
 
     /// Whether blocks or branches are both removed and added, beyond one edited branch.
@@ -140,20 +101,12 @@ impl Matcher<'_> {
                     .filter_map(Row::new_position)
                     .any(|position| self.new.opcode(position) == opcode)
         };
-        script.changed_rows().count() > 2
-            && [op::LABEL, op::BRANCH, op::BRANCH_CONDITIONAL].into_iter().any(is_replaced)
+        script.size() > 2 && [op::LABEL, op::BRANCH, op::BRANCH_CONDITIONAL].into_iter().any(is_replaced)
     }
 
     /// Returns whether any block has moved. If none has, another search would find the same.
     fn order_arms_by_content(&mut self) -> bool {
         [&mut self.old, &mut self.new].map(Indexed::order_arms_by_content).contains(&true)
-    }
-
-    /// Whether no removed instruction could equal an added one under any map.
-    fn is_at_floor(&self, script: &Script) -> bool {
-        let mut removed: FxHashSet<u64> = Default::default();
-        removed.extend(script.changed_rows().filter_map(Row::old_position).map(|position| self.old.shape(position)));
-        !script.changed_rows().filter_map(Row::new_position).any(|position| removed.contains(&self.new.shape(position)))
     }
 
     /// A hash of an old instruction's operands as the new module would spell them, if all its IDs are matched.

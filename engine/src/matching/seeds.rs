@@ -7,7 +7,7 @@ use crate::hash::{self, mix, stir};
 use crate::module::{Id, PerId, Position};
 use crate::program::Program;
 use crate::script::{IdMap, NewId, OldId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn pair_undefined(old: &Program, new: &Program, map: &mut IdMap) {
     let undefined = new.ids().filter(|&id| new.definition(id).is_none());
@@ -105,6 +105,9 @@ impl Matcher<'_> {
             free.filter_map(|(id, position)| Some((mix(key(side, id, position)?, side.facts[id].kind), id))).collect()
         };
         let old = keyed(&self.old, &|id| map.to_new(OldId(id)).is_none());
+        if old.is_empty() {
+            return;
+        }
         let new = keyed(&self.new, &|id| map.to_old(NewId(id)).is_none());
         pair_unique(old, new, map);
     }
@@ -125,11 +128,16 @@ impl Matcher<'_> {
     pub(super) fn settle(&self, map: &mut IdMap, with_locals: bool) {
         // Unpairing one value can make another unequal, and only a forward pointer makes that one an earlier one.
         while self.unpair_unequal_values(map) {}
+        let mut old = left_over(&self.old, with_locals, |id| map.to_new(OldId(id)).is_none());
+        if old.is_empty() {
+            return;
+        }
         let mut new = left_over(&self.new, with_locals, |id| map.to_old(NewId(id)).is_none());
+        let old_shapes: FxHashSet<u64> = old.iter().map(|&(_, position)| self.old.shape(position)).collect();
+        new.retain(|&(_, position)| old_shapes.contains(&self.new.shape(position)));
         if new.is_empty() {
             return;
         }
-        let mut old = left_over(&self.old, with_locals, |id| map.to_new(OldId(id)).is_none());
         self.pair_equal(&old, &new, map, |side, id| hash::unordered(side.annotation_shapes(id)));
         let is_annotated = |side: &Indexed, &(id, _): &(Id, Position)| side.annotation_shapes(id).next().is_some();
         old.retain(|&(id, _)| map.to_new(OldId(id)).is_none());
@@ -220,21 +228,20 @@ impl Matcher<'_> {
 
 /// The free IDs that may be paired for being equal, with their definitions and in file order.
 fn left_over(side: &Indexed, with_locals: bool, is_free: impl Fn(Id) -> bool) -> Vec<(Id, Position)> {
-    let is_candidate = |id: Id, position: Position| match side.facts[id].role {
+    let is_candidate = |id: Id| match side.facts[id].role {
         Role::Value | Role::Object => true,
-        Role::Local | Role::LocalVariable => with_locals && side.opcode(position) != op::FUNCTION_PARAMETER,
+        Role::Local | Role::LocalVariable => {
+            // Nothing equals what a function without a counterpart defines.
+            let has_counterpart = |function: u32| side.function_id(function as usize).is_some_and(|id| !is_free(id));
+            with_locals
+                && side.owner(id).is_some_and(has_counterpart)
+                && side.defining_opcode(id) != Some(op::FUNCTION_PARAMETER)
+        }
         Role::Undefined | Role::Function | Role::Label => false,
     };
-    let mut left = Vec::new();
-    for position in 0..side.len() {
-        if let Some(id) = side.result(position)
-            && is_free(id)
-            && is_candidate(id, position)
-            && side.definition(id) == Some(position)
-        {
-            left.push((id, position));
-        }
-    }
+    let definition = |id: Id| Some((id, side.definition(id)?));
+    let mut left = Vec::from_iter(side.ids().filter(|&id| is_free(id) && is_candidate(id)).filter_map(definition));
+    left.sort_unstable_by_key(|&(_, position)| position);
     left
 }
 

@@ -1,5 +1,6 @@
 //! Given an ID map, finds the instructions that are the same on both sides.
 
+use super::in_step::Walk;
 use super::subsequence::common_subsequence;
 use super::{FunctionPair, Matcher, Pool};
 use crate::grammar::op;
@@ -51,14 +52,20 @@ struct Keyed {
 }
 
 impl Matcher<'_> {
-    pub(super) fn survivors(&self, map: &IdMap, functions: &[FunctionPair]) -> Survivors {
+    /// `walks` may be empty. Otherwise it has an entry for each pair of functions, and they hold under `map`.
+    pub(super) fn survivors(&self, map: &IdMap, functions: &[FunctionPair], walks: &[Option<Walk>]) -> Survivors {
         let mut survivors = Survivors {
             in_new: vec![None; self.old.instructions.len()],
             in_old: vec![None; self.new.instructions.len()],
             listings: self.new.functions.iter().map(|_| None).collect(),
         };
-        for &pair in functions {
-            survivors.listings[pair.1] = Some(self.keep_in_function(pair, map, &mut survivors));
+        for (index, &pair) in functions.iter().enumerate() {
+            let listing = match walks.get(index).and_then(Option::as_ref) {
+                Some(walk) => self.keep_in_walk(pair, walk, map, &mut survivors),
+                None => self.keep_in_function(pair, map, &mut survivors),
+            };
+            self.keep_floating(pair, map, &mut survivors);
+            survivors.listings[pair.1] = Some(listing);
         }
         self.keep_globals(map, &mut survivors);
         self.show_moved_anchors(&mut survivors);
@@ -146,15 +153,38 @@ impl Matcher<'_> {
         }
         let (kept, listing) = best.expect("there is always the file order");
         kept.into_iter().for_each(|(a, b)| survivors.keep(a, b));
+        listing
+    }
 
-        let (old_floating, new_floating) = self.keys(&listing.old, &listing.new, true, map);
+    /// Keeps the walk's runs, and what is equal within each gap.
+    fn keep_in_walk(&self, (a, b): FunctionPair, walk: &Walk, map: &IdMap, survivors: &mut Survivors) -> Listing {
+        walk.frozen().filter(|&(a, _)| !self.old.setting(a).floats).for_each(|(a, b)| survivors.keep(a, b));
+        let (mut old_keys, mut new_keys) = (Vec::new(), Vec::new());
+        for (number, gap) in (0..).zip(&walk.gaps).filter(|(_, gap)| !gap.old.is_empty() && !gap.new.is_empty()) {
+            let in_this_gap = |keyed: Keyed| Keyed { key: stir(keyed.key, number), ..keyed };
+            let old = gap.old.clone().filter(|&a| !self.old.setting(a).floats);
+            old_keys.extend(old.filter_map(|a| self.old_key(a, map)).map(in_this_gap));
+            let new = gap.new.clone().filter(|&b| !self.new.setting(b).floats);
+            new_keys.extend(new.filter_map(|b| self.new_key(b, map)).map(in_this_gap));
+        }
+        common_instructions(&old_keys, &new_keys).into_iter().for_each(|(a, b)| survivors.keep(a, b));
+        let (old, new) = (&self.old.functions[a].range, &self.new.functions[b].range);
+        Listing { old_function: a, old: old.clone().collect(), new: new.clone().collect() }
+    }
+
+    /// Keeps a function's equal variables, and its equal phis if their blocks are kept.
+    fn keep_floating(&self, (a, b): FunctionPair, map: &IdMap, survivors: &mut Survivors) {
+        let (old, new) = (&self.old.functions[a], &self.new.functions[b]);
+        let old_floating =
+            old.range.clone().filter(|&a| self.old.setting(a).floats).filter_map(|a| self.old_key(a, map)).collect();
+        let new_floating =
+            new.range.clone().filter(|&b| self.new.setting(b).floats).filter_map(|b| self.new_key(b, map)).collect();
         let label = |blocks: &[std::ops::Range<Position>], position| {
             blocks[blocks.partition_point(|block| block.end <= position)].start
         };
         keep_equal(old_floating, new_floating, survivors, |x, y, survivors| {
             self.old.opcode(x) != op::PHI || survivors.in_new(label(&old.blocks, x)) == Some(label(&new.blocks, y))
         });
-        listing
     }
 
     /// Orders the old blocks as their counterparts are ordered. One that has none stays behind its neighbour.
@@ -187,6 +217,9 @@ impl Matcher<'_> {
 
     /// If something else now applies to a kept instruction by position, that must show in the diff.
     fn show_moved_anchors(&self, survivors: &mut Survivors) {
+        if !self.old.has_anchors() && !self.new.has_anchors() {
+            return;
+        }
         for a in 0..self.old.len() {
             let Some(b) = survivors.in_new(a) else { continue };
             let (old_anchor, new_anchor) = (self.old.setting(a).anchor, self.new.setting(b).anchor);

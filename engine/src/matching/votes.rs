@@ -1,6 +1,7 @@
 //! Aligned instructions vote for the pairs of IDs that would make them equal, and the strongest pairs win.
 
 use super::Matcher;
+use super::frozen::Frozen;
 use super::indexed::{Role, count_common};
 use crate::grammar::op;
 use crate::module::{Id, PerId, Position};
@@ -28,11 +29,11 @@ enum Relation {
 }
 
 impl Matcher<'_> {
-    /// A new map: the `fixed` pairs, then the winners among those voted for or guessed before.
+    /// A new map: the fixed pairs, then the winners among those voted for or guessed before.
     pub(super) fn elect(
         &self,
         aligned: &[Vec<(Position, Position)>],
-        fixed: &IdMap,
+        frozen: &Frozen,
         seeds: &IdMap,
         previous: &IdMap,
     ) -> IdMap {
@@ -44,14 +45,15 @@ impl Matcher<'_> {
             pairs: Vec::new(),
         };
         aligned.iter().flatten().for_each(|&(a, b)| ballot.count_instruction(a, b));
+        frozen.shared.iter().for_each(|&(OldId(a), NewId(b), uses)| ballot.add(a, b, KEPT.saturating_mul(uses)));
         let guesses =
             seeds.pairs().chain(previous.pairs().filter(|(OldId(id), _)| self.old.facts[*id].role != Role::Local));
         guesses.for_each(|(OldId(a), NewId(b))| ballot.add(a, b, LOST));
         ballot.count_declarations();
 
-        let mut map = fixed.clone();
+        let mut map = frozen.fixed.clone();
         ballot.into_ranking(|a, b| {
-            if self.share_a_scope(a, b, fixed) {
+            if self.share_a_scope(a, b, &frozen.fixed) {
                 map.pair(OldId(a), NewId(b));
             }
         });

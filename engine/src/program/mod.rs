@@ -99,9 +99,17 @@ impl<'a> Program<'a> {
         Setting { function: function.map(u32::from), floats, broken, anchor }
     }
 
+    pub fn has_anchors(&self) -> bool {
+        !self.anchors.is_empty()
+    }
+
     /// A hash of an instruction with its IDs erased.
     pub fn shape(&self, position: Position) -> u64 {
         self.shapes[position as usize]
+    }
+
+    pub fn shapes(&self, range: Range<Position>) -> &[u64] {
+        &self.shapes[range.start as usize..range.end as usize]
     }
 
     /// The shape, with all that makes equal instructions differ by where they stand.
@@ -178,6 +186,10 @@ impl<'a> Program<'a> {
     }
 
     fn find_anchors(&mut self) {
+        let is_marker = |position| op::is_line(self.opcode(position)) || self.is_debug_ext_inst(position);
+        if !(0..self.len()).any(is_marker) && !self.globals.iter().any(|&position| self.is_continuation(position)) {
+            return;
+        }
         let mut line = None;
         // A debug set's instruction, such as a line or scope, if it is later than `line` and in this block.
         let mut marker = None;
@@ -204,10 +216,11 @@ impl<'a> Program<'a> {
 }
 
 pub(crate) fn shape(module: &Module, position: Position) -> u64 {
+    const ERASED_ID: u64 = 1 << 32;
     let instruction = module.at(position);
     let start = u64::from(instruction.opcode) << 1 | u64::from(module.result(position).is_some());
     let value = |operand: &crate::module::Operand| match operand.class {
-        Class::Id => 1 << 32,
+        Class::Id => ERASED_ID,
         Class::Pinned => module.spelling(Id(operand.value)).hash(),
         Class::String => hash::bytes(module.text(*operand)),
         Class::Symbol => !hash::bytes(module.text(*operand)),
@@ -216,5 +229,9 @@ pub(crate) fn shape(module: &Module, position: Position) -> u64 {
     if instruction.opcode == op::GROUP_MEMBER_DECORATE && module.unordered_operands(position).is_some() {
         return mix(start, hash::unordered(module.operands(position).iter().map(value)));
     }
-    module.operands(position).iter().map(value).fold(mix(0, start), mix)
+    let mut state = mix(0, start);
+    for operand in module.operands(position) {
+        state = mix(state, if operand.class == Class::Id { ERASED_ID } else { value(operand) });
+    }
+    state
 }

@@ -7,6 +7,7 @@ mod evidence;
 mod expectation;
 mod formats;
 mod generator;
+mod in_step;
 mod oracle;
 mod ordering;
 mod properties;

@@ -5,7 +5,7 @@ use crate::{assert_verdict, diff, diff_with};
 use fastrand::Rng;
 use spirv_review_engine::{Change, FileDiff, Grammar, Verdict, normalize};
 
-fn for_each_seed(property: impl Fn(&mut Rng)) {
+pub fn for_each_seed(property: impl Fn(&mut Rng)) {
     let fails = |seed: &u64| {
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| property(&mut Rng::with_seed(*seed)))).is_err()
     };
