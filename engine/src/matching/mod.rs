@@ -26,6 +26,7 @@ use crate::module::{Id, Operand, Position};
 use crate::program::Program;
 use crate::script::{IdMap, NewId, OldId, Row, Script};
 use indexed::Indexed;
+use search::Found;
 
 /// Which decorations must not guide the match.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,9 +54,9 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
         matcher.old.relax_types(&new_kinds);
         matcher.new.relax_types(&old_kinds);
     }
-    let mut script = matcher.search(IdMap::new(old, new));
-    if matcher.may_have_exchanged_arms(&script) && matcher.order_arms_by_content() {
-        script = std::cmp::min_by_key(script, matcher.search(IdMap::new(old, new)), Script::size);
+    let Found { mut script, is_at_floor } = matcher.search(IdMap::new(old, new));
+    if !is_at_floor && matcher.may_have_exchanged_arms(&script) && matcher.order_arms_by_content() {
+        script = std::cmp::min_by_key(script, matcher.search(IdMap::new(old, new)).script, Script::size);
     }
     for map in in_place::candidates(old, new, script.size()) {
         let candidate = matcher.script_for(map);
@@ -67,7 +68,7 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
     // Votes can be misled by a symmetry, and would then call a change of names a change of code.
     match renumbering::of_code(old, new, &script) {
         Some(map) => {
-            Some(matcher.search(map)).filter(|exact| check::confirm(old, new, exact).is_ok()).unwrap_or(script)
+            Some(matcher.search(map).script).filter(|exact| check::confirm(old, new, exact).is_ok()).unwrap_or(script)
         }
         None => script,
     }

@@ -4,13 +4,20 @@ use super::frozen::Frozen;
 use super::{FunctionPair, Matcher};
 use crate::module::Position;
 use crate::script::{IdMap, Script};
+use rustc_hash::FxHashSet;
 
 /// How often the votes are counted after functions with near misses are aligned again, at most.
 const FURTHER_ROUNDS: usize = 3;
 
+pub(super) struct Found {
+    pub script: Script,
+    /// Whether it is known that no other alignment of the paired functions gives a smaller one.
+    pub is_at_floor: bool,
+}
+
 impl Matcher<'_> {
     /// The smallest script found that keeps the pairs in `fixed`.
-    pub(super) fn search(&self, mut fixed: IdMap) -> Script {
+    pub(super) fn search(&self, mut fixed: IdMap) -> Found {
         self.fix_certain_pairs(&mut fixed);
         let mut seeds = fixed.clone();
         self.seed_globals(&mut seeds);
@@ -18,28 +25,12 @@ impl Matcher<'_> {
         self.seed_locals(&mut seeds);
         let search = Search { matcher: self, functions, fixed, seeds };
 
-        let (mut round, script) = search.first_round(vec![None; search.functions.len()]);
+        let (round, script) = search.first_round(vec![None; search.functions.len()]);
         let above_floor = self.above_floor(&script);
-        if above_floor.is_empty() {
-            return script;
+        match above_floor.is_empty() {
+            true => Found { script, is_at_floor: true },
+            false => Found { script: search.improve(round, script, &above_floor), is_at_floor: false },
         }
-        // A walk takes the nearest place that fits, so it stands only where nothing could have done better.
-        let is_in_doubt = |index: usize| {
-            let function = Some(search.functions[index].1 as u32);
-            above_floor.contains(&function) || above_floor.contains(&None)
-        };
-        let is_walked = |index: usize| round.frozen.walks[index].is_some();
-        if !(0..search.functions.len()).any(|index| is_walked(index) && is_in_doubt(index)) {
-            return search.further_rounds(round, script);
-        }
-        let whole_alignment = |(index, earlier): (usize, Alignment)| match is_walked(index) {
-            true => is_in_doubt(index).then(|| self.align(search.functions[index], &search.seeds)),
-            false => Some(earlier),
-        };
-        let aligned = std::mem::take(&mut round.aligned).into_iter().enumerate().map(whole_alignment).collect();
-        drop(round);
-        let (round, second) = search.first_round(aligned);
-        std::cmp::min_by_key(search.further_rounds(round, second), script, Script::size)
     }
 }
 
@@ -79,6 +70,25 @@ impl Search<'_> {
         drop(walked);
         let script = self.script(map, &round);
         (round, script)
+    }
+
+    /// A walk takes the nearest place that fits, so it stands only where nothing could have done better.
+    fn improve(&self, round: Round, script: Script, above_floor: &FxHashSet<Option<u32>>) -> Script {
+        let is_in_doubt = |(_, b): FunctionPair| above_floor.contains(&Some(b as u32)) || above_floor.contains(&None);
+        let mut walks = self.functions.iter().zip(&round.frozen.walks);
+        if !walks.any(|(&pair, walk)| walk.is_some() && is_in_doubt(pair)) {
+            return self.further_rounds(round, script);
+        }
+        let whole_alignment = |(index, earlier): (usize, Alignment)| match round.frozen.walks[index] {
+            Some(_) => {
+                is_in_doubt(self.functions[index]).then(|| self.matcher.align(self.functions[index], &self.seeds))
+            }
+            None => Some(earlier),
+        };
+        let aligned = round.aligned.into_iter().enumerate().map(whole_alignment).collect();
+        drop(round.frozen);
+        let (round, second) = self.first_round(aligned);
+        std::cmp::min_by_key(self.further_rounds(round, second), script, Script::size)
     }
 
     fn further_rounds(&self, mut round: Round, mut best: Script) -> Script {

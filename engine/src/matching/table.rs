@@ -88,7 +88,7 @@ pub(super) fn align(old: &Stretch, new: &Stretch, aligned: &mut Vec<(Position, P
             indices_of(&by_result, result).filter(|&j| new.steps[j].opcode != a.opcode).for_each(pair_with);
         }
         let mut left = 0;
-        for (cell, &above) in row.iter_mut().zip(&*above).skip(1) {
+        for (cell, &above) in row[1..].iter_mut().zip(&above[1..]) {
             let unless_left = (*cell).max(above & !1);
             *cell = unless_left.max(left);
             left = left.max(unless_left & !1);

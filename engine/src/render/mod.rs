@@ -95,9 +95,10 @@ impl<'a> Printer<'a> {
 
     /// Those of the operands in `range` that the instruction has.
     pub fn operands(&self, position: Position, range: Range<usize>) -> String {
-        let mut text = String::new();
+        let mut text = String::with_capacity(32);
         self.write_operands(position, range, &mut text, |_| {});
-        text.split_off(text.len().min(1))
+        text.drain(..text.len().min(1));
+        text
     }
 
     fn write_operands(

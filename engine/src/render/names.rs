@@ -1,7 +1,8 @@
 //! What IDs are called in a diff: friendly names where there are any, and the same on both sides.
 
 use super::{Printer, enumerant, push_number};
-use crate::grammar::{Grammar, op};
+use crate::grammar::Grammar;
+use crate::grammar::op::{self, Family};
 use crate::module::{Class, Id, Module, Position, Spelling};
 use crate::script::{IdMap, NewId, OldId};
 use rspirv::spirv::{Decoration, Op};
@@ -158,10 +159,15 @@ impl<'a> Names<'a> {
     /// A name that says what a type or constant is, much as spirv-dis would give it.
     fn derived_name(&self, grammar: &Grammar, position: Position) -> Option<String> {
         let module = self.module;
-        let opcode = Op::from_u32(module.opcode(position))
-            .filter(|op| op.is_type() || op.is_constant() || *op == Op::ExtInstImport)?;
+        let code = module.opcode(position);
+        let has_name = matches!(op::family(code), Family::Type | Family::Constant) || code == op::EXT_INST_IMPORT;
+        let opcode = has_name.then(|| Op::from_u32(code))??;
         let printer = Printer::new(module, grammar, self);
-        let operand = |index| printer.operands(position, index..index + 1).trim_start_matches('%').to_owned();
+        let operand = |index| {
+            let mut text = printer.operands(position, index..index + 1);
+            text.drain(..text.len() - text.trim_start_matches('%').len());
+            text
+        };
         let word = |index| module.word_operand(position, index);
         Some(match opcode {
             Op::ExtInstImport => operand(0).trim_matches('"').to_owned(),
