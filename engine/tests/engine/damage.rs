@@ -58,7 +58,8 @@ fn a_huge_bound_allocates_nothing() {
 #[test]
 fn random_damage_never_panics_and_the_checker_accepts_every_match() {
     let mut rng = fastrand::Rng::with_seed(1);
-    for round in 0..std::env::var("SEEDS").map_or(450, |count| count.parse().unwrap()) {
+    let (rounds, mut without_rule) = (std::env::var("SEEDS").map_or(450, |count| count.parse().unwrap()), Vec::new());
+    for round in 0..rounds {
         let original = [TOUR_BINARY, TOUR_ASSEMBLY.as_bytes(), TOUR_LISTING.as_bytes()][round % 3];
         let mut pieces: Vec<Vec<u8>> = match round % 3 {
             0 => original.chunks(4).map(<[u8]>::to_vec).collect(),
@@ -74,10 +75,12 @@ fn random_damage_never_panics_and_the_checker_accepts_every_match() {
             }
         }
         let damaged = pieces.concat();
-        diff(original, &damaged);
-        diff(&damaged, original);
+        let diffs = [confirmed_match(original, &damaged), confirmed_match(&damaged, original)];
+        without_rule.extend((!diffs.iter().all(has_confirmed_rules)).then_some(round));
         normalize(&damaged, Grammar::builtin());
     }
+    // An ID that is defined twice can make a rule false. Such an edit is stated literally.
+    assert!(without_rule.len() <= rounds / 500, "{without_rule:?}");
 }
 
 #[test]

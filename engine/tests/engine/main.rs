@@ -30,14 +30,24 @@ fn diff_with(old: impl AsRef<[u8]>, new: impl AsRef<[u8]>, choose: impl FnOnce(&
     compare(Some(old.as_ref()), Some(new.as_ref()), &options)
 }
 
-/// Also checks that the meaning hashes agree exactly when the verdict says that they should.
 #[track_caller]
 fn diff(old: impl AsRef<[u8]>, new: impl AsRef<[u8]>) -> FileDiff {
+    let diff = confirmed_match(old, new);
+    assert!(has_confirmed_rules(&diff), "{:#?}", diff.rules);
+    diff
+}
+
+fn has_confirmed_rules(diff: &FileDiff) -> bool {
+    diff.edits.iter().all(|edit| !edit.title.contains("no rule was confirmed"))
+}
+
+/// Also checks that the meaning hashes agree exactly when the verdict says that they should.
+#[track_caller]
+fn confirmed_match(old: impl AsRef<[u8]>, new: impl AsRef<[u8]>) -> FileDiff {
     let diff = diff_with(&old, &new, |_| {});
     let [old_meaning, new_meaning] = [old.as_ref(), new.as_ref()].map(|file| meaning_hash(file, Grammar::builtin()));
     assert_eq!(old_meaning == new_meaning, diff.verdict.is_same(), "{:?}: {:#?}", diff.verdict, changed_lines(&diff));
     assert!(diff.notes.iter().all(|note| !note.message.contains("not confirmed")), "{:?}", diff.notes);
-    assert!(diff.edits.iter().all(|edit| !edit.title.contains("no rule was confirmed")), "{:#?}", diff.rules);
     diff
 }
 
