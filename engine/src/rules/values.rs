@@ -3,7 +3,7 @@
 use super::statement::shortened;
 use crate::grammar::op;
 use crate::hash::mix;
-use crate::module::{Class, Id, PerId, Position};
+use crate::module::{Class, Id, Position};
 use crate::program::Program;
 use crate::render::Shown;
 use rspirv::grammar::{INSTRUCTION_TABLE, OperandKind};
@@ -22,7 +22,7 @@ pub(super) struct Values {
     /// The decorations of each ID that has any, sorted.
     decorations: FxHashMap<Id, Vec<String>>,
     /// A hash of a type without its signs and decorations, or of a constant's number.
-    essences: PerId<u64>,
+    essences: FxHashMap<Id, u64>,
     /// The pointer types that are announced ahead, which may be part of a cycle.
     pub announced: FxHashSet<Id>,
 }
@@ -30,8 +30,8 @@ pub(super) struct Values {
 impl Values {
     pub fn new(shown: &Shown) -> Values {
         let program = shown.program;
-        let (descriptions, untyped, names, decorations, announced) = Default::default();
-        let mut values = Values { descriptions, untyped, names, decorations, essences: program.per_id(0), announced };
+        let (descriptions, untyped, names, decorations, essences, announced) = Default::default();
+        let mut values = Values { descriptions, untyped, names, decorations, essences, announced };
         for &position in &program.globals {
             let (opcode, target) = (program.opcode(position), program.id_operand(position, 0));
             match target {
@@ -51,7 +51,7 @@ impl Values {
                 let description = values.with_decorations(values.spell(shown, position), id);
                 values.descriptions.insert(id, shortened(description));
                 values.untyped.extend(values.spell_untyped(shown, position).map(|text| (id, shortened(text))));
-                values.essences[id] = values.find_essence(shown, position);
+                values.essences.insert(id, values.find_essence(shown, position));
             }
         }
         values
@@ -88,7 +88,7 @@ impl Values {
 
     /// Equal for types that differ only in signs and decorations, and for constants of the same number.
     pub fn essence(&self, id: Id) -> u64 {
-        self.essences[id]
+        self.essences.get(&id).copied().unwrap_or(0)
     }
 
     fn operands(&self, shown: &Shown, position: Position, first: usize) -> Vec<String> {
@@ -153,7 +153,7 @@ impl Values {
     fn find_essence(&self, shown: &Shown, position: Position) -> u64 {
         let program = shown.program;
         let words = || program.operands(position).iter().skip(1).filter_map(|operand| operand.word());
-        let parts = || program.uses(position).skip(1).map(|part| self.essences[part]);
+        let parts = || program.uses(position).skip(1).map(|part| self.essence(part));
         match program.opcode(position) {
             op::TYPE_INT => mix(op::TYPE_INT.into(), program.word_operand(position, 0).unwrap_or(0).into()),
             op::CONSTANT_NULL | op::CONSTANT_FALSE => ZERO,
@@ -162,7 +162,7 @@ impl Values {
             op::CONSTANT_COMPOSITE => parts().fold(0, mix),
             // The same bits are another number if the sign is among them, so the spelling counts.
             op::CONSTANT => crate::hash::bytes(shown.printer.operands(position, 1..usize::MAX).as_bytes()),
-            _ => program.uses(position).map(|part| self.essences[part]).fold(program.shape(position), mix),
+            _ => program.uses(position).map(|part| self.essence(part)).fold(program.shape(position), mix),
         }
     }
 }
