@@ -4,10 +4,10 @@
 //! [`table`].
 
 use super::clues::{Clue, clues};
-use super::in_step::Walk;
 use super::indexed::Indexed;
 use super::subsequence::common_subsequence;
 use super::table::{self, Stretch};
+use super::walk::Walk;
 use super::{FunctionPair, Matcher};
 use crate::grammar::op;
 use crate::model::Both;
@@ -42,7 +42,7 @@ impl Matcher<'_> {
             let mut aligner = self.aligner(gap, map, &mut aligned);
             let old_steps = aligner.old.in_order(gap.old.clone().collect());
             let new_steps = aligner.new.in_order(gap.new.clone().collect());
-            aligner.between_stretches(&old_steps, &new_steps, Key::Nearby);
+            aligner.by_stretches(&old_steps, &new_steps, Key::Nearby);
         }
         aligned
     }

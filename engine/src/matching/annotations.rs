@@ -19,7 +19,7 @@ impl Matcher<'_> {
             Row::Removed(a) => op::is_annotation(old.opcode(a)),
             Row::Kept(_, b) | Row::Added(b) => op::is_annotation(new.opcode(b)),
         };
-        (script.changed_rows().all(is_annotation) && self.above_floor(&script).is_empty()).then_some(script)
+        (script.changed_rows().all(is_annotation) && self.is_at_floor(&script)).then_some(script)
     }
 }
 

@@ -1,8 +1,8 @@
 //! What the walks of a module's functions have settled before any vote.
 
 use super::Matcher;
-use super::in_step::Walk;
 use super::indexed::Role;
+use super::walk::Walk;
 use crate::script::{IdMap, NewId, OldId};
 
 pub(super) struct Frozen {

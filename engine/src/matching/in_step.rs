@@ -1,12 +1,15 @@
 //! Walks two functions side by side under a growing map, and freezes the runs in which they agree. Only the gaps between
 //! those need to be aligned and voted on, so the work follows the change.
 
-use super::indexed::Role;
+use super::indexed::{Indexed, Role};
+use super::walk::{Gap, Walk};
 use super::{FunctionPair, Matcher};
 use crate::grammar::op;
+use crate::hash::stir;
 use crate::model::Both;
 use crate::module::{Id, Position};
 use crate::script::{IdMap, NewId, OldId};
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 
 /// A gap ends where so many instructions in a row agree.
@@ -15,32 +18,50 @@ const CONVINCING_RUN: u32 = 3;
 const TRIES_PER_INSTRUCTION: usize = 32;
 const LONGEST_GAP: u32 = 512;
 
-/// How two functions in file order divide into runs and gaps.
-#[derive(Default)]
-pub(super) struct Walk {
-    /// Each has as many instructions on both sides, and they are equal under the walk's map.
-    runs: Vec<Both<Range<Position>>>,
-    pub gaps: Vec<Both<Range<Position>>>,
-}
-
-impl Walk {
-    pub fn frozen(&self) -> impl Iterator<Item = (Position, Position)> {
-        self.runs.iter().flat_map(|run| run.old.clone().zip(run.new.clone()))
-    }
-}
-
 impl Matcher<'_> {
     /// Adds the pairs that the runs need to `map`. If the functions are too unlike, it stays as it was.
     pub(super) fn walk(&self, (a, b): FunctionPair, map: &mut IdMap) -> Option<Walk> {
         let functions = Both { old: self.old.functions[a].range.clone(), new: self.new.functions[b].range.clone() };
         let tries_left = TRIES_PER_INSTRUCTION * (functions.old.len() + functions.new.len());
-        let mut walker = Walker { matcher: self, functions, map, trail: Vec::new(), tries_left };
-        let walk = walker.walk();
-        if walk.is_none() {
+        let mut walker = Walker { matcher: self, functions: functions.clone(), map, trail: Vec::new(), tries_left };
+        let Some(gaps) = walker.gaps().filter(|gaps| !self.may_have_moved_blocks(gaps)) else {
             walker.take_back_to(0);
+            return None;
+        };
+        let mut walk = Walk { functions, gaps };
+        if walk.widen(|gaps| self.could_keep_more(gaps)) {
+            walker.take_back_to(0);
+            // Fewer pairs than before cannot clash.
+            walk.frozen().for_each(|(a, b)| _ = walker.pair_instructions(a, b));
         }
-        walk
+        Some(walk)
     }
+
+    /// Whether blocks come or go, and both sides lose some control flow. Labels tie distant places together, so one that
+    /// is paired wrongly cannot be mended within a gap.
+    fn may_have_moved_blocks(&self, gaps: &[Gap]) -> bool {
+        let any = |is_wanted: fn(u32) -> bool| {
+            let in_old = gaps.iter().flat_map(|gap| gap.old.clone()).any(|a| is_wanted(self.old.opcode(a)));
+            [in_old, gaps.iter().flat_map(|gap| gap.new.clone()).any(|b| is_wanted(self.new.opcode(b)))]
+        };
+        any(|opcode| opcode == op::LABEL).contains(&true)
+            && any(|opcode| opcode == op::LABEL || op::ends_block(opcode)) == [true, true]
+    }
+
+    /// A walk takes the nearest place that fits. That is surely best only if no instruction in the gaps could equal one
+    /// of the other side under any map.
+    fn could_keep_more(&self, gaps: &[Gap]) -> bool {
+        let old_keys = gaps.iter().flat_map(|gap| gap.old.clone()).filter_map(|a| key_under_any_map(&self.old, a));
+        let old_keys = FxHashSet::from_iter(old_keys);
+        let mut new_keys = gaps.iter().flat_map(|gap| gap.new.clone()).filter_map(|b| key_under_any_map(&self.new, b));
+        !old_keys.is_empty() && new_keys.any(|key| old_keys.contains(&key))
+    }
+}
+
+/// Only IDs of one kind can match. A variable has no key, as it is kept wherever it stands.
+fn key_under_any_map(side: &Indexed, position: Position) -> Option<u64> {
+    let kinds = side.inputs(position).map(|id| side.facts[id].kind);
+    (!op::is_variable(side.opcode(position))).then(|| kinds.fold(side.shape(position), stir))
 }
 
 struct Walker<'a> {
@@ -53,17 +74,16 @@ struct Walker<'a> {
 }
 
 impl Walker<'_> {
-    fn walk(&mut self) -> Option<Walk> {
-        let (mut walk, mut a, mut b) = (Walk::default(), self.functions.old.start, self.functions.new.start);
+    fn gaps(&mut self) -> Option<Vec<Gap>> {
+        let (mut gaps, mut a, mut b) = (Vec::new(), self.functions.old.start, self.functions.new.start);
         loop {
             let length = self.agreeing_length(a, b, u32::MAX);
-            walk.runs.push(Both { old: a..a + length, new: b..b + length });
             (a, b) = (a + length, b + length);
             if (a, b) == (self.functions.old.end, self.functions.new.end) {
-                return Some(walk);
+                return Some(gaps);
             }
             let (next_a, next_b) = self.past_variables(a, b).or_else(|| self.end_of_gap(a, b))?;
-            walk.gaps.push(Both { old: a..next_a, new: b..next_b });
+            gaps.push(Both { old: a..next_a, new: b..next_b });
             (a, b) = (next_a, next_b);
         }
     }

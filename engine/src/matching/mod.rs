@@ -3,7 +3,6 @@
 mod align;
 mod annotations;
 mod clues;
-mod floor;
 mod frozen;
 mod functions;
 mod in_place;
@@ -18,6 +17,7 @@ mod subsequence;
 mod survivors;
 mod table;
 mod votes;
+mod walk;
 
 use crate::check;
 use crate::grammar::op;
@@ -26,7 +26,7 @@ use crate::module::{Id, Operand, Position};
 use crate::program::Program;
 use crate::script::{IdMap, NewId, OldId, Row, Script};
 use indexed::Indexed;
-use search::Found;
+use rustc_hash::FxHashSet;
 
 /// Which decorations must not guide the match.
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,9 +54,9 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
         matcher.old.relax_types(&new_kinds);
         matcher.new.relax_types(&old_kinds);
     }
-    let Found { mut script, is_at_floor } = matcher.search(IdMap::new(old, new));
-    if !is_at_floor && matcher.may_have_exchanged_arms(&script) && matcher.order_arms_by_content() {
-        script = std::cmp::min_by_key(script, matcher.search(IdMap::new(old, new)).script, Script::size);
+    let mut script = matcher.search(IdMap::new(old, new));
+    if matcher.may_have_exchanged_arms(&script) && matcher.order_arms_by_content() {
+        script = std::cmp::min_by_key(script, matcher.search(IdMap::new(old, new)), Script::size);
     }
     for map in in_place::candidates(old, new, script.size()) {
         let candidate = matcher.script_for(map);
@@ -68,7 +68,7 @@ pub(crate) fn match_modules(old: &Program, new: &Program, distrust: Distrust) ->
     // Votes can be misled by a symmetry, and would then call a change of names a change of code.
     match renumbering::of_code(old, new, &script) {
         Some(map) => {
-            Some(matcher.search(map).script).filter(|exact| check::confirm(old, new, exact).is_ok()).unwrap_or(script)
+            Some(matcher.search(map)).filter(|exact| check::confirm(old, new, exact).is_ok()).unwrap_or(script)
         }
         None => script,
     }
@@ -108,6 +108,13 @@ impl Matcher<'_> {
     /// Returns whether any block has moved. If none has, another search would find the same.
     fn order_arms_by_content(&mut self) -> bool {
         [&mut self.old, &mut self.new].map(Indexed::order_arms_by_content).contains(&true)
+    }
+
+    /// Whether no removed instruction could equal an added one under any map.
+    fn is_at_floor(&self, script: &Script) -> bool {
+        let mut removed: FxHashSet<u64> = Default::default();
+        removed.extend(script.changed_rows().filter_map(Row::old_position).map(|position| self.old.shape(position)));
+        !script.changed_rows().filter_map(Row::new_position).any(|position| removed.contains(&self.new.shape(position)))
     }
 
     /// A hash of an old instruction's operands as the new module would spell them, if all its IDs are matched.

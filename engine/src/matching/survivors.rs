@@ -1,7 +1,7 @@
 //! Given an ID map, finds the instructions that are the same on both sides.
 
-use super::in_step::Walk;
 use super::subsequence::common_subsequence;
+use super::walk::Walk;
 use super::{FunctionPair, Matcher, Pool};
 use crate::grammar::op;
 use crate::hash::stir;

@@ -24,20 +24,23 @@ fn numbered_anew(statements: &[Vec<String>], rng: &mut Rng) -> String {
 }
 
 #[test]
-fn statements_that_are_inserted_among_their_likes_are_nearly_always_all_that_shows() {
+fn statements_that_come_and_go_among_their_likes_are_nearly_always_all_that_shows() {
     let excesses = std::cell::RefCell::new(Vec::new());
     for_each_seed(|rng| {
-        let old = Vec::from_iter((0..rng.usize(1..60)).map(|number| statement(number, rng)));
-        let (mut new, inserted) = (old.clone(), rng.usize(1..4));
+        let old = Vec::from_iter((0..rng.usize(3..120)).map(|number| statement(number, rng)));
+        let (mut new, removed, inserted) = (old.clone(), rng.usize(..3), rng.usize(1..4));
+        for _ in 0..removed {
+            new.remove(rng.usize(..new.len()));
+        }
         for number in 0..inserted {
             new.insert(rng.usize(..=new.len()), statement(old.len() + number, rng));
         }
         let (old, new) = (numbered_anew(&old, rng), numbered_anew(&new, rng));
         for (old, new) in [(&old, &new), (&new, &old)] {
-            excesses.borrow_mut().push(changed_lines(&diff(old, new)).len() - 3 * inserted);
+            excesses.borrow_mut().push(changed_lines(&diff(old, new)).len().saturating_sub(3 * (removed + inserted)));
         }
     });
-    // Where a walk is in doubt, the votes decide, and they are a heuristic.
+    // The matcher is a heuristic.
     let excesses = excesses.into_inner();
     assert!(excesses.iter().filter(|&&excess| excess > 0).count() <= excesses.len() / 100, "{excesses:?}");
 }
