@@ -36,7 +36,7 @@ pub async fn record(db: &mut PgConnection, targets: &[Target], author_key: &str,
     Ok(record)
 }
 
-/// Every standing rejection of an edit that is rejected now, oldest first.
+/// The rejections of the edits that are rejected now, oldest first, but for those that were undone or overruled.
 pub async fn rejections(db: impl Db<'_>, run_id: RunId, scope: Scope<'_>) -> Result<Vec<Rejection>> {
     let rejections = query_as!(
         Rejection,
@@ -46,7 +46,9 @@ pub async fn rejections(db: impl Db<'_>, run_id: RunId, scope: Scope<'_>) -> Res
                 join coverage v on v.change_id = c.id join decision_items i on i.id = v.item_id
             where c.run_id = $1 and c.state = 'rejected' and coalesce(e.state, c.state) = 'rejected'
                 and (i.whole or e.variant = any(i.variants)) and ($2::bigint is null or c.id = $2)
-                and (cardinality($3::text[]) = 0 or e.pattern = any($3)) and (cardinality($4::text[]) = 0 or e.variant = any($4)))
+                and (cardinality($3::text[]) = 0 or e.pattern = any($3)) and (cardinality($4::text[]) = 0 or e.variant = any($4))
+                and not exists (select from applied a where a.change_id = c.id and a.kind = 'approve' and a.undone_by is null
+                    and a.decision_id > i.decision_id and (a.whole or e.variant = any(a.variants))))
         order by d.id"#,
         run_id.0,
         scope.change as _,
