@@ -133,3 +133,29 @@ fn blame_gives_a_line_only_the_decisions_on_its_own_edit() {
     let mentions = |line: usize| ["Location", "FMul"].map(|word| credits[line - 1].contains(word));
     assert_eq!([mentions(5), mentions(15)], [[true, false], [false, true]]);
 }
+
+#[test]
+fn each_entry_shows_its_own_change_and_a_rename_once_in_whichever_order_runs_arrive() {
+    for order in [[1, 2, 3, 4], [2, 1, 4, 3], [4, 3, 2, 1]] {
+        let (service, repository) = (Service::start(), folder(&[]));
+        let git = |script: &str| Output::of(&mut shell(repository.path(), script)).exits(0).stdout.trim().to_owned();
+        git("git init -q -b main");
+        let versions =
+            [("a", "OpFAdd", 0), ("a", "OpFMul", 0), ("a", "OpFMul", 1), ("b", "OpFMul", 1), ("b", "OpFDiv", 1)];
+        let commits = versions.map(|(path, opcode, location)| {
+            git("rm -rf out");
+            write(repository.path(), &[(&format!("out/{path}"), &shader(opcode, location, 1))]);
+            git("git add -A && git commit -qm step && git rev-parse HEAD")
+        });
+        for commit in [0].iter().chain(&order).map(|&index| &commits[index]) {
+            git(&format!("git checkout -q {commit}"));
+            let upload = format!("spirv-review upload out --project compiler --branch main --commit {commit} --wait");
+            service.shell(repository.path(), &upload);
+            service.cli(&["approve", "1", "--all"]).exits(0);
+        }
+        let page = service.page("/projects/compiler/history?path=b");
+        let shown = |entry: &str| (entry.matches("class=\"code add").count(), entry.contains("renamed from"));
+        let entries = Vec::from_iter(page.split("class=\"entry\"").skip(1).take(4).map(shown));
+        assert_eq!(entries, [(1, false), (0, true), (1, false), (1, false)], "{order:?}");
+    }
+}

@@ -1,12 +1,13 @@
 //! Each change of one file's meaning on the baseline branch.
 
-use super::{App, diffs};
+use super::{App, browse, diffs};
 use crate::server::model::changes::Sides;
 use crate::server::model::history::{self, Decided, Landing, Order};
 use crate::server::model::{Error, Result, Window};
 use crate::server::store;
-use crate::wire::{ContentHash, HistoryEntry, Page, ProjectId, Revert, RunId};
-use spirv_review_engine::meaning_hash;
+use crate::wire::{ChangeId, ContentHash, HistoryEntry, Page, ProjectId, Revert, RunId};
+use spirv_review_engine::{FileDiff, Options, compare, meaning_hash};
+use std::collections::HashMap;
 
 pub async fn order(app: &App, project_id: ProjectId, suite: &str) -> Result<Order> {
     Ok(Order::new(&store::baselines::stops(&app.db, project_id, suite).await?))
@@ -19,6 +20,9 @@ pub struct Step {
     pub old_hash: Option<ContentHash>,
     /// `None` if it took the file away from its path.
     pub new_hash: Option<ContentHash>,
+    /// What the branch had before it, if its run's baseline was older: that version still waited for its decision, or
+    /// its run came later.
+    pub skipped_version: Option<ContentHash>,
 }
 
 /// Newest first, and through renames.
@@ -36,48 +40,91 @@ pub async fn of_file(
 /// A landing as the history of one path sees it.
 struct Listed {
     landing: Landing,
+    sides: Sides,
     is_renamed_away: bool,
-    /// The place of the next one.
-    until: usize,
+    /// The first run that compared all files after it, and before the next landing.
+    following_run: Option<RunId>,
 }
 
 pub async fn steps(app: &App, project_id: ProjectId, suite: &str, path: &str, window: Window) -> Result<Page<Step>> {
+    let all = landings(app, project_id, suite, path).await?;
+    let (Page { items: indices, next }, mut items) = (window.page_of(0..all.len()), Vec::new());
+    for index in indices {
+        items.extend(step(app, &all[index], &all[index + 1..]).await?);
+    }
+    Ok(Page { items, next })
+}
+
+/// Newest first, and through renames.
+async fn landings(app: &App, project_id: ProjectId, suite: &str, path: &str) -> Result<Vec<Listed>> {
     let order = order(app, project_id, suite).await?;
     let (mut all, mut next) = (Vec::<Listed>::new(), Some((path.to_owned(), usize::MAX)));
     while let Some((path, before)) = next.take() {
         let mut appearances = store::baselines::appearances(&app.db, project_id, suite, &path).await?;
         appearances.retain(|each| order.place(each.entry.run_id) < before);
-        for landing in history::landings(appearances, &order).into_iter().rev() {
+        let landings = history::landings(appearances, &order);
+        let ids = Vec::from_iter(landings.iter().map(|landing| landing.entry.change_id));
+        let mut sides: HashMap<ChangeId, Sides> =
+            store::changes::sides(&app.db, &ids).await?.into_iter().map(|sides| (sides.id, sides)).collect();
+        for landing in landings.into_iter().rev() {
             let is_renamed_away = landing.entry.path != path;
             if let Some(old_path) = landing.entry.old_path.clone().filter(|_| !is_renamed_away) {
                 next = Some((old_path, landing.place));
             }
             let until = all.last().map_or(usize::MAX, |later| later.landing.place);
-            all.push(Listed { landing, is_renamed_away, until });
+            all.push(Listed {
+                sides: sides.remove(&landing.entry.change_id).ok_or_else(|| Error::not_found("change"))?,
+                following_run: order.complete_run_between(landing.last_place, until),
+                landing,
+                is_renamed_away,
+            });
         }
     }
-    let (Page { items: listed, next }, mut items) = (window.page_of(all), Vec::new());
-    for Listed { landing, is_renamed_away, until } in listed {
-        let sides = store::changes::sides(&app.db, &[landing.entry.change_id]).await?.pop();
-        let sides = sides.ok_or_else(|| Error::not_found("change"))?;
-        let decisions = store::baselines::decisions(&app.db, &landing.changes).await?;
-        let mut entry =
-            HistoryEntry { deciders: decisions.iter().map(|it| it.decider.clone()).collect(), ..landing.entry };
-        if let Some(following) = order.complete_run_between(landing.last_place, until) {
-            entry.revert = revert_in(app, following, &sides).await?;
+    Ok(all)
+}
+
+/// `None` if the file had left its path before.
+async fn step(app: &App, listed: &Listed, earlier: &[Listed]) -> Result<Option<Step>> {
+    let (own, mut entry, mut skipped_version) = (&listed.sides, listed.landing.entry.clone(), None);
+    let shares_baseline = earlier.iter().any(|other| other.sides.old_hash == own.old_hash);
+    if shares_baseline && revert_of(app, &earlier[0]).await?.is_none() {
+        let previous = &earlier[0].sides;
+        skipped_version = previous.new_hash.clone().filter(|hash| Some(hash) != own.old_hash.as_ref());
+        let repeats_rename = previous.path == own.path && own.old_path.is_some();
+        match (repeats_rename, listed.is_renamed_away) {
+            (true, true) => return Ok(None),
+            (true, false) => entry.old_path = None,
+            (false, _) => {}
         }
-        items.push(Step {
-            entry,
-            decisions,
-            old_hash: sides.old_hash,
-            new_hash: sides.new_hash.filter(|_| !is_renamed_away),
-        });
     }
-    Ok(Page { items, next })
+    let decisions = store::baselines::decisions(&app.db, &listed.landing.changes).await?;
+    entry.deciders = decisions.iter().map(|it| it.decider.clone()).collect();
+    entry.revert = revert_of(app, listed).await?;
+    let (old_hash, new_hash) = (own.old_hash.clone(), own.new_hash.clone().filter(|_| !listed.is_renamed_away));
+    Ok(Some(Step { entry, decisions, old_hash, new_hash, skipped_version }))
+}
+
+/// What a step changed on the branch, which is less than its run showed if that has skipped a version.
+pub async fn diff_of(app: &App, project_id: ProjectId, step: &Step) -> Result<Option<FileDiff>> {
+    let Some(previous) = &step.skipped_version else {
+        return browse::stored_diff(app, step.entry.run_id, step.entry.change_id).await;
+    };
+    let sides = Sides {
+        id: (),
+        path: step.entry.path.clone(),
+        old_path: None,
+        old_hash: Some(previous.clone()),
+        new_hash: step.new_hash.clone(),
+    };
+    let mut options = Options::default();
+    (options.grammar, options.context, options.tokens) = (app.grammar, Some(3), true);
+    let outcomes = diffs::for_each(app, project_id, vec![sides], move |_, old, new| Ok(compare(old, new, &options)));
+    outcomes.await?.pop().map(|((), diff)| diff).transpose()
 }
 
 /// A run that follows a change and shows none either still has it, or has gone back to what its baseline has.
-async fn revert_in(app: &App, following: RunId, change: &Sides) -> Result<Option<Revert>> {
+async fn revert_of(app: &App, listed: &Listed) -> Result<Option<Revert>> {
+    let (Some(following), change) = (listed.following_run, &listed.sides) else { return Ok(None) };
     let run = store::runs::reload(&app.db, following).await?;
     let Some(manifest) = &run.output_manifest else { return Ok(None) };
     let outputs = store::contents::manifest(&app.db, run.project_id, manifest).await?;

@@ -58,14 +58,13 @@ pub async fn page(
 ) -> Result<Response> {
     let access = chrome.caller.clone().project(&app, &name, Role::Viewer).await?;
     let (suite, path) = (file.suite.as_deref().unwrap_or(DEFAULT_SUITE), file.path.as_deref().unwrap_or_default());
-    let page = history::of_file(&app, access.project.id, suite, path, Window::new(window.cursor, PAGE_SIZE)).await?;
+    let page = history::steps(&app, access.project.id, suite, path, Window::new(window.cursor, PAGE_SIZE)).await?;
     let mut entries = Vec::new();
-    for entry in page.items {
-        let mut diff = browse::stored_diff(&app, entry.run_id, entry.change_id)
-            .await?
-            .unwrap_or_else(|| FileDiff::empty(Verdict::Changed));
+    for step in page.items {
+        let diff = history::diff_of(&app, access.project.id, &step).await?;
+        let mut diff = diff.unwrap_or_else(|| FileDiff::empty(Verdict::Changed));
         diff.sections.iter_mut().for_each(|section| section.keep_around(3, |line| line.is_changed()));
-        entries.push((entry, diff));
+        entries.push((step.entry, diff));
     }
     let absence = match entries.is_empty() && !path.is_empty() {
         true => Some(history::absence(&app, access.project.id, suite, path).await?),
