@@ -11,13 +11,22 @@ const HINT_MS = 3000;
 
 document.documentElement.style.setProperty("--modifier", `"${MODIFIER}+"`);
 
-/** Enter and Space are prose too. They press such a button only if the key before them was the Tab that led to it. */
+/** Enter and Space are prose too. They press another form's button only if the key before them was the Tab that led to it. */
 let hasJustTabbed = false;
 let isSpaceRefused = false;
 
 /** @param {EventTarget | null} element */
 function changesSomething(element) {
   return element instanceof HTMLButtonElement && element.type === "submit" && element.form?.method === "post";
+}
+
+/**
+ * Even Tab and Enter do not press such a button, as they follow a reason out of habit.
+ * @param {EventTarget | null} element
+ * @returns {element is HTMLButtonElement}
+ */
+function decides(element) {
+  return element instanceof Element && changesSomething(element) && element.matches("[data-key], [name=kind], .undo");
 }
 
 /** @param {string} key */
@@ -28,7 +37,8 @@ function controlOf(key) {
 /** @param {HTMLElement} button */
 function hintAt(button) {
   document.querySelector(".hint")?.remove();
-  const textContent = `${button.textContent}: press ${MODIFIER}+${button.dataset.key?.toUpperCase()}`;
+  const { key } = button.dataset;
+  const textContent = `${button.textContent}: press ${key ? `${MODIFIER}+${key.toUpperCase()}` : "Alt+Enter"}`;
   const hint = Object.assign(document.createElement("p"), { className: "notice toast hint", role: "status", textContent });
   document.body.append(hint);
   setTimeout(() => hint.remove(), HINT_MS);
@@ -63,11 +73,11 @@ function pressPlain(key) {
 function pressChord(event) {
   // A layout without Latin letters goes by where the key is.
   const key = (/^[a-z]$/i.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
-  const isTakenOver = !document.dispatchEvent(new CustomEvent("chord", { detail: key, cancelable: true }));
   const button = controlOf(key);
+  // Holding a key down must not decide page after page.
+  const isTakenOver = !event.repeat && !document.dispatchEvent(new CustomEvent("chord", { detail: key, cancelable: true }));
   if (!isTakenOver && !changesSomething(button)) return;
   event.preventDefault();
-  // Holding a key down must not decide page after page.
   if (!isTakenOver && !event.repeat) button?.click();
 }
 
@@ -75,10 +85,15 @@ document.addEventListener("pointerdown", () => (hasJustTabbed = false));
 
 document.addEventListener("keydown", (event) => {
   const { key, target, altKey, ctrlKey, metaKey } = event;
-  const isRefused = (key === "Enter" || key === " ") && changesSomething(target) && !hasJustTabbed;
+  const isPress = key === "Enter" || key === " ";
+  const isRefused = isPress && changesSomething(target) && (decides(target) || !hasJustTabbed);
   if (key !== "Shift") hasJustTabbed = key === "Tab";
   isSpaceRefused = isRefused && key === " ";
-  if (isRefused) return event.preventDefault();
+  if (isRefused) {
+    event.preventDefault();
+    if (!decides(target) || event.repeat) return;
+    return key === "Enter" && altKey ? target.click() : hintAt(target);
+  }
   if (event.isComposing || (document.querySelector(":popover-open") && key !== "?")) return;
 
   const isInField = target instanceof HTMLElement && target.matches("input:not([type=checkbox]), textarea, select");
