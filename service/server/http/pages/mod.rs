@@ -229,13 +229,14 @@ pub fn error(caller: Option<Caller>, request: &Parts, error: &Refusal) -> Respon
     (error.status, render(&ErrorPage { chrome: Chrome { caller, here, notice: None }, error })).into_response()
 }
 
-const ASSETS: [(&str, &str, &str); 8] = [
+const ASSETS: [(&str, &str, &str); 9] = [
     ("page.css", "text/css; charset=utf-8", STYLES[0]),
     ("diff.css", "text/css; charset=utf-8", STYLES[1]),
     ("diff.js", "text/javascript; charset=utf-8", DIFF_SCRIPT),
     ("page.js", "text/javascript; charset=utf-8", include_str!("../static/page.js")),
     ("keys.js", "text/javascript; charset=utf-8", KEYS_SCRIPT),
     ("drafts.js", "text/javascript; charset=utf-8", include_str!("../static/drafts.js")),
+    ("unsaved.js", "text/javascript; charset=utf-8", include_str!("../static/unsaved.js")),
     ("compare.js", "text/javascript; charset=utf-8", include_str!("../static/compare.js")),
     ("icon.svg", "image/svg+xml", include_str!("../static/icon.svg")),
 ];

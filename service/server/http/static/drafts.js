@@ -12,49 +12,113 @@ function fields() {
   return /** @type {Field[]} */ ([...main.querySelectorAll("[data-draft]")]);
 }
 
-/** @param {HTMLElement} field */
+/**
+ * A line of a pattern's example belongs to the page of its file.
+ * @param {Field} field
+ */
+function pageOf(field) {
+  return field.dataset.page ?? location.pathname;
+}
+
+/** @param {Field} field */
 function keyOf(field) {
-  return `${location.pathname} ${field.dataset.draft}`;
+  return `${pageOf(field)} ${field.dataset.draft}`;
 }
 
 /** @param {Field} field */
 export function keep(field) {
   if (!field.dataset.draft) return;
-  if (field.value) sessionStorage.setItem(keyOf(field), field.value);
-  else sessionStorage.removeItem(keyOf(field));
+  if (!field.value) return sessionStorage.removeItem(keyOf(field));
+  sessionStorage.setItem(keyOf(field), field.value);
+  const title = main.querySelector(field.dataset.page ? ".example .path" : ".subject h1")?.textContent ?? "the summary";
+  sessionStorage.setItem(`title ${pageOf(field)}`, title);
 }
 
 /**
- * Gives an unsent comment a box of its own: under its line, or above the page's comment box if that line is not shown.
- * @param {string} draft
- * @param {boolean} isRaw
+ * Whether the field has text that the page at `path` is not about.
+ * @param {Field | undefined} field
+ * @param {string} path
  */
-function addBox(draft, isRaw) {
+export function wouldBeLeft(field, path) {
+  return field?.dataset.draft !== undefined && field.value !== "" && pageOf(field) !== path;
+}
+
+/**
+ * Gives a comment on a line a box of its own: under `row`, or else above the page's comment box.
+ * @param {string} draft
+ * @param {HTMLTableRowElement | null | undefined} row
+ */
+function addBox(draft, row) {
   const [, line = "", raw] = OF_LINE.exec(draft) ?? [];
-  if (!line) return;
   const place = `${line.startsWith("o") ? "old " : ""}line ${line.slice(1)}${raw ? " of the raw diff" : ""}`;
   const label = Object.assign(document.createElement("label"), { className: "unsent" });
   const box = Object.assign(document.createElement("textarea"), { rows: 1, maxLength: 10000 });
   box.dataset.draft = draft;
-  label.append(`On ${place}, to be sent with your next comment or decision`, box);
-  const row = Boolean(raw) === isRaw && document.getElementById(line)?.closest("tr");
-  if (!row) return main.querySelector("#comments ~ .compose")?.before(label);
-  const below = document.createElement("tr");
-  Object.assign(below.insertCell(), { className: "talk", colSpan: row.cells.length }).append(label);
-  row.after(below);
+  label.append(`On ${place}, to be sent with your next comment or decision on this file`, box);
+  if (row) {
+    const below = document.createElement("tr");
+    Object.assign(below.insertCell(), { className: "talk", colSpan: row.cells.length }).append(label);
+    row.after(below);
+  } else {
+    main.querySelector("#comments ~ .compose")?.before(label);
+  }
+  return box;
+}
+
+function isRawDiff() {
+  return main.querySelector("#decide [name=raw][value=true]") !== null;
+}
+
+/**
+ * The page's field for a draft. A line gets one if it has none.
+ * @param {string} draft
+ */
+export function fieldFor(draft) {
+  const [known, [, line, raw] = []] = [fields().find((field) => field.dataset.draft === draft), OF_LINE.exec(draft) ?? []];
+  if (known || !line || !main.querySelector("#decide [name=change]")) return known;
+  return addBox(draft, Boolean(raw) === isRawDiff() ? document.getElementById(line)?.closest("tr") : null);
+}
+
+/**
+ * The box for a comment on the line that `link` leads to.
+ * @param {HTMLAnchorElement} link
+ */
+export function boxAt(link) {
+  const draft = `line ${new URL(link.href).searchParams.get("line")}${isRawDiff() ? " raw" : ""}`;
+  const box = fields().find((field) => field.dataset.draft === draft) ?? addBox(draft, link.closest("tr"));
+  if (link.pathname !== location.pathname) box.dataset.page = link.pathname;
+  box.value ||= sessionStorage.getItem(keyOf(box)) ?? "";
+  return box;
+}
+
+/** Each stored draft's page and name. */
+function stored() {
+  const parts = Object.keys(sessionStorage).map((key) => /^(\/\S*) (.+)$/.exec(key));
+  return parts.flatMap((found) => (found ? [{ page: found[1] ?? "", draft: found[2] ?? "" }] : []));
+}
+
+/** A comment on another page of the run goes nowhere until it is sent from there. */
+function remindOfOthers() {
+  const run = /^\/runs\/\d+/.exec(location.pathname)?.[0];
+  const isElsewhere = (/** @type {string} */ page) => page !== location.pathname && `${page}/`.startsWith(`${run}/`);
+  const pages = new Set(stored().filter(({ page, draft }) => draft !== "reason" && isElsewhere(page)).map(({ page }) => page));
+  if (pages.size === 0) return;
+  const notice = Object.assign(document.createElement("p"), { className: "notice warning", id: "unsent" });
+  const link = (/** @type {string} */ href) =>
+    Object.assign(document.createElement("a"), { href, textContent: sessionStorage.getItem(`title ${href}`) });
+  notice.append("You have not sent what you wrote on ", ...[...pages].flatMap((page) => [link(page), ", "]).slice(0, -1), ".");
+  main.querySelector(".tabs")?.after(notice);
 }
 
 export function restore() {
-  const isRaw = main.querySelector("#decide [name=raw][value=true]") !== null;
   const selected = /** @type {Field | null} */ (main.querySelector("[name=line_text]"));
-  if (selected && isRaw) selected.dataset.draft += " raw";
-  const start = `${location.pathname} `;
-  const stored = Object.keys(sessionStorage).filter((key) => key.startsWith(start)).map((key) => key.slice(start.length));
-  stored.filter((draft) => draft !== selected?.dataset.draft).forEach((draft) => addBox(draft, isRaw));
+  if (selected && isRawDiff()) selected.dataset.draft += " raw";
+  stored().filter(({ page }) => page === location.pathname).forEach(({ draft }) => fieldFor(draft));
   for (const field of fields()) {
     field.value ||= sessionStorage.getItem(keyOf(field)) ?? "";
     keep(field);
   }
+  remindOfOthers();
 }
 
 /**
@@ -63,7 +127,7 @@ export function restore() {
  * @param {URLSearchParams} body
  */
 export function send(form, body) {
-  const others = form.id === "decide" ? fields().filter((field) => field.closest(".unsent")) : [];
+  const others = form.id === "decide" ? fields().filter((field) => field.closest(".unsent") && !field.dataset.page) : [];
   const comments = others.map((field) => {
     const [, line, raw] = OF_LINE.exec(field.dataset.draft ?? "") ?? [];
     return { line, raw: Boolean(raw), text: field.value };

@@ -3,6 +3,7 @@
 
 import "./compare.js";
 import * as drafts from "./drafts.js";
+import * as unsaved from "./unsaved.js";
 
 /** How long after one form is sent another is ignored, as the second half of a double click would be. */
 const SETTLING_MS = 500;
@@ -11,14 +12,15 @@ const TIMER_SLACK_MS = 10;
 const REFRESH_MS = 1500;
 
 let isBusy = false;
-let isSendingDecision = false;
-/** Whether an undo was asked for while the decision was on its way. */
-let isUndoDue = false;
+/** Whether a decision, an undo or a redo is on its way. */
+let isSendingStep = false;
+/** @type {string | undefined} An undo or a redo that was asked for meanwhile. */
+let dueKey;
 let lastSent = -Infinity;
 /** How many loads have begun. A refresh that one has overtaken is dropped. */
 let loads = 0;
-/** @type {string | undefined} What has been typed while a line's comment box is on its way. */
-let typedAhead;
+/** How often a field has been edited. */
+let edits = 0;
 /** The address of what is shown, without its fragment. */
 let shown = location.pathname + location.search;
 
@@ -39,6 +41,7 @@ function show(page) {
   document.querySelector(".complaint.toast")?.remove();
   main.replaceChildren(...(page.querySelector("main")?.childNodes ?? []));
   drafts.restore();
+  unsaved.restore();
   main.focus({ preventScroll: true });
 }
 
@@ -51,19 +54,44 @@ function focusedField() {
 /**
  * Lets someone go on typing in the new page's field of the same kind.
  * @param {drafts.Field} old
- * @param {string} oldPath
  */
-function takeOver(old, oldPath) {
-  const draft = old.dataset.draft;
-  const selector = draft ? `[data-draft="${CSS.escape(draft)}"]` : `[name="${CSS.escape(old.name)}"]:not([type=hidden])`;
-  const field = /** @type {drafts.Field | null} */ (main.querySelector(selector));
+function takeOver(old) {
+  const { draft } = old.dataset;
+  const namesake = () => main.querySelector(`[name="${CSS.escape(old.name)}"]:not([type=hidden])`);
+  const field = draft ? drafts.fieldFor(draft) : /** @type {drafts.Field | null} */ (namesake());
   if (!field) return;
-  const before = oldPath === location.pathname || !draft ? "" : field.value;
-  sessionStorage.removeItem(`${oldPath} ${draft}`);
+  // It may have a draft of its own, or a reason that went unused.
+  const before = draft && field.value !== old.value ? field.value : "";
   field.value = before + old.value;
   field.focus({ preventScroll: true });
   field.setSelectionRange(before.length + (old.selectionStart ?? 0), before.length + (old.selectionEnd ?? 0));
   drafts.keep(field);
+  if (old.closest(".unsent")) field.scrollIntoView({ block: "nearest" });
+}
+
+/**
+ * A form's own address cannot be loaded again, so a page says where it is.
+ * @param {Awaited<ReturnType<fetchPage>>} answer
+ */
+function addressOf({ response, page }) {
+  const address = new URL(page.querySelector("main")?.dataset.here ?? response.url, location.href);
+  // A reason that went unused has come back in the page.
+  address.searchParams.delete("reason");
+  return address;
+}
+
+/**
+ * The page that is shown, with the confirmation that `next` would have had.
+ * @param {URL} next
+ */
+function hereInPlaceOf(next) {
+  const here = new URL(shown, location.href);
+  for (const name of ["done", "skipped", "from"]) {
+    const value = next.searchParams.get(name);
+    if (value === null) here.searchParams.delete(name);
+    else here.searchParams.set(name, value);
+  }
+  return here.href;
 }
 
 /**
@@ -77,45 +105,46 @@ async function load(url, { body, sent = new Map(), toTop = false }) {
   isBusy = true;
   loads += 1;
   main.setAttribute("aria-busy", "true");
-  const [fieldAtStart, textAtStart] = [focusedField(), focusedField()?.value];
-  let mayUndo = false;
+  const [fieldAtStart, editsAtStart] = [focusedField(), edits];
+  const fieldInUse = () => (focusedField() !== fieldAtStart || edits !== editsAtStart ? focusedField() : undefined);
+  let isStepTaken = false;
   try {
-    const { response, page } = await fetchPage(url, body);
+    let answer = await fetchPage(url, body);
+    if (answer.response.ok) drafts.forget(sent);
+    // What someone is typing is about the page that they see, so that page stays.
+    if (answer.response.ok && drafts.wouldBeLeft(fieldInUse(), addressOf(answer).pathname)) {
+      if (!body) return;
+      answer = await fetchPage(hereInPlaceOf(addressOf(answer)));
+    }
+    const { response, page } = answer;
     if (!response.ok) {
       return complain(page.querySelector("[role=alert]")?.textContent ?? response.statusText, response.status === 401);
     }
-    const [field, oldPath] = [focusedField(), location.pathname];
-    const isTyping = field && (field !== fieldAtStart || field.value !== textAtStart);
-    // A reason that went unused comes back in the page.
-    drafts.forget(sent);
-    // A form's own address cannot be loaded again, so the page says where it is.
-    const arrived = new URL(page.querySelector("main")?.dataset.here ?? response.url, location.href);
-    arrived.searchParams.delete("reason");
+    const [field, oldPath, arrived] = [fieldInUse(), location.pathname, addressOf(answer)];
     arrived.hash = new URL(url, location.href).hash;
     history.pushState(null, "", arrived);
     shown = arrived.pathname + arrived.search;
+    unsaved.remember(body && url);
     show(page);
     if (arrived.pathname !== oldPath || toTop || main.querySelector("#notice, #secret, .clash, form.narrow")) scrollTo(0, 0);
     document.getElementById(arrived.hash.slice(1))?.scrollIntoView({ block: "nearest" });
-    if (typedAhead !== undefined) startComment(typedAhead);
-    if (isTyping) takeOver(field, oldPath);
-    mayUndo = arrived.searchParams.has("done");
+    if (field) takeOver(field);
+    isStepTaken = arrived.searchParams.has("done");
   } catch {
     complain("The service cannot be reached. Reload the page to see whether your last step arrived.", false);
   } finally {
-    const shouldUndo = isUndoDue && mayUndo;
-    isBusy = isSendingDecision = isUndoDue = false;
-    typedAhead = undefined;
-    if (shouldUndo) /** @type {HTMLElement | null} */ (main.querySelector("[data-key=u]"))?.click();
+    const due = /** @type {HTMLElement | null} */ (isStepTaken ? main.querySelector(`button[data-key="${dueKey}"]`) : null);
+    isBusy = isSendingStep = false;
+    dueKey = undefined;
+    due?.click();
     setTimeout(() => isBusy || main.removeAttribute("aria-busy"), lastSent + SETTLING_MS + TIMER_SLACK_MS - performance.now());
   }
 }
 
 /** Whether replacing the page would take something from its reader. */
 function isInUse() {
-  const inputs = /** @type {HTMLInputElement[]} */ ([...main.querySelectorAll("input:not([data-draft], [type=hidden])")]);
-  const isEdited = inputs.some((input) => input.value !== input.defaultValue || input.checked !== input.defaultChecked);
-  return isEdited || main.querySelector(":is(input, textarea, select):focus") !== null || getSelection()?.isCollapsed === false;
+  const hasFocus = main.querySelector(":is(input, textarea, select):focus") !== null;
+  return hasFocus || unsaved.editedFields().length > 0 || getSelection()?.isCollapsed === false;
 }
 
 /** While a run is being worked on, its page is replaced when it has reached another stage. */
@@ -135,15 +164,6 @@ function refreshSoon() {
   setTimeout(() => refresh().then(refreshSoon, refreshSoon), REFRESH_MS);
 }
 
-/** @param {string} text */
-function startComment(text) {
-  const box = /** @type {HTMLTextAreaElement | null} */ (main.querySelector("[name=line_text]"));
-  if (!box) return;
-  box.focus();
-  box.setRangeText(text, box.value.length, box.value.length, "end");
-  drafts.keep(box);
-}
-
 /**
  * Shows an error over the page, which stays as it is.
  * @param {string} message
@@ -161,8 +181,9 @@ document.addEventListener("click", (event) => {
   const link = event.target instanceof Element && event.target.closest("a[data-in-place], .diff a[href*='line=']");
   if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  if (link.closest("td.no") && !isBusy) typedAhead = "";
   load(link.href, { toTop: link.dataset.inPlace === "top" });
+  // The box is there at once, whatever becomes of the page that will have it.
+  if (link.closest("td.no") && main.querySelector("#decide")) drafts.boxAt(link).focus();
 });
 
 document.addEventListener("submit", (event) => {
@@ -171,7 +192,7 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (isBusy || performance.now() < lastSent + SETTLING_MS) return;
   lastSent = performance.now();
-  isSendingDecision = submitter?.matches("[name=kind]") ?? false;
+  isSendingStep = submitter?.matches("[name=kind], [data-key], .undo") ?? false;
   const body = new URLSearchParams([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
   load(submitter?.getAttribute("formaction") ?? form.action, { body, sent: drafts.send(form, body) });
 });
@@ -180,21 +201,12 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("chord", (event) => {
   if (!(event instanceof CustomEvent) || !["u", "y"].includes(event.detail)) return;
   lastSent = -Infinity;
-  if (event.detail !== "u" || !isSendingDecision) return;
-  isUndoDue = true;
+  if (!isSendingStep) return;
+  dueKey = event.detail;
   event.preventDefault();
 });
 
-addEventListener(
-  "keydown",
-  (event) => {
-    if (typedAhead === undefined || focusedField() || event.ctrlKey || event.metaKey || event.altKey) return;
-    typedAhead += event.key.length === 1 ? event.key : "";
-    event.preventDefault();
-    event.stopPropagation();
-  },
-  { capture: true },
-);
+document.addEventListener("input", () => (edits += 1));
 
 addEventListener("popstate", () => {
   if (shown !== location.pathname + location.search) location.reload();
