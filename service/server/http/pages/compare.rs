@@ -9,7 +9,7 @@ use crate::server::http::refusal::Refusal;
 use crate::server::model::{Error, Result};
 use askama::Template;
 use axum::extract::{Multipart, State, multipart::MultipartError};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use spirv_review_engine::{Change, FileDiff, Options};
@@ -100,5 +100,7 @@ pub async fn compare(
         .await
         .map_err(Error::internal)?;
     let view = DiffView::new(&diff.sections, Layout { context: 3, split, is_whole: true, ..Layout::default() });
-    Ok(render(&Compare { chrome, sides: &sides, split, problem: None, result: Some((&diff, view)) })?)
+    let page = render(&Compare { chrome, sides: &sides, split, problem: None, result: Some((&diff, view)) })?;
+    // The browser must keep this page for Back to show it, as nothing here can make it again.
+    Ok(([(header::CACHE_CONTROL, "private, no-cache")], page).into_response())
 }
