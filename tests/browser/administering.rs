@@ -33,13 +33,18 @@ fn a_connections_test_is_told_either_way_and_release_branches_may_have_commas() 
 fn a_removal_names_its_person_and_ends_their_link_and_a_sole_admin_gets_back_in() {
     let service = Service::start();
     let browser = admin(&service);
-    browser.go(&format!("{}/projects/compiler/settings", service.url)).fill("#add-member [name=name]", "guest\n");
+    browser.go(&format!("{}/projects/compiler/settings", service.url)).fill("[name=release_branches]", "sdk-*");
+    browser.click("[name=public]").fill("#add-member [name=name]", "guest\n");
     let invitation = browser.text("#secret");
     browser
         .click("[aria-label='Remove guest']")
         .sees(".notice", "guest will lose their role")
         .click("[name=confirmed]")
         .sees("#notice", "guest is removed");
+    // The other form keeps what was changed in it, and the one that was sent does not.
+    let values =
+        "[...document.querySelectorAll('[name=release_branches], #add-member [name=name], [name=public]:checked')]";
+    assert_eq!(browser.value(&format!("{values}.map(it => it.value)")), json!(["sdk-*", "true", ""]));
     browser.go(&invitation).sees("h1", "Gone");
 
     let said = service.operate(&["reset-account", "root", "--public-url", &service.url]).exits(0).stdout;
