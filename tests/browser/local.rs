@@ -2,6 +2,7 @@
 
 use crate::browser::{Browser, Setup};
 use crate::support::update::Update;
+use fantoccini::key::Key;
 
 #[test]
 fn a_review_in_the_browser_writes_what_is_accepted() {
@@ -27,6 +28,19 @@ fn a_review_in_the_browser_writes_what_is_accepted() {
     assert_eq!(browser.serious_violations(), [""; 0]);
     browser.chord('q').sees("h1", "has stopped");
     assert_eq!((site.child.wait().unwrap().code(), update.written().as_str()), (Some(0), "a b both moved"));
+}
+
+#[test]
+fn an_undo_just_after_a_decision_takes_back_that_one() {
+    let update = Update::new();
+    let (site, browser) = (update.serve(), Browser::open(Setup::default()));
+    browser.go(&site.url).chord('a').sees("h1", "Location");
+    for delay in [0, 300] {
+        browser.slow_down(delay, false).hold(Key::Alt, "au").sees("[role=status]", "Undid").sees("h1", "Location");
+        assert_eq!(update.written(), "a b");
+    }
+    browser.value("document.querySelector('[data-key=t]').focus()");
+    browser.press(&Key::Tab).press(" ").sees(".hint", "Alt+R").sees("#state", "pending");
 }
 
 #[test]

@@ -12,8 +12,7 @@ use tiny_http::{Header, Method, Request, Response};
 
 type Reply = Response<Cursor<Vec<u8>>>;
 
-const POLICY: &str =
-    "default-src 'none'; style-src 'unsafe-inline'; script-src 'self'; form-action 'self'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'self'; connect-src 'self'; form-action 'self'; frame-ancestors 'none'";
 
 /// What an address says beside its viewpoint.
 #[derive(serde::Deserialize)]

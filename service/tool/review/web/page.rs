@@ -14,7 +14,7 @@ use crate::tool::review::{Review, Subject};
 use askama::Template;
 use std::collections::HashMap;
 
-pub const SCRIPTS: [&str; 2] = [DIFF_SCRIPT, KEYS_SCRIPT];
+pub const SCRIPTS: [&str; 3] = [DIFF_SCRIPT, KEYS_SCRIPT, include_str!("steps.js")];
 
 #[derive(Template)]
 #[template(path = "local.html")]
