@@ -31,6 +31,32 @@ fn next_follows_the_lists_order_and_columns_keep_the_part() {
         .sees(".actions", "Unified")
         .sees(".parts", "Part 2");
     browser.press("j").sees("h1", "a").sees(".steps", "2 of 3").chord('a').sees("h1", "b").chord('a').sees("h1", "c");
+    browser.press("f").sees("[data-row]", "c");
+}
+
+#[test]
+fn next_stays_among_the_files_with_a_rare_pattern_and_an_example_comes_into_view() {
+    let service = Service::start();
+    let opcodes = [("a", "OpFSub"), ("b", "OpFMul"), ("c", "OpFDiv"), ("d", "OpFMul")];
+    let (old, new) = (shader("OpFAdd", 0, 1), opcodes.map(|(path, opcode)| (path, shader(opcode, 0, 1))));
+    service.upload(&opcodes.map(|(path, _)| (path, &*old)), &new.each_ref().map(|(path, text)| (*path, &**text)), &[]);
+    let browser = reviewer(&service, "seeker", Setup::default());
+    browser.go(&format!("{}/runs/1", service.url)).click("[href$='odd=true']").sees(".steps", "1 of 2");
+    browser.press("j").sees("h1", "c").chord('a').sees("h1", "a").press("g").follow("Replace FAdd with FMul");
+    browser.sees("#example", "1 of 2").value("document.body.style.paddingTop = '2000px'");
+    browser.press("n").sees("#example", "2 of 2");
+    assert_eq!(browser.value("document.querySelector('td.add').getBoundingClientRect().bottom < innerHeight"), true);
+}
+
+#[test]
+fn a_rejection_that_was_overruled_is_not_listed_with_a_later_one() {
+    let service = service();
+    for decision in ["reject 1 --path a -m first", "approve 1 --path a --overrule", "reject 1 --all -m second"] {
+        service.cli(&Vec::from_iter(decision.split(' '))).exits(0);
+    }
+    let browser = reviewer(&service, "seeker", Setup::default());
+    let listed = browser.go(&format!("{}/runs/1", service.url)).text("#rejections");
+    assert!(listed.contains("second") && !listed.contains("first"), "{listed}");
 }
 
 #[test]

@@ -47,6 +47,9 @@ fn sentences_typed_at_random_moments_on_a_slow_link_leave_the_log_as_it_was() {
             "void (all => all[{index} % all.length]?.focus())(document.querySelectorAll('{selector}'))"
         ));
         for _ in 0..3 {
+            if random.bool() {
+                browser.strike(&Key::Tab);
+            }
             match random.u8(..4) {
                 0 => browser.strike(&Key::Enter),
                 1 => browser.hold(Key::Shift, &Key::Enter),
@@ -61,14 +64,19 @@ fn sentences_typed_at_random_moments_on_a_slow_link_leave_the_log_as_it_was() {
 }
 
 #[test]
-fn a_decision_is_undone_at_once_and_redone_and_its_button_still_takes_tab_and_enter() {
+fn a_decision_is_undone_at_once_and_redone_and_its_button_takes_alt_and_enter() {
     let service = service();
     let browser = reviewer(&service, "hurried", Setup::default());
     browser.go(&format!("{}/runs/1/changes/1", service.url)).press("a").sees(".hint", "Approve file: press Alt+A");
     browser.slow_down(200, false).hold(Key::Alt, "au").sees(".tabs", "Redo").sees("h1", "a");
     assert_eq!(states(&service), ["pending"; 4]);
+    browser.hold(Key::Alt, "yu").sees(".tabs", "Redo");
+    assert_eq!(service.column("/projects/compiler/decisions", "id").len(), 4);
     browser.chord('y').sees("#state", "approved").press("j").sees("h1", "b");
-    browser.press("c").press("wrong").press(&Key::Tab).press(&Key::Enter).sees("h1", "c");
+    browser.press("c").press("wrong").press(&Key::Tab).press(&Key::Enter).sees(".hint", "Reject file: press Alt+R");
+    browser.press(" to me").sees("#state", "pending");
+    browser.value("document.querySelector('#decide .reject').focus()");
+    browser.hold(Key::Alt, &Key::Enter).sees("h1", "c");
     assert_eq!(states(&service), ["approved", "rejected", "pending", "pending"]);
 }
 
@@ -140,6 +148,59 @@ fn comments_on_several_lines_are_all_sent_and_one_may_be_repeated() {
 }
 
 #[test]
+fn a_lines_box_takes_text_at_once_whatever_else_is_loading_or_fails() {
+    let service = service();
+    let browser = reviewer(&service, "writer", Setup::default());
+    let correction = format!("it is nto{}not\nright", char::from(Key::Backspace).to_string().repeat(3));
+    browser.go(&format!("{}/runs/1/changes/1", service.url)).press("").slow_down(400, false);
+    browser.value("['.gap a', 'td.add a'].forEach(link => document.querySelector(link).click())");
+    browser.strike(&correction).sees(".diff", "OpCapability").press(", just so");
+    assert_eq!(value_of(&browser, ".unsent textarea"), "it is not\nright, just so");
+    browser.slow_down(100, true).click_and_type("td.del a", "fix this").sees("[role=alert]", "cannot be reached");
+    browser.slow_down(0, false).click("#comments ~ .compose button").sees(".subject", "2 comments");
+    let mut posted = service.column("/runs/1/comments", "text");
+    posted.sort();
+    assert_eq!(posted, ["fix this", "it is not\nright, just so"]);
+}
+
+#[test]
+fn a_comment_stays_with_the_file_that_it_was_typed_under() {
+    let service = service();
+    let browser = reviewer(&service, "writer", Setup::default());
+    browser.go(&format!("{}/runs/1/changes/1", service.url)).press("").slow_down(400, false);
+    browser.fill("[name=text]", "This file ").hold(Key::Alt, "r").strike("has a wrong store");
+    browser.sees(".last-step", "Rejected").sees("h1", "a").press(" too");
+    assert_eq!(value_of(&browser, "[name=text]"), "has a wrong store too");
+    browser.press(&Key::Escape).press("j").sees("h1", "b").sees("#unsent", "what you wrote on a.");
+    assert_eq!(value_of(&browser, "[name=text]"), "");
+    browser.click("#unsent a").sees("h1", "a").click("#comments ~ .compose button").sees(".subject", "2 comments");
+    assert_eq!(service.column("/runs/1/comments", "path"), ["a", "a"]);
+    assert!(!browser.press("j").sees("h1", "b").text("main").contains("not sent"));
+}
+
+#[test]
+fn a_comment_on_a_line_of_a_patterns_example_shows_there() {
+    let service = service();
+    let browser = reviewer(&service, "writer", Setup::default());
+    let pattern = format!("{}/runs/1/patterns/{}", service.url, service.column("/runs/1/patterns", "id")[0]);
+    browser.go(&pattern).press("").slow_down(300, false).click_and_type("td.add a", "why a ");
+    browser.sees("tr.selected", "OpFMul").press("product?").click(".talk button").sees(".subject", "1 comment");
+    browser.go(&pattern).sees(".talk", "why a product?").sees(".example", "1 comment");
+}
+
+#[test]
+fn on_a_phone_a_confirmation_and_a_clash_have_the_pages_width() {
+    let service = service();
+    let browser = reviewer(&service, "writer", Setup { is_phone: true, ..Setup::default() });
+    let width = || browser.value("document.querySelector('.last-step').clientWidth").as_u64().unwrap();
+    browser.go(&format!("{}/runs/1/changes/1", service.url)).click("#decide .approve").sees(".last-step", "Approved");
+    assert!(width() > 300);
+    service.cli(&["approve", "1", "--all"]).exits(0);
+    browser.click("#decide .reject").sees(".clash", "1 file left alone");
+    assert!(width() > 300);
+}
+
+#[test]
 fn a_clash_is_told_on_the_screen_and_a_long_reason_outlasts_it() {
     let (service, old) = (Service::start(), "same\n".repeat(200));
     service.upload(&[("long", &old)], &[("long", &old.replace("same", "other"))], &[]);
@@ -179,4 +240,5 @@ fn compare_uses_whatever_was_given_last() {
     }
     drop_file("OpFAdd");
     browser.fill("[name=new]", &shader("OpFSub", 0, 1)).click("main .primary").sees(".add mark", "OpFSub");
+    browser.back().sees(".add mark", "OpFMul");
 }

@@ -14,13 +14,22 @@ pub struct Heading<'a> {
     pub comments: usize,
     pub outcomes: Outcomes,
     pub spread: Spread,
-    pub standing: Vec<StateBadge>,
+    pub badges: Vec<StateBadge>,
 }
 
 /// How far something reaches.
 pub enum Spread {
-    Pattern { edits: u64, files: u64, forms: usize, variants: u64 },
-    Variant { edits: u64, files: u64 },
+    /// A list need not count the forms.
+    Pattern {
+        edits: u64,
+        files: u64,
+        forms: Option<usize>,
+        variants: u64,
+    },
+    Variant {
+        edits: u64,
+        files: u64,
+    },
     Other(String),
 }
 
@@ -39,7 +48,7 @@ impl Default for Spread {
 impl<'a> Heading<'a> {
     pub fn of_family(family: &'a Family) -> Heading<'a> {
         let (lead, reach) = (family.lead(), &family.reach);
-        let (forms, variants) = (family.forms.len(), family.variant_count() as u64);
+        let (forms, variants) = (Some(family.forms.len()), family.variant_count() as u64);
         Heading {
             title: &lead.title,
             rule: &lead.sheet.lines,

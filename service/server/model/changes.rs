@@ -1,6 +1,6 @@
 //! The files of a run that differ, and which of them need review.
 
-use crate::wire::{ChangeId, ContentHash, Manifest, Project, State, Verdict};
+use crate::wire::{Change, ChangeId, ContentHash, Manifest, Project, State, Verdict};
 
 /// The two files of a change. The ID is that of whatever they were loaded for.
 #[derive(Clone, Debug)]
@@ -37,6 +37,20 @@ pub struct Neighbours {
     pub next_pending: Option<ChangeId>,
     pub before: i64,
     pub total: i64,
+}
+
+impl Neighbours {
+    /// `list` is in the order of its IDs.
+    pub fn among(list: &[Change], id: ChangeId) -> Neighbours {
+        let (before, after) = (list.iter().filter(|it| it.id < id), list.iter().filter(|it| it.id > id));
+        Neighbours {
+            previous: before.clone().next_back().map(|it| it.id),
+            next: after.clone().next().map(|it| it.id),
+            next_pending: after.chain(before.clone()).find(|it| it.state == State::Pending).map(|it| it.id),
+            before: before.count() as i64,
+            total: list.len() as i64,
+        }
+    }
 }
 
 #[derive(Clone)]

@@ -57,12 +57,19 @@ async fn other_outputs(app: &App, run: &Run, change: &Change) -> Result<Vec<(Cha
     Ok(outputs)
 }
 
-/// `filter` says which files are its neighbours.
+/// The list that a file was opened from, which has its neighbours.
+#[derive(Clone, Copy)]
+pub enum FileList<'a> {
+    Filtered(&'a ChangeFilter),
+    /// The summary's files with a rare pattern.
+    Odd,
+}
+
 pub async fn change_view(
     app: &App,
     run: &Run,
     id: ChangeId,
-    filter: &ChangeFilter,
+    list: FileList<'_>,
     with_raw_diff: bool,
 ) -> Result<ChangeView> {
     let (db, change) = (&app.reads, super::change(app, run, id).await?);
@@ -70,7 +77,7 @@ pub async fn change_view(
     let (stored, edits, neighbours, decisions, hints, rejections, comments) = tokio::try_join!(
         store::diffs::of_change(db, run.id, id),
         store::patterns::of_change(db, id),
-        neighbours(app, run, filter, id),
+        neighbours(app, run, list, id),
         store::decisions::on_change(db, id),
         super::hints(app, run, &change),
         rejections(app, run, scope),
@@ -95,7 +102,11 @@ pub async fn change_view(
     })
 }
 
-async fn neighbours(app: &App, run: &Run, filter: &ChangeFilter, id: ChangeId) -> Result<Neighbours> {
+async fn neighbours(app: &App, run: &Run, list: FileList<'_>, id: ChangeId) -> Result<Neighbours> {
+    let FileList::Filtered(filter) = list else {
+        let odd = store::counts::of_run(&app.reads, run.id).await?.unwrap_or_default().odd_files;
+        return Ok(Neighbours::among(&store::changes::by_ids(&app.reads, run.id, &odd).await?, id));
+    };
     let counts =
         if *filter == ChangeFilter::default() { store::counts::of_run(&app.reads, run.id).await? } else { None };
     let Some(all) = counts.map(|counts| counts.settled) else {

@@ -37,6 +37,8 @@ pub struct FamilyView {
     pub rejections: Vec<Rejection>,
     pub decisions: Vec<Decision>,
     pub comments: Vec<Comment>,
+    /// Those on the example's file.
+    pub example_comments: Vec<Comment>,
 }
 
 /// The variants of a row or a value in the forms' sheets, by their key. That of a single variant is its ID.
@@ -106,6 +108,7 @@ pub async fn family_view(
             store::decisions::newest(db, &counts.decisions, None, LISTED).await?
         },
         comments: comments(app, run, scope).await?,
+        example_comments: comments(app, run, Scope { change: Some(change_id), ..Scope::default() }).await?,
         example: example.min(examples - 1),
         examples,
         not_same,

@@ -6,7 +6,7 @@ mod next;
 mod parts;
 mod summary;
 
-pub use change::{ChangeView, change_view};
+pub use change::{ChangeView, FileList, change_view};
 pub use family::{FamilyView, family_view, variants_behind};
 pub use next::{Next, next_to_review};
 pub use parts::comments;

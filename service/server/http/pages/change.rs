@@ -7,7 +7,7 @@ use crate::common::report::html::DiffView;
 use crate::common::report::layout::Layout;
 use crate::common::report::{Count, Printable, SourceReport, evidence};
 use crate::server::actions::App;
-use crate::server::actions::browse::{self, ChangeView};
+use crate::server::actions::browse::{self, ChangeView, FileList};
 use crate::server::model::ChangeFilter;
 use crate::server::model::Result;
 use crate::server::model::changes::{FileEdit, Neighbours, Rejection};
@@ -34,6 +34,8 @@ pub struct View {
     part: Option<usize>,
     /// The pattern whose lines are marked.
     light: Option<String>,
+    /// Whether the file was opened from the summary's list of files with a rare pattern.
+    odd: bool,
 }
 
 impl View {
@@ -152,6 +154,10 @@ pub async fn page(
     Parameters(view): Parameters<View>,
     Parameters(filter): Parameters<ChangeFilter>,
 ) -> Result<Response> {
+    let (list, query) = match view.odd {
+        true => (FileList::Odd, "?odd=true".to_owned()),
+        false => (FileList::Filtered(&filter), filter_query(&filter)),
+    };
     let ChangeView {
         source,
         change,
@@ -164,7 +170,7 @@ pub async fn page(
         rejections,
         comments,
         other_outputs,
-    } = browse::change_view(&app, &bar.run, id, &filter, view.raw).await?;
+    } = browse::change_view(&app, &bar.run, id, list, view.raw).await?;
     let by_variant: HashMap<&str, ReviewState> = edits.iter().map(|edit| (edit.variant.as_str(), edit.state)).collect();
     let states: Vec<ReviewState> = diff
         .edits
@@ -189,8 +195,7 @@ pub async fn page(
         kept.count += if is_same { next.count } else { 0 };
         is_same
     });
-    let (chrome, bar, view, change, diff, comments, query) =
-        (&chrome, &bar, &view, &change, &diff, &comments, filter_query(&filter));
+    let (chrome, bar, view, change, diff, comments) = (&chrome, &bar, &view, &change, &diff, &comments);
     render(&ChangePage {
         chrome,
         bar,

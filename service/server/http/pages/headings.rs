@@ -3,7 +3,7 @@
 use crate::common::report::heading::{Heading, Spread, StateBadge, variant_title};
 use crate::server::actions::browse::Listed;
 
-pub fn of_family(family: &Listed, forms: usize) -> Heading<'_> {
+pub fn of_family(family: &Listed, forms: Option<usize>) -> Heading<'_> {
     let pattern = &family.pattern;
     let [edits, files, variants] = [pattern.edits, pattern.files, pattern.variants].map(i64::unsigned_abs);
     Heading {
@@ -12,7 +12,7 @@ pub fn of_family(family: &Listed, forms: usize) -> Heading<'_> {
         detail: (files == 1).then_some(&pattern.example),
         outcomes: pattern.behaviour.clone(),
         spread: Spread::Pattern { edits, files, forms, variants },
-        standing: standing(family),
+        badges: badges(family),
         ..Heading::default()
     }
 }
@@ -25,14 +25,14 @@ pub fn of_variant(variant: &Listed, has_rule: bool) -> Heading<'_> {
         detail: (!has_rule).then_some(&pattern.detail),
         outcomes: pattern.behaviour.clone(),
         spread: Spread::Variant { edits: pattern.edits.unsigned_abs(), files: pattern.files.unsigned_abs() },
-        standing: standing(variant),
+        badges: badges(variant),
         ..Heading::default()
     }
 }
 
-fn standing(Listed { pattern, counts, .. }: &Listed) -> Vec<StateBadge> {
+fn badges(Listed { pattern, counts, .. }: &Listed) -> Vec<StateBadge> {
     let states = [("rejected", counts.rejected), ("pending", counts.pending), ("approved", counts.approved)];
-    let standing = |(state, files)| StateBadge { state, files: (files < pattern.files).then_some(files) };
-    let found = Vec::from_iter(states.into_iter().filter(|(_, files)| *files > 0).map(standing));
+    let badge = |(state, files)| StateBadge { state, files: (files < pattern.files).then_some(files) };
+    let found = Vec::from_iter(states.into_iter().filter(|(_, files)| *files > 0).map(badge));
     if found.is_empty() { vec![StateBadge { state: "no-review", files: None }] } else { found }
 }

@@ -51,7 +51,7 @@ impl PatternPage<'_> {
     }
 
     fn heading(&self) -> Heading<'_> {
-        headings::of_family(&self.page.family, self.page.forms.len())
+        headings::of_family(&self.page.family, Some(self.page.forms.len()))
     }
 
     fn variant_heading<'a>(&self, variant: &'a Listed) -> Heading<'a> {
@@ -128,8 +128,15 @@ pub async fn page(
     let own: HashSet<u32> = (0..).zip(&diff.edits).filter(|(_, edit)| is_own(edit)).map(|(index, _)| index).collect();
     let edits = (own.len(), diff.edits.len() - own.len());
     let file = view.kept(&format!("{}/changes/{}", bar.path(), page.change.id));
+    let on_lines = Vec::from_iter(page.example_comments.iter().filter(|it| !it.outdated && !it.raw).cloned());
     // What is to be approved here must be on show, debug information too.
-    let layout = Layout { lit: own.clone(), edits: Some(own), hide_debug: false, ..view.layout(&chrome.here, &file) };
+    let layout = Layout {
+        lit: own.clone(),
+        edits: Some(own),
+        hide_debug: false,
+        comments: &on_lines,
+        ..view.layout(&chrome.here, &file)
+    };
     let diff_view = DiffView::new(&diff.sections, layout.with(&page.change.evidence));
     let place = page.order.iter().position(|turn| turn.pattern == pattern.id).unwrap_or(0);
     render(&PatternPage {

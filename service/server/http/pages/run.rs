@@ -39,8 +39,7 @@ impl Summary {
     fn heading<'a>(&self, family: &'a Listed) -> Heading<'a> {
         let (id, bar) = (&family.pattern.id, &self.bar);
         let comments = bar.comments_on_pattern(&self.page.comments, id);
-        // A row does not count the forms.
-        Heading { link: Some(format!("{}/patterns/{id}", bar.path())), comments, ..headings::of_family(family, 1) }
+        Heading { link: Some(format!("{}/patterns/{id}", bar.path())), comments, ..headings::of_family(family, None) }
     }
 
     fn interface_rows(&self) -> Vec<InterfaceRow> {
@@ -50,6 +49,11 @@ impl Summary {
             link: format!("{}/changes/{}", self.bar.path(), change.first_change),
         };
         self.page.counts.settled.interface.iter().take(MOST_INTERFACE_CHANGES).map(row).collect()
+    }
+
+    /// What keeps a file's neighbours to those of the summary's last list.
+    fn query_of_files(&self) -> &'static str {
+        if self.page.changed_sources.is_empty() { "" } else { "?source_changed=false" }
     }
 
     fn file_link(&self, path: &str) -> String {

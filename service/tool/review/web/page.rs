@@ -129,8 +129,8 @@ impl<'a> Page<'a> {
                 ..Heading::default()
             },
         };
-        let standing = vec![StateBadge { state: standing(review.standing(subject)), files: None }];
-        Heading { link: Some(link(viewpoint)), standing, ..heading }
+        let badges = vec![StateBadge { state: standing(review.standing(subject)), files: None }];
+        Heading { link: Some(link(viewpoint)), badges, ..heading }
     }
 
     fn action(&self, key: char) -> String {
