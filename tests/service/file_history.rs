@@ -159,3 +159,30 @@ fn each_entry_shows_its_own_change_and_a_rename_once_in_whichever_order_runs_arr
         assert_eq!(entries, [(1, false), (0, true), (1, false), (1, false)], "{order:?}");
     }
 }
+
+#[test]
+fn an_entry_whose_run_showed_an_earlier_change_too_is_worded_by_its_own_part() {
+    let text = |last: &str| "a line\n".repeat(15) + last;
+    let [a, b, c] = ["a\n", "b\n", "b\nc\n"].map(text);
+    let ([a, b, c], renamed, none) = ([&a, &b, &c].map(|text| vec![("x", &**text)]), vec![("y", &*c)], Vec::new());
+    let cases = [
+        (vec![(&none, &a), (&none, &b)], ["changed −1 +1", "added −0 +16"]),
+        (vec![(&a, &none), (&a, &b)], ["added −0 +16", "removed −16 +0"]),
+        (vec![(&a, &b), (&b, &c), (&a, &c)], ["changed −0 +1", "changed −1 +1"]),
+        (vec![(&a, &b), (&a, &renamed)], ["changed −0 +1", "changed −1 +1"]),
+    ];
+    for (uploads, expected) in cases {
+        let service = Service::start();
+        for (baseline, outputs) in &uploads {
+            let [baseline, outputs] = [baseline, outputs].map(|files| [&files[..], &[("other", "o")]].concat());
+            service.upload(&baseline, &outputs, &["--branch", "main"]);
+        }
+        let page = service.page("/projects/compiler/history?path=x");
+        let verdicts = service.column("/projects/compiler/history?path=x", "verdict");
+        let worded = page.split("class=\"entry\"").skip(1).zip(verdicts).map(|(entry, verdict)| {
+            let [removed, added] = ["del", "add"].map(|class| entry.matches(&format!("class=\"code {class}")).count());
+            format!("{verdict} −{removed} +{added}")
+        });
+        assert_eq!(Vec::from_iter(worded), expected, "{uploads:?}");
+    }
+}

@@ -5,7 +5,7 @@ use crate::server::model::changes::Sides;
 use crate::server::model::history::{self, Decided, Landing, Order};
 use crate::server::model::{Error, Result, Window};
 use crate::server::store;
-use crate::wire::{ChangeId, ContentHash, HistoryEntry, Page, ProjectId, Revert, RunId};
+use crate::wire::{ChangeId, ContentHash, HistoryEntry, Page, ProjectId, Revert, RunId, Verdict};
 use spirv_review_engine::{FileDiff, Options, compare, meaning_hash};
 use std::collections::HashMap;
 
@@ -20,9 +20,9 @@ pub struct Step {
     pub old_hash: Option<ContentHash>,
     /// `None` if it took the file away from its path.
     pub new_hash: Option<ContentHash>,
-    /// What the branch had before it, if its run's baseline was older: that version still waited for its decision, or
-    /// its run came later.
-    pub skipped_version: Option<ContentHash>,
+    /// What it changed on the branch, if its run showed more. That run's baseline lacked an earlier change, which still
+    /// waited for its decision or whose run came later.
+    own_part: Option<Sides<()>>,
 }
 
 /// Newest first, and through renames.
@@ -83,38 +83,39 @@ async fn landings(app: &App, project_id: ProjectId, suite: &str, path: &str) -> 
     Ok(all)
 }
 
-/// `None` if the file had left its path before.
+/// `None` if the branch already had all that it shows.
 async fn step(app: &App, listed: &Listed, earlier: &[Listed]) -> Result<Option<Step>> {
-    let (own, mut entry, mut skipped_version) = (&listed.sides, listed.landing.entry.clone(), None);
+    let (own, mut entry, mut own_part) = (&listed.sides, listed.landing.entry.clone(), None);
     let shares_baseline = earlier.iter().any(|other| other.sides.old_hash == own.old_hash);
     if shares_baseline && revert_of(app, &earlier[0]).await?.is_none() {
         let previous = &earlier[0].sides;
-        skipped_version = previous.new_hash.clone().filter(|hash| Some(hash) != own.old_hash.as_ref());
         let repeats_rename = previous.path == own.path && own.old_path.is_some();
-        match (repeats_rename, listed.is_renamed_away) {
-            (true, true) => return Ok(None),
-            (true, false) => entry.old_path = None,
-            (false, _) => {}
+        entry.old_path.take_if(|_| repeats_rename);
+        let had = previous.new_hash.clone().filter(|_| !earlier[0].is_renamed_away);
+        if repeats_rename && listed.is_renamed_away || had == own.new_hash && entry.old_path.is_none() {
+            return Ok(None);
+        }
+        if had != own.old_hash {
+            entry.verdict = match (&had, entry.verdict) {
+                (None, _) => Verdict::Added,
+                (_, Verdict::Added) => Verdict::Changed,
+                (_, verdict) => verdict,
+            };
+            let (path, new_hash) = (own.path.clone(), own.new_hash.clone());
+            own_part = Some(Sides { id: (), path, old_path: None, old_hash: had, new_hash });
         }
     }
     let decisions = store::baselines::decisions(&app.db, &listed.landing.changes).await?;
     entry.deciders = decisions.iter().map(|it| it.decider.clone()).collect();
     entry.revert = revert_of(app, listed).await?;
     let (old_hash, new_hash) = (own.old_hash.clone(), own.new_hash.clone().filter(|_| !listed.is_renamed_away));
-    Ok(Some(Step { entry, decisions, old_hash, new_hash, skipped_version }))
+    Ok(Some(Step { entry, decisions, old_hash, new_hash, own_part }))
 }
 
-/// What a step changed on the branch, which is less than its run showed if that has skipped a version.
+/// What a step changed on the branch.
 pub async fn diff_of(app: &App, project_id: ProjectId, step: &Step) -> Result<Option<FileDiff>> {
-    let Some(previous) = &step.skipped_version else {
+    let Some(sides) = step.own_part.clone() else {
         return browse::stored_diff(app, step.entry.run_id, step.entry.change_id).await;
-    };
-    let sides = Sides {
-        id: (),
-        path: step.entry.path.clone(),
-        old_path: None,
-        old_hash: Some(previous.clone()),
-        new_hash: step.new_hash.clone(),
     };
     let mut options = Options::default();
     (options.grammar, options.context, options.tokens) = (app.grammar, Some(3), true);
