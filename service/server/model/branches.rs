@@ -7,6 +7,7 @@ use super::{Error, Result, names};
 use crate::wire::Project;
 
 const MOST_GLOBS: usize = 100;
+const NOT_IN_BRANCH_NAMES: [char; 8] = [' ', '~', '^', ':', '?', '*', '[', '\\'];
 
 /// The branches that an upload names.
 pub struct Named {
@@ -57,6 +58,9 @@ pub fn split_list(list: &str) -> Vec<String> {
 
 pub fn check(baseline_branch: Option<&str>, release_branches: &[String]) -> Result<()> {
     names::check_line("the baseline branch", baseline_branch)?;
+    if let Some(name) = baseline_branch.filter(|name| name.contains("..") || name.contains(NOT_IN_BRANCH_NAMES)) {
+        return Err(Error::invalid("invalid_request", format!("git allows no branch to be called {name:?}")));
+    }
     if release_branches.len() > MOST_GLOBS {
         return Err(Error::invalid(
             "invalid_request",
