@@ -39,6 +39,12 @@ fn an_undo_just_after_a_decision_takes_back_that_one() {
         browser.slow_down(delay, false).hold(Key::Alt, "au").sees("[role=status]", "Undid").sees("h1", "Location");
         assert_eq!(update.written(), "a b");
     }
+    // Another tab decides, so this one's rejection is refused, and its undo must not take back the other's.
+    browser.value("void fetch(document.querySelector('[data-key=a]').formAction, { method: 'POST' })");
+    crate::support::eventually("the other tab has decided", || update.written() == "a b both moved");
+    browser.hold(Key::Alt, "ru").sees("[role=status]", "Nothing was done");
+    assert_eq!(update.written(), "a b both moved");
+    browser.chord('u').sees("[role=status]", "Undid");
     browser.value("document.querySelector('[data-key=t]').focus()");
     browser.press(&Key::Tab).press(" ").sees(".hint", "Alt+R").sees("#state", "pending");
 }

@@ -93,7 +93,7 @@ impl Site {
                         review.notice =
                             "Nothing was done, as that page was older than the last decision. This one is current."
                                 .to_owned();
-                        page::link(viewpoint)
+                        page::link(viewpoint) + "&refused=true"
                     }
                     _ => {
                         self.turn += 1;

@@ -12,6 +12,8 @@ async function send(url) {
   const response = await fetch(url, { method: "POST" });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!response.ok) throw new Error(response.statusText);
+  // An undo of a step that was refused would take back another.
+  if (new URL(response.url).searchParams.has("refused")) dueKey = undefined;
   history.pushState(null, "", response.url);
   shown = location.search;
   document.title = page.title;
