@@ -67,3 +67,14 @@ fn a_run_is_dismissed_from_the_inbox_and_restored() {
     browser.follow("What you have dismissed").sees("#inbox", "4 files to review").click("#inbox button");
     browser.sees("#inbox", "Nothing that you").follow("What waits").sees("#inbox", "4 files to review");
 }
+
+#[test]
+fn approving_the_rest_of_a_file_is_no_clash_with_its_rejection() {
+    let service = Service::start();
+    service.upload(&[("a", &shader("OpFAdd", 0, 1))], &[("a", &shader("OpFMul", 1, 1))], &[]);
+    service.cli(&["reject", "1", "--pattern", &service.column("/runs/1/patterns", "id")[0]]).exits(0);
+    let browser = reviewer(&service, "seeker", Setup::default());
+    browser.go(&format!("{}/runs/1/changes/1", service.url)).sees("[data-key=a]", "Approve the rest").chord('a');
+    assert!(!browser.sees(".last-step", "Approved").text(".last-step").contains("left alone"));
+    assert_eq!(service.column("/runs/1/changes", "state"), ["rejected"]);
+}

@@ -55,7 +55,7 @@ struct LineComment {
     text: String,
 }
 
-/// A button in the list of variants decides its own, and stays on the page.
+/// What a button says beside its form. One in the list of variants decides its own, and stays on the page.
 #[derive(serde::Deserialize)]
 pub struct Listed {
     variant: Option<String>,
@@ -88,6 +88,7 @@ pub async fn decide(
     if listed.variant.is_some() {
         (fields.variant, fields.only_pending, fields.next) = (listed.variant, listed.only_pending, fields.here.clone());
     }
+    fields.only_pending |= listed.only_pending;
     let (button, seen) =
         fields.kind.zip(fields.seen).ok_or_else(|| Error::invalid("invalid_request", "the form is incomplete"))?;
     let paths = match fields.change {
