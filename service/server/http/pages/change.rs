@@ -100,12 +100,13 @@ impl ChangePage<'_> {
 
     fn diff_of(&self, other: &Change, diff: &FileDiff) -> DiffView<'static> {
         let page = self.link(&other.id);
-        let Layout { context, split, hide_debug, view_link, .. } = self.view.layout(&page, &page);
+        let Layout { context, split, hide_debug, view_link, line_link, .. } = self.view.layout(&page, &page);
         let layout = Layout {
             context,
             split,
             hide_debug,
             view_link,
+            line_link,
             anchor_prefix: format!("{}-", other.id),
             ..Layout::default()
         };
