@@ -85,3 +85,22 @@ fn a_closed_pull_request_leaves_the_inbox_and_a_partly_rejected_one_stays() {
     eventually("the first is gone", || !browser.go(&service.url).text("#inbox").contains("pull request 1"));
     browser.sees("#inbox", "pull request 2").sees("#inbox", "1 file to review").sees("#inbox", "1 rejected");
 }
+
+#[test]
+fn what_is_changed_while_settings_are_saved_stays_in_its_own_form() {
+    let service = Service::start();
+    service.api("PUT /projects/compiler/members/guest", json!({"role": "reviewer"}));
+    let browser = admin(&service);
+    browser.go(&format!("{}/projects/compiler/settings", service.url)).press("").slow_down(400, false);
+    browser.value(
+        "void (['.stack button', '[name=pass_proved]'].forEach(it => document.querySelector(it).click()),
+            document.querySelector('[action$=delete] [name=name]').focus())",
+    );
+    browser.strike("com").sees("#notice", "settings are saved").press("piler");
+    let shown =
+        "['[action$=delete] [name=name]', '[name=pass_proved]:checked'].map(it => document.querySelector(it)?.value)";
+    assert_eq!(browser.value(shown), json!(["compiler", "true"]));
+    browser.click("[aria-label='Remove guest']").follow("Go back without it").sees("#members", "Members");
+    assert_eq!(browser.value(shown), json!(["compiler", "true"]));
+    browser.fill("[name=baseline_branch]", " ..\n").sees("[role=alert]", "allows no branch to be called");
+}

@@ -179,6 +179,61 @@ fn a_comment_stays_with_the_file_that_it_was_typed_under() {
 }
 
 #[test]
+fn a_lines_box_holds_its_file_on_the_screen_even_while_it_is_empty() {
+    let service = service();
+    let browser = reviewer(&service, "writer", Setup::default());
+    browser.go(&format!("{}/runs/1/changes/1", service.url)).press("").slow_down(400, false);
+    browser.value("['#decide .approve', 'td.add a'].forEach(it => document.querySelector(it).click())");
+    browser.sees("#state", "approved").sees("h1", "a").press("late").click("#comments ~ .compose button");
+    browser.sees(".subject", "1 comment");
+    assert_eq!(service.column("/runs/1/comments", "path"), ["a"]);
+}
+
+#[test]
+fn a_step_overtakes_a_load_of_its_own_page_and_is_refused_aloud_during_anothers() {
+    let service = service();
+    let browser = reviewer(&service, "hurried", Setup::default());
+    let click_both = |both: &str| browser.value(&format!("{both}.forEach(it => document.querySelector(it).click())"));
+    browser.go(&format!("{}/runs/1/changes/1", service.url)).press("").slow_down(300, false);
+    click_both("['td.add a', '#decide .reject']");
+    browser.sees("h1", "b");
+    click_both("['[data-key=j]', '#decide .approve']");
+    browser.sees("h1", "c").sees("[role=alert]", "Nothing was decided");
+    assert_eq!(states(&service), ["rejected", "pending", "pending", "pending"]);
+    click_both("['[data-key=j]', '[data-key=u]']");
+    browser.sees(".tabs", "Redo");
+    assert_eq!(states(&service), ["pending"; 4]);
+}
+
+#[test]
+fn without_scripts_tab_and_enter_after_a_reason_decide_nothing() {
+    let service = service();
+    let browser = reviewer(&service, "writer", Setup { without_scripts: true, ..Setup::default() });
+    browser.go(&format!("{}/runs/1/changes/1", service.url)).fill("[name=comment]", "wrong");
+    browser
+        .strike(&Key::Tab)
+        .strike(&Key::Enter)
+        .strike(&Key::Tab)
+        .strike(&Key::Tab)
+        .strike(&Key::Enter)
+        .sees("h1", "b");
+    assert_eq!(service.column("/runs/1/decisions", "kind"), ["approve"]);
+}
+
+#[test]
+fn a_line_of_another_output_is_commented_on_in_its_own_file_and_a_reason_is_remembered() {
+    let (service, old, new) = (Service::start(), shader("OpFAdd", 0, 1), shader("OpFMul", 0, 1));
+    let paths = ["x.wgsl.expected.hlsl", "x.wgsl.expected.spvasm"];
+    service.upload(&[(paths[0], "old\n"), (paths[1], &old)], &[(paths[0], "new\n"), (paths[1], &new)], &[]);
+    let browser = reviewer(&service, "writer", Setup::default());
+    browser.go(&format!("{}/runs/1/changes/1", service.url)).fill("[name=comment]", "my reason").slow_down(300, false);
+    browser.value("document.querySelector('.sheet td.add a').focus()");
+    browser.press(&Key::Enter).strike("this looks ").sees("h1", paths[1]).press("wrong").sees("#unsent", paths[0]);
+    browser.click(".talk button").sees(".talk .comment", "this looks wrong");
+    assert_eq!(service.column("/runs/1/comments", "path"), [paths[1]]);
+}
+
+#[test]
 fn a_comment_on_a_line_of_a_patterns_example_shows_there() {
     let service = service();
     let browser = reviewer(&service, "writer", Setup::default());

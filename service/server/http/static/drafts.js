@@ -13,7 +13,7 @@ function fields() {
 }
 
 /**
- * A line of a pattern's example belongs to the page of its file.
+ * A line of a pattern's example, or of a shader's other output, belongs to the page of its file.
  * @param {Field} field
  */
 function pageOf(field) {
@@ -30,17 +30,18 @@ export function keep(field) {
   if (!field.dataset.draft) return;
   if (!field.value) return sessionStorage.removeItem(keyOf(field));
   sessionStorage.setItem(keyOf(field), field.value);
-  const title = main.querySelector(field.dataset.page ? ".example .path" : ".subject h1")?.textContent ?? "the summary";
-  sessionStorage.setItem(`title ${pageOf(field)}`, title);
+  const title = field.dataset.page ? field.closest("#shown, .sheet")?.querySelector(".path") : main.querySelector(".subject h1");
+  sessionStorage.setItem(`title ${pageOf(field)}`, title?.textContent ?? "the summary");
 }
 
 /**
- * Whether the field has text that the page at `path` is not about.
+ * Whether the field is about something else than the page at `path`. A reason that is not begun yet may be about either.
  * @param {Field | undefined} field
  * @param {string} path
  */
 export function wouldBeLeft(field, path) {
-  return field?.dataset.draft !== undefined && field.value !== "" && pageOf(field) !== path;
+  const draft = field?.dataset.draft;
+  return field !== undefined && draft !== undefined && (draft !== "reason" || field.value !== "") && pageOf(field) !== path;
 }
 
 /**
@@ -59,6 +60,8 @@ function addBox(draft, row) {
     const below = document.createElement("tr");
     Object.assign(below.insertCell(), { className: "talk", colSpan: row.cells.length }).append(label);
     row.after(below);
+    // A hunk is folded once it is decided.
+    row.closest("details")?.setAttribute("open", "");
   } else {
     main.querySelector("#comments ~ .compose")?.before(label);
   }
@@ -70,11 +73,19 @@ function isRawDiff() {
 }
 
 /**
- * The page's field for a draft. A line gets one if it has none.
+ * @param {string} page
+ * @param {string} draft
+ */
+function shownField(page, draft) {
+  return fields().find((field) => pageOf(field) === page && field.dataset.draft === draft);
+}
+
+/**
+ * This page's field for a draft. A line gets one if it has none.
  * @param {string} draft
  */
 export function fieldFor(draft) {
-  const [known, [, line, raw] = []] = [fields().find((field) => field.dataset.draft === draft), OF_LINE.exec(draft) ?? []];
+  const [known, [, line, raw]] = [shownField(location.pathname, draft), OF_LINE.exec(draft) ?? []];
   if (known || !line || !main.querySelector("#decide [name=change]")) return known;
   return addBox(draft, Boolean(raw) === isRawDiff() ? document.getElementById(line)?.closest("tr") : null);
 }
@@ -84,8 +95,9 @@ export function fieldFor(draft) {
  * @param {HTMLAnchorElement} link
  */
 export function boxAt(link) {
-  const draft = `line ${new URL(link.href).searchParams.get("line")}${isRawDiff() ? " raw" : ""}`;
-  const box = fields().find((field) => field.dataset.draft === draft) ?? addBox(draft, link.closest("tr"));
+  const query = new URL(link.href).searchParams;
+  const draft = `line ${query.get("line")}${query.get("raw") === "true" ? " raw" : ""}`;
+  const box = shownField(link.pathname, draft) ?? addBox(draft, link.closest("tr"));
   if (link.pathname !== location.pathname) box.dataset.page = link.pathname;
   box.value ||= sessionStorage.getItem(keyOf(box)) ?? "";
   return box;
@@ -97,11 +109,11 @@ function stored() {
   return parts.flatMap((found) => (found ? [{ page: found[1] ?? "", draft: found[2] ?? "" }] : []));
 }
 
-/** A comment on another page of the run goes nowhere until it is sent from there. */
+/** What was written on another page of the run goes nowhere until it is sent from there. */
 function remindOfOthers() {
   const run = /^\/runs\/\d+/.exec(location.pathname)?.[0];
   const isElsewhere = (/** @type {string} */ page) => page !== location.pathname && `${page}/`.startsWith(`${run}/`);
-  const pages = new Set(stored().filter(({ page, draft }) => draft !== "reason" && isElsewhere(page)).map(({ page }) => page));
+  const pages = new Set(stored().map(({ page }) => page).filter(isElsewhere));
   if (pages.size === 0) return;
   const notice = Object.assign(document.createElement("p"), { className: "notice warning", id: "unsent" });
   const link = (/** @type {string} */ href) =>

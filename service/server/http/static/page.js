@@ -11,16 +11,17 @@ const SETTLING_MS = 500;
 const TIMER_SLACK_MS = 10;
 const REFRESH_MS = 1500;
 
-let isBusy = false;
-/** Whether a decision, an undo or a redo is on its way. */
+/** @type {{address: URL, isSending: boolean} | undefined} The page or the form that is on its way. */
+let pending;
+/** Whether that is a decision, an undo or a redo. */
 let isSendingStep = false;
-/** @type {string | undefined} An undo or a redo that was asked for meanwhile. */
+/** Whether a decision was refused because another page was on its way. */
+let hasRefused = false;
+/** @type {string | undefined} An undo or a redo that was asked for during such a step. */
 let dueKey;
 let lastSent = -Infinity;
-/** How many loads have begun. A refresh that one has overtaken is dropped. */
+/** How many loads have begun. A load or a refresh that one has overtaken is dropped. */
 let loads = 0;
-/** How often a field has been edited. */
-let edits = 0;
 /** The address of what is shown, without its fragment. */
 let shown = location.pathname + location.search;
 
@@ -47,8 +48,7 @@ function show(page) {
 
 function focusedField() {
   const field = document.activeElement;
-  const isField = field instanceof HTMLTextAreaElement || (field instanceof HTMLInputElement && field.selectionStart !== null);
-  return isField && main.contains(field) ? field : undefined;
+  return (field instanceof HTMLTextAreaElement || field instanceof HTMLInputElement) && main.contains(field) ? field : undefined;
 }
 
 /**
@@ -57,14 +57,14 @@ function focusedField() {
  */
 function takeOver(old) {
   const { draft } = old.dataset;
-  const namesake = () => main.querySelector(`[name="${CSS.escape(old.name)}"]:not([type=hidden])`);
-  const field = draft ? drafts.fieldFor(draft) : /** @type {drafts.Field | null} */ (namesake());
-  if (!field) return;
+  const field = draft ? drafts.fieldFor(draft) : unsaved.successorOf(old);
+  if (!field || field instanceof HTMLSelectElement) return;
   // It may have a draft of its own, or a reason that went unused.
   const before = draft && field.value !== old.value ? field.value : "";
   field.value = before + old.value;
   field.focus({ preventScroll: true });
-  field.setSelectionRange(before.length + (old.selectionStart ?? 0), before.length + (old.selectionEnd ?? 0));
+  const { selectionStart: start, selectionEnd: end } = old;
+  if (start !== null && end !== null) field.setSelectionRange(before.length + start, before.length + end);
   drafts.keep(field);
   if (old.closest(".unsent")) field.scrollIntoView({ block: "nearest" });
 }
@@ -100,16 +100,18 @@ function hereInPlaceOf(next) {
  * @param {{body?: URLSearchParams, sent?: Map<drafts.Field, string>, toTop?: boolean}} options
  */
 async function load(url, { body, sent = new Map(), toTop = false }) {
-  // A key pressed before the next page is there would decide on something unseen.
-  if (isBusy) return;
-  isBusy = true;
-  loads += 1;
+  pending = { address: new URL(url, location.href), isSending: body !== undefined };
+  const [turn, { hash }, fieldAtStart] = [++loads, pending.address, focusedField()];
   main.setAttribute("aria-busy", "true");
-  const [fieldAtStart, editsAtStart] = [focusedField(), edits];
-  const fieldInUse = () => (focusedField() !== fieldAtStart || edits !== editsAtStart ? focusedField() : undefined);
+  unsaved.editedMeanwhile.clear();
+  const fieldInUse = () => {
+    const field = focusedField();
+    return field && (field !== fieldAtStart || unsaved.editedMeanwhile.has(field)) ? field : undefined;
+  };
   let isStepTaken = false;
   try {
     let answer = await fetchPage(url, body);
+    if (turn !== loads) return;
     if (answer.response.ok) drafts.forget(sent);
     // What someone is typing is about the page that they see, so that page stays.
     if (answer.response.ok && drafts.wouldBeLeft(fieldInUse(), addressOf(answer).pathname)) {
@@ -120,25 +122,40 @@ async function load(url, { body, sent = new Map(), toTop = false }) {
     if (!response.ok) {
       return complain(page.querySelector("[role=alert]")?.textContent ?? response.statusText, response.status === 401);
     }
-    const [field, oldPath, arrived] = [fieldInUse(), location.pathname, addressOf(answer)];
-    arrived.hash = new URL(url, location.href).hash;
-    history.pushState(null, "", arrived);
-    shown = arrived.pathname + arrived.search;
+    const [field, arrived] = [fieldInUse(), Object.assign(addressOf(answer), { hash })];
     unsaved.remember(body && url);
-    show(page);
-    if (arrived.pathname !== oldPath || toTop || main.querySelector("#notice, #secret, .clash, form.narrow")) scrollTo(0, 0);
-    document.getElementById(arrived.hash.slice(1))?.scrollIntoView({ block: "nearest" });
+    goTo(arrived, page, toTop);
     if (field) takeOver(field);
     isStepTaken = arrived.searchParams.has("done");
   } catch {
-    complain("The service cannot be reached. Reload the page to see whether your last step arrived.", false);
+    if (turn === loads) complain("The service cannot be reached. Reload the page to see whether your last step arrived.", false);
   } finally {
-    const due = /** @type {HTMLElement | null} */ (isStepTaken ? main.querySelector(`button[data-key="${dueKey}"]`) : null);
-    isBusy = isSendingStep = false;
-    dueKey = undefined;
-    due?.click();
-    setTimeout(() => isBusy || main.removeAttribute("aria-busy"), lastSent + SETTLING_MS + TIMER_SLACK_MS - performance.now());
+    if (turn === loads) finishLoad(isStepTaken);
   }
+}
+
+/**
+ * @param {URL} address
+ * @param {Document} page
+ * @param {boolean} toTop
+ */
+function goTo(address, page, toTop) {
+  const isAnotherPage = address.pathname !== location.pathname;
+  history.pushState(null, "", address);
+  shown = address.pathname + address.search;
+  show(page);
+  if (isAnotherPage || toTop || main.querySelector("#notice, #secret, .clash, form.narrow")) scrollTo(0, 0);
+  document.getElementById(address.hash.slice(1))?.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {boolean} isStepTaken */
+function finishLoad(isStepTaken) {
+  const due = /** @type {HTMLElement | null} */ (isStepTaken ? main.querySelector(`button[data-key="${dueKey}"]`) : null);
+  if (hasRefused) complain("Nothing was decided, as another page was loading.", false);
+  pending = dueKey = undefined;
+  isSendingStep = hasRefused = false;
+  due?.click();
+  setTimeout(() => pending || main.removeAttribute("aria-busy"), lastSent + SETTLING_MS + TIMER_SLACK_MS - performance.now());
 }
 
 /** Whether replacing the page would take something from its reader. */
@@ -150,7 +167,7 @@ function isInUse() {
 /** While a run is being worked on, its page is replaced when it has reached another stage. */
 async function refresh() {
   const stageOf = (/** @type {ParentNode} */ page) => page.querySelector("[data-refresh]")?.getAttribute("data-refresh");
-  if (!stageOf(main) || isBusy) return;
+  if (!stageOf(main) || pending) return;
   const loadsAtStart = loads;
   const { response, page } = await fetchPage(location.href);
   if (!response.ok || response.redirected || loads !== loadsAtStart) return;
@@ -181,7 +198,7 @@ document.addEventListener("click", (event) => {
   const link = event.target instanceof Element && event.target.closest("a[data-in-place], .diff a[href*='line=']");
   if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  load(link.href, { toTop: link.dataset.inPlace === "top" });
+  if (!pending) load(link.href, { toTop: link.dataset.inPlace === "top" });
   // The box is there at once, whatever becomes of the page that will have it.
   if (link.closest("td.no") && main.querySelector("#decide")) drafts.boxAt(link).focus();
 });
@@ -190,7 +207,10 @@ document.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   if (!(form instanceof HTMLFormElement) || !("inPlace" in form.dataset)) return;
   event.preventDefault();
-  if (isBusy || performance.now() < lastSent + SETTLING_MS) return;
+  if (pending?.isSending || performance.now() < lastSent + SETTLING_MS) return;
+  // A key pressed before the next page is there may be meant for either page.
+  hasRefused = pending !== undefined && pending.address.pathname !== location.pathname && Boolean(submitter?.matches("[name=kind]"));
+  if (hasRefused) return;
   lastSent = performance.now();
   isSendingStep = submitter?.matches("[name=kind], [data-key], .undo") ?? false;
   const body = new URLSearchParams([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
@@ -205,8 +225,6 @@ document.addEventListener("chord", (event) => {
   dueKey = event.detail;
   event.preventDefault();
 });
-
-document.addEventListener("input", () => (edits += 1));
 
 addEventListener("popstate", () => {
   if (shown !== location.pathname + location.search) location.reload();

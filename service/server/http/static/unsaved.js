@@ -1,5 +1,5 @@
 // @ts-check
-// Sending one form of a page keeps what has been changed in its others.
+// Sending a form keeps what has been changed in the page's others, and what is changed while it is on its way.
 
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Control */
 
@@ -7,6 +7,8 @@ const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 
 /** @type {Map<string, Control>} Controls of earlier pages, which wait for a page that has their form. */
 const waiting = new Map();
+/** @type {Set<EventTarget | null>} The controls that have been edited since the last load began. */
+export const editedMeanwhile = new Set();
 
 function controls() {
   const all = main.querySelectorAll(":is(input, textarea, select)[name]:not([data-draft], [type=hidden], [type=file])");
@@ -40,9 +42,18 @@ export function editedFields() {
 
 /** @param {string} [sentTo] The address of the form that was sent, if one was. */
 export function remember(sentTo) {
-  for (const control of editedFields()) {
-    if (control.form?.method === "post" && control.form.action !== sentTo) waiting.set(keyOf(control), control);
+  const isUnsent = (/** @type {Control} */ control) => control.form?.action !== sentTo && isEdited(control);
+  for (const control of controls().filter((control) => control.form?.method === "post")) {
+    if (isUnsent(control) || editedMeanwhile.has(control)) waiting.set(keyOf(control), control);
   }
+}
+
+/**
+ * The control of this page that stands for one of an earlier page.
+ * @param {Control} old
+ */
+export function successorOf(old) {
+  return controls().find((control) => keyOf(control) === keyOf(old));
 }
 
 export function restore() {
@@ -54,3 +65,5 @@ export function restore() {
     else control.value = old.value;
   }
 }
+
+document.addEventListener("input", ({ target }) => editedMeanwhile.add(target));
