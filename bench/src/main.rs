@@ -70,14 +70,16 @@ fn print(tool: &str, (cost, lines): (Cost, usize)) {
 
 fn peers(old: &Path, new: &Path) -> anyhow::Result<()> {
     println!("{} against {}", old.display(), new.display());
-    print(
-        "git diff --no-index",
-        median(Command::new("git").args(["diff", "--no-index", "--no-ext-diff"]).args([old, new]))?,
-    );
+    let scratch = tempfile::tempdir()?;
+    let mut git = Command::new("git");
+    // Inside a repository, git would look for each file's attributes, and take up to half as long again.
+    git.current_dir(&scratch)
+        .args(["diff", "--no-index", "--no-ext-diff"])
+        .args([old.canonicalize()?, new.canonicalize()?]);
+    print("git diff --no-index", median(&mut git)?);
     print("spirv-review", median(&mut ours(old, new))?);
 
     // spirv-diff reads one binary or assembly module at a time, and goes by the file's name.
-    let scratch = tempfile::tempdir()?;
     let folders = ["old", "new"].map(|side| scratch.path().join(side));
     folders.iter().try_for_each(std::fs::create_dir)?;
     let (mut total, mut lines, mut count) = (Cost::default(), 0, 0);
